@@ -1,0 +1,89 @@
+// Package jsonfile reads and writes the JSON of wiresum's stored formats.
+package jsonfile
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"regexp"
+)
+
+// MaxSize bounds a file. The largest model that the limits allow is smaller.
+const MaxSize = 512 << 20
+
+// Read returns the bytes of a file of at most MaxSize.
+func Read(path string) ([]byte, error) {
+	if info, err := os.Stat(path); err == nil && info.Size() > MaxSize {
+		return nil, fmt.Errorf("%s: %d bytes is over the limit of %d MiB", path, info.Size(), MaxSize>>20)
+	}
+	return os.ReadFile(path)
+}
+
+// Header begins every stored format.
+type Header struct {
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+}
+
+// Check checks that data is of h's format, in h's version or an earlier one.
+func (h Header) Check(name string, data []byte) error {
+	var found Header
+	if err := json.Unmarshal(withoutBOM(data), &found); err != nil {
+		return fmt.Errorf("%w (expected a %s)", locate(name, withoutBOM(data), err), h.Format)
+	}
+	switch {
+	case found.Format != h.Format:
+		return fmt.Errorf("%s: not a %s", name, h.Format)
+	case found.Version > h.Version:
+		return fmt.Errorf("%s: %s version %d needs a newer wiresum; this one reads up to %d", name, h.Format, found.Version, h.Version)
+	case found.Version < 1:
+		return fmt.Errorf("%s: the version is missing", name)
+	}
+	return nil
+}
+
+// Decode fills value from data. An unknown key is an error, since it is
+// usually a misspelt one. Errors give the name, and the line where it is known.
+func Decode[T any](name string, data []byte, value *T) error {
+	data = withoutBOM(data)
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.DisallowUnknownFields()
+	if err := decoder.Decode(value); err != nil {
+		return locate(name, data, err)
+	}
+	if _, err := decoder.Token(); !errors.Is(err, io.EOF) {
+		return fmt.Errorf("%s: text after the end of the JSON value", name)
+	}
+	return nil
+}
+
+func withoutBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\ufeff")) }
+
+func locate(name string, data []byte, err error) error {
+	var offset int64
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		offset = syntax.Offset
+	} else if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		offset, err = mismatch.Offset, fmt.Errorf("%q cannot be a JSON %s", mismatch.Field, mismatch.Value)
+	} else {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	before := data[:min(int(offset), len(data))]
+	line, column := 1+bytes.Count(before, []byte("\n")), len(before)-1-bytes.LastIndexByte(before, '\n')
+	return fmt.Errorf("%s:%d:%d: %w", name, line, column, err)
+}
+
+// A raw line break cannot occur inside a JSON string, so this matches no text.
+var indentedNumber = regexp.MustCompile(`\n *(-?[0-9][0-9.e+-]*,?)(?:\n *(\]))?`)
+
+// Encode returns indented JSON in which each list of numbers is one line.
+func Encode[T any](value T) ([]byte, error) {
+	data, err := json.MarshalIndent(value, "", "  ")
+	if err != nil {
+		return nil, err
+	}
+	return append(indentedNumber.ReplaceAll(data, []byte("$1$2")), '\n'), nil
+}

@@ -1,0 +1,171 @@
+package traffic
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+)
+
+// Capture is a capture file that can be opened many times, unless it is a pipe.
+type Capture struct {
+	Name  string // for messages
+	Class string // empty without a label
+
+	fsys fs.FS // nil if Name is a path of the operating system
+	path string
+}
+
+// Open opens the capture.
+func (c Capture) Open() (*Reader, error) {
+	if c.fsys == nil {
+		return Open(c.Name)
+	}
+	file, err := c.fsys.Open(c.path)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Name, err)
+	}
+	return newClosingReader(file, c.Name)
+}
+
+// Corpus is a list of captures, labelled by the folders that they lie in.
+type Corpus struct {
+	Captures []Capture
+	Classes  []string // sorted
+
+	// Warn, if set, hears of stray files and of captures that were cut.
+	Warn func(message string)
+
+	name         string
+	emptyClasses []string
+}
+
+// Find lists the captures that paths name. A file is taken as it is, and "-"
+// is standard input. A directory is searched: its sub-directories are classes,
+// and files that are no captures are passed over with a warning.
+func Find(warn func(string), paths ...string) (*Corpus, error) {
+	c := &Corpus{Warn: warn, name: strings.Join(paths, ", ")}
+	for _, name := range paths {
+		if name != "-" {
+			info, err := os.Stat(name)
+			if err != nil {
+				return nil, err
+			}
+			if info.IsDir() {
+				if err := c.search(os.DirFS(name), name); err != nil {
+					return nil, err
+				}
+				continue
+			}
+		}
+		c.Captures = append(c.Captures, Capture{Name: name})
+	}
+	return c, c.finish()
+}
+
+// FindFS is Find for one directory in a file system, which name stands for in messages.
+func FindFS(warn func(string), fsys fs.FS, name string) (*Corpus, error) {
+	c := &Corpus{Warn: warn, name: name}
+	if err := c.search(fsys, name); err != nil {
+		return nil, err
+	}
+	return c, c.finish()
+}
+
+func (c *Corpus) finish() error {
+	if len(c.Captures) == 0 {
+		return fmt.Errorf("%s: no captures found", c.name)
+	}
+	slices.Sort(c.Classes)
+	c.Classes = slices.Compact(c.Classes)
+	return nil
+}
+
+// maxDepth ends a loop of symbolic links.
+const maxDepth = 16
+
+func (c *Corpus) search(fsys fs.FS, root string) error {
+	var visit func(dir, class string, depth int) error
+	visit = func(dir, class string, depth int) error {
+		if depth > maxDepth {
+			return fmt.Errorf("%s: folders nest more than %d deep", filepath.Join(root, dir), maxDepth)
+		}
+		entries, err := fs.ReadDir(fsys, dir)
+		if err != nil {
+			return fmt.Errorf("%s: %w", root, err)
+		}
+		for _, entry := range entries {
+			if strings.HasPrefix(entry.Name(), ".") || entry.Name() == "__MACOSX" {
+				continue
+			}
+			capture := Capture{Class: class, fsys: fsys, path: path.Join(dir, entry.Name())}
+			capture.Name = filepath.Join(root, capture.path)
+			info, err := fs.Stat(fsys, capture.path) // follows links, unlike entry
+			switch {
+			case err != nil:
+				return fmt.Errorf("%s: %w", root, err)
+			case info.Mode().IsRegular():
+				err = c.addIfCapture(capture)
+			case info.IsDir() && class != "":
+				err = visit(capture.path, class, depth+1)
+			case info.IsDir():
+				before := len(c.Captures)
+				if err = visit(capture.path, entry.Name(), depth+1); len(c.Captures) == before {
+					c.emptyClasses = append(c.emptyClasses, capture.Name)
+				}
+				c.Classes = append(c.Classes, entry.Name())
+			}
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return visit(".", "", 0)
+}
+
+func (c *Corpus) addIfCapture(capture Capture) error {
+	r, err := capture.Open()
+	switch {
+	case errors.Is(err, ErrNotCapture) && !namedLikeCapture(capture.Name):
+		c.warnf("%s is no capture; ignored", capture.Name)
+		return nil
+	case err != nil:
+		return err
+	}
+	c.Captures = append(c.Captures, capture)
+	return r.Close()
+}
+
+// namedLikeCapture tells a damaged capture, which is an error, from a stray file.
+func namedLikeCapture(name string) bool {
+	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))
+	return extension == ".pcap" || extension == ".pcapng" || extension == ".cap"
+}
+
+func (c *Corpus) warnf(format string, args ...any) {
+	if c.Warn != nil {
+		c.Warn(fmt.Sprintf(format, args...))
+	}
+}
+
+// Each opens every capture in turn and passes it to read.
+func (c *Corpus) Each(read func(Capture, *Reader) error) error {
+	for _, capture := range c.Captures {
+		r, err := capture.Open()
+		if err != nil {
+			return err
+		}
+		if err := errors.Join(read(capture, r), r.Close()); err != nil {
+			return err
+		}
+		if r.Cut() {
+			c.warnf("%s is cut in the middle of a packet; using the %d before it", capture.Name, r.record.Number)
+		}
+	}
+	return nil
+}

@@ -1,0 +1,143 @@
+package traffic
+
+import (
+	"encoding/binary"
+	"math"
+)
+
+const (
+	ipv4HeaderSize = 20
+	ipv6HeaderSize = 40
+	tcpHeaderSize  = 20
+	udpHeaderSize  = 8
+
+	// A short snap length may cut the transport header anywhere after these.
+	tcpBytesNeeded = 14
+	udpBytesNeeded = 4
+)
+
+// IPv6 extension headers.
+const (
+	hopByHop           = 0
+	routing            = 43
+	fragment           = 44
+	destinationOptions = 60
+)
+
+// Decode fills p from a frame that was wireLength bytes long before capture.
+// It allocates nothing and keeps no reference to the frame. Firmware makes the
+// same checks in the same order, so both give a bad packet the same reason.
+func (p *Packet) Decode(link Link, frame []byte, wireLength int) {
+	*p = Packet{IPOffset: -1}
+	etherType, offset, known := findIP(link, frame)
+	switch {
+	case !known:
+		p.Skip = UnknownLink
+	case etherType == etherIPv4:
+		p.IPOffset = offset
+		p.Skip = p.decodeIPv4(frame[offset:], wireLength-offset)
+	case etherType == etherIPv6:
+		p.IPOffset, p.Key.IPv6 = offset, true
+		p.Skip = p.decodeIPv6(frame[offset:], wireLength-offset)
+	case etherType == etherCut:
+		p.Skip = CutShort
+	default:
+		p.Skip = NotIP
+	}
+}
+
+func (p *Packet) decodeIPv4(ip []byte, wireLength int) Skip {
+	if len(ip) < ipv4HeaderSize {
+		return CutShort
+	}
+	headerLength := int(ip[0]&0xf) * 4
+	if ip[0]>>4 != 4 || headerLength < ipv4HeaderSize {
+		return Malformed
+	}
+	if binary.BigEndian.Uint16(ip[6:])&0x1fff != 0 {
+		return LaterFragment
+	}
+	length := int(binary.BigEndian.Uint16(ip[2:]))
+	if length == 0 { // segmentation offload leaves it to the NIC
+		length = wireLength
+	}
+	source := Address{Lower: uint64(binary.BigEndian.Uint32(ip[12:]))}
+	destination := Address{Lower: uint64(binary.BigEndian.Uint32(ip[16:]))}
+	return p.decodeTransport(Protocol(ip[9]), ip, headerLength, length, source, destination)
+}
+
+func (p *Packet) decodeIPv6(ip []byte, wireLength int) Skip {
+	if len(ip) < ipv6HeaderSize {
+		return CutShort
+	}
+	if ip[0]>>4 != 6 {
+		return Malformed
+	}
+	length := ipv6HeaderSize + int(binary.BigEndian.Uint16(ip[4:]))
+	if length == ipv6HeaderSize { // a jumbogram, or offload
+		length = wireLength
+	}
+	next, offset := ip[6], ipv6HeaderSize
+	for next == hopByHop || next == routing || next == fragment || next == destinationOptions {
+		if offset+8 > len(ip) {
+			return CutShort
+		}
+		header, isFragment := ip[offset:], next == fragment
+		next, offset = header[0], offset+8
+		if !isFragment {
+			offset += int(header[1]) * 8
+		}
+		p.HeaderLength = saturate(offset)
+		if offset > len(ip) {
+			return CutShort
+		}
+		if isFragment && binary.BigEndian.Uint16(header[2:])>>3 != 0 {
+			return LaterFragment
+		}
+	}
+	return p.decodeTransport(Protocol(next), ip, offset, length, address16(ip[8:]), address16(ip[24:]))
+}
+
+func (p *Packet) decodeTransport(protocol Protocol, ip []byte, offset, length int, source, destination Address) Skip {
+	p.Key.Protocol, p.HeaderLength = protocol, saturate(offset)
+	transportLength := udpHeaderSize
+	switch protocol {
+	case TCP:
+		if offset+tcpBytesNeeded > len(ip) {
+			return CutShort
+		}
+		if transportLength = int(ip[offset+12]>>4) * 4; transportLength < tcpHeaderSize {
+			return Malformed
+		}
+		p.Flags = ip[offset+13]
+	case UDP:
+		if offset+udpBytesNeeded > len(ip) {
+			return CutShort
+		}
+	default:
+		return NotTCPOrUDP
+	}
+	p.Length = saturate(length)
+	payload := int(p.Length) - offset - transportLength
+	if payload < 0 {
+		return Malformed
+	}
+	p.Payload = uint16(payload)
+
+	sourcePort, destinationPort := binary.BigEndian.Uint16(ip[offset:]), binary.BigEndian.Uint16(ip[offset+2:])
+	switch {
+	case source.Upper != destination.Upper:
+		p.FromHigh = source.Upper > destination.Upper
+	case source.Lower != destination.Lower:
+		p.FromHigh = source.Lower > destination.Lower
+	default:
+		p.FromHigh = sourcePort > destinationPort
+	}
+	if p.FromHigh {
+		source, destination, sourcePort, destinationPort = destination, source, destinationPort, sourcePort
+	}
+	p.Key.Low, p.Key.LowPort, p.Key.High, p.Key.HighPort = source, sourcePort, destination, destinationPort
+	return NotSkipped
+}
+
+func saturate(n int) uint16 { return uint16(max(0, min(n, math.MaxUint16))) }

@@ -1,0 +1,154 @@
+package traffic
+
+import (
+	"math"
+	"time"
+)
+
+const ethernetHeaderSize = 14
+
+// Progress is what a flow remembers in order to observe its next packet. The
+// zero Progress is a flow that has seen nothing.
+type Progress struct {
+	Packets   uint16 // saturates
+	Position  uint16 // packets with payload; saturates
+	BeganHigh bool   // the key's high end sent the first packet
+	Midstream bool   // TCP, and the first packet was no SYN
+}
+
+// Observe counts a packet of the flow and returns its fields.
+func (f *Progress) Observe(p *Packet) Observation {
+	if f.Packets == 0 {
+		f.BeganHigh, f.Midstream = p.FromHigh, p.Key.Protocol == TCP && !p.Opens()
+	}
+	f.Packets += bit(f.Packets < math.MaxUint16)
+	f.Position += bit(p.Payload > 0) & bit(f.Position < math.MaxUint16)
+	return Observation{
+		Size:      min(p.Length, math.MaxUint16-ethernetHeaderSize) + ethernetHeaderSize,
+		Payload:   p.Payload,
+		Position:  f.Position & -bit(p.Payload > 0),
+		Direction: bit(p.FromHigh != f.BeganHigh),
+		Transport: bit(p.Key.Protocol == UDP),
+		Midstream: bit(f.Midstream),
+	}
+}
+
+// Superseded reports whether a restart makes this flow not worth a record of
+// its own: it began with a SYN and carried nothing, so the new SYN is a retry.
+func (f *Progress) Superseded() bool { return f.Position == 0 && !f.Midstream }
+
+// Step is one packet of a recorded flow.
+type Step struct {
+	Length, Payload uint16
+	Flags           uint8
+	FromHigh        bool
+}
+
+// Flow is both directions of a TCP or UDP 5-tuple within one capture.
+type Flow struct {
+	Key     Key
+	Start   time.Duration
+	Packets int
+	Steps   []Step // the first packets
+}
+
+// AppendObservations appends what a device sees of the flow if these steps are
+// all that reach it: the flow's own, or any selection of them.
+func (f *Flow) AppendObservations(observations []Observation, steps []Step) []Observation {
+	var progress Progress
+	for _, s := range steps {
+		packet := Packet{Key: f.Key, FromHigh: s.FromHigh, Flags: s.Flags, Length: s.Length, Payload: s.Payload}
+		if packet.Opens() {
+			observations, progress = observations[:len(observations)-int(progress.Packets)], Progress{}
+		}
+		observations = append(observations, progress.Observe(&packet))
+	}
+	return observations
+}
+
+// Summary counts what the reader saw. TCP and UDP count by the IP header, so
+// they include packets that were cut short, but no later fragments.
+type Summary struct {
+	Packets int          `json:"packets"`
+	TCP     int          `json:"tcp"`
+	UDP     int          `json:"udp"`
+	Flows   int          `json:"flows"`
+	Skipped map[Skip]int `json:"skipped"`
+}
+
+// Add adds the counts of another capture.
+func (s *Summary) Add(other Summary) {
+	s.Packets += other.Packets
+	s.TCP += other.TCP
+	s.UDP += other.UDP
+	s.Flows += other.Flows
+	if s.Skipped == nil {
+		s.Skipped = map[Skip]int{}
+	}
+	for reason, packets := range other.Skipped {
+		s.Skipped[reason] += packets
+	}
+}
+
+// Splitter assigns the packets of one capture to flows as firmware does, but
+// with room for every flow. The zero Splitter is ready to use.
+type Splitter struct {
+	open  map[Key]*openFlow
+	flows int
+}
+
+type openFlow struct {
+	index int
+	Progress
+}
+
+// Split counts a packet that was not skipped. It returns the index of its flow
+// in order of appearance, its number within that flow, and its fields. A
+// retried handshake keeps its index and counts from 1 again.
+func (s *Splitter) Split(p *Packet) (flow, number int, o Observation) {
+	current := s.open[p.Key]
+	switch {
+	case current == nil || p.Opens() && !current.Superseded():
+		if s.open == nil {
+			s.open = map[Key]*openFlow{}
+		}
+		current = &openFlow{index: s.flows}
+		s.open[p.Key] = current
+		s.flows++
+	case p.Opens():
+		current.Progress = Progress{}
+	}
+	o = current.Observe(p)
+	return current.index, int(current.Packets), o
+}
+
+// ReadFlows reads the rest of a capture, and keeps up to keep steps of each flow.
+func (r *Reader) ReadFlows(keep int) ([]Flow, Summary, error) {
+	var flows []Flow
+	var splitter Splitter
+	summary := Summary{Skipped: map[Skip]int{}}
+	err := r.Each(func(record *Record, p *Packet) error {
+		summary.Packets++
+		summary.TCP += int(bit(p.Key.Protocol == TCP))
+		summary.UDP += int(bit(p.Key.Protocol == UDP))
+		if p.Skip != NotSkipped {
+			summary.Skipped[p.Skip]++
+			return nil
+		}
+		index, number, _ := splitter.Split(p)
+		if index == len(flows) {
+			flows = append(flows, Flow{Key: p.Key, Start: record.Time})
+		}
+		flow := &flows[index]
+		if number == 1 {
+			flow.Steps = flow.Steps[:0]
+		}
+		flow.Packets++
+		if len(flow.Steps) < keep {
+			flow.Steps = append(flow.Steps, Step{p.Length, p.Payload, p.Flags, p.FromHigh})
+		}
+		return nil
+	})
+	summary.Flows = len(flows)
+	return flows, summary, err
+}
