@@ -1,0 +1,88 @@
+// Command wiresum turns captures or a trained model into packet-processing
+// firmware, verifies it, and keeps it current on live devices.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+)
+
+// Exit codes.
+const (
+	exitFailedCheck = 1
+	exitBadInput    = 2
+)
+
+// failedCheck is an error that is a result: the input was fine, the answer is no.
+type failedCheck struct{ error }
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	// The first signal lets a command clean up; a second ends it at once.
+	context.AfterFunc(ctx, stop)
+	os.Exit(run(ctx, os.Args[1:], os.Stdout, os.Stderr))
+}
+
+func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
+	root := rootCommand(&console{out: stdout, log: stderr})
+	root.SetArgs(args)
+	root.SetOut(stdout)
+	root.SetErr(stderr)
+	err := root.ExecuteContext(ctx)
+	if err == nil {
+		return 0
+	}
+	fmt.Fprintln(stderr, "wiresum:", err)
+	if _, ok := errors.AsType[failedCheck](err); ok {
+		return exitFailedCheck
+	}
+	return exitBadInput
+}
+
+func rootCommand(c *console) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "wiresum",
+		Short: "Compile flow classifiers to firmware that only looks up and adds",
+		Long: `wiresum turns captures or a trained model into packet-processing firmware that
+only looks up and adds, shows how far that firmware is from the float model,
+and keeps it current on live devices. Start with "wiresum demo".
+
+DATA is a directory with one folder of captures per class. Exit codes: 0 for
+success, 1 for a failed check, 2 for a usage or input error.`,
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.PersistentFlags().BoolVar(&c.json, "json", false, "report as JSON")
+	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
+		return fmt.Errorf("%w\nSee %q", err, cmd.CommandPath()+" --help")
+	})
+	cobra.EnableCommandSorting = false
+	root.AddCommand(
+		flowsCommand(c),
+	)
+	return root
+}
+
+// arguments accepts from least to most arguments, and otherwise shows the usage line.
+func arguments(least, most int) cobra.PositionalArgs {
+	return func(cmd *cobra.Command, args []string) error {
+		if len(args) < least || len(args) > most {
+			return fmt.Errorf("usage: %s", cmd.UseLine())
+		}
+		return nil
+	}
+}
+
+// require marks flags that a command cannot do without.
+func require(cmd *cobra.Command, flags ...string) {
+	for _, flag := range flags {
+		cobra.CheckErr(cmd.MarkFlagRequired(flag))
+	}
+}

@@ -1,0 +1,84 @@
+package compiler
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/wiresum/wiresum/compiler/ir"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+// builder appends to a program and its contents.
+type builder struct {
+	program  *ir.Program
+	contents ir.Contents
+	binned   []binnedAxis
+}
+
+type binnedAxis struct {
+	traffic.Axis
+	bin ir.Operand
+}
+
+func (b *builder) stage(s ir.Stage) { b.program.Stages = append(b.program.Stages, s) }
+
+func (b *builder) value(v ir.Value) string {
+	b.program.Values = append(b.program.Values, v)
+	return v.Name
+}
+
+// index declares a temporary that holds a number below count.
+func (b *builder) index(name string, count int) ir.Operand {
+	return ir.Operand{Value: b.value(ir.Value{Name: name, Storage: ir.Temporary, Lanes: 1, Width: ir.IndexWidth(count)})}
+}
+
+func (b *builder) table(t ir.Table, rows []ir.Row, keys ...ir.Operand) ir.Lookup {
+	b.program.Tables = append(b.program.Tables, t)
+	b.contents[t.Name] = rows
+	return ir.Lookup{Table: t.Name, Keys: keys}
+}
+
+func (b *builder) input(field traffic.Field) ir.Operand {
+	if b.program.Value(string(field)).Name == "" {
+		b.value(ir.Value{Name: string(field), Storage: ir.Input, Lanes: 1, Width: field.Width()})
+	}
+	return ir.Operand{Value: string(field)}
+}
+
+// bin returns the bin of the packet on an axis. Equal axes share one lookup,
+// and a flag is its own bin.
+func (b *builder) bin(axis traffic.Axis) ir.Operand {
+	in := b.input(axis.Field)
+	if axis.Field.Width() == 1 {
+		return in
+	}
+	suffix := ""
+	for _, earlier := range b.binned {
+		if earlier.Field == axis.Field {
+			if slices.Equal(earlier.Edges, axis.Edges) {
+				return earlier.bin
+			}
+			suffix = fmt.Sprintf("_%d", len(b.binned))
+		}
+	}
+	t := ir.Table{Name: in.Value + "_bins" + suffix, Kind: ir.Ranges, Keys: []int{axis.Bins()}, Lanes: 2, Width: axis.Field.Width()}
+	ranges := []ir.Row{{0, t.Largest()}}
+	for i, edge := range axis.Edges {
+		ranges[i][1] = int64(edge) - 1
+		ranges = append(ranges, ir.Row{int64(edge), t.Largest()})
+	}
+	out := b.index(in.Value+"_bin"+suffix, axis.Bins())
+	b.stage(ir.Bin{In: in, Table: b.table(t, ranges).Table, Out: out.Value})
+	b.binned = append(b.binned, binnedAxis{axis, out})
+	return out
+}
+
+// fit is the range pass: it gives a sum the narrowest lanes that can never
+// overflow. It runs once all the stages that add to the sum are there.
+func (b *builder) fit(sum string) (ir.Value, error) {
+	v := &b.program.Values[slices.IndexFunc(b.program.Values, func(v ir.Value) bool { return v.Name == sum })]
+	if v.Width = ir.WidthFor(b.program.Reach()[sum]); v.Width > ir.MaxWidth {
+		return *v, fmt.Errorf("the %s would need %d bits each, and the limit is %d; use fewer bits per weight, fewer features or a shorter window", sum, v.Width, ir.MaxWidth)
+	}
+	return *v, nil
+}

@@ -1,0 +1,151 @@
+// Package ref is the fixed-point reference: an interpreter of the IR and a
+// flow table, both written to be plainly right. Every target must equal it on
+// every packet.
+package ref
+
+import (
+	"fmt"
+	"slices"
+	"sort"
+
+	"github.com/wiresum/wiresum/compiler/ir"
+	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+// Machine interprets a program. It serves one goroutine.
+type Machine struct {
+	program  *ir.Program
+	contents ir.Contents
+	state    []ir.Value
+	lanes    map[string][]uint32
+	values   map[string]ir.Value
+	tables   map[string]ir.Table
+}
+
+// NewMachine returns an interpreter for a checked program and contents.
+func NewMachine(program *ir.Program, contents ir.Contents) *Machine {
+	m := &Machine{
+		program: program, contents: contents, state: program.State(),
+		lanes: map[string][]uint32{}, values: map[string]ir.Value{}, tables: map[string]ir.Table{},
+	}
+	for _, v := range program.Values {
+		m.values[v.Name], m.lanes[v.Name] = v, make([]uint32, v.Lanes)
+	}
+	for _, t := range program.Tables {
+		m.tables[t.Name] = t
+	}
+	return m
+}
+
+// Step runs the program on a packet inside its flow's window, and updates the
+// flow's accumulators, of which there are Program.StateLanes.
+func (m *Machine) Step(accumulators []uint32, first bool, o *traffic.Observation) model.Verdict {
+	for _, v := range m.state {
+		m.lanes[v.Name], accumulators = accumulators[:v.Lanes], accumulators[v.Lanes:]
+	}
+	for _, v := range m.program.Values {
+		if v.Storage == ir.Input {
+			m.lanes[v.Name][0] = uint32(o.Get(v.Field()))
+		}
+	}
+	var verdict model.Verdict
+	for _, stage := range m.program.Stages {
+		switch s := stage.(type) {
+		case ir.Start:
+			if first {
+				m.zero(s.Into)
+				m.add(s.Into, m.row(s.Row), 1)
+			}
+		case ir.Bin:
+			ranges, in := m.contents[s.Table], int64(m.get(s.In))
+			m.lanes[s.Out][0] = uint32(sort.Search(len(ranges), func(i int) bool { return in <= ranges[i][1] }))
+		case ir.Accumulate:
+			m.add(s.Into, m.row(s.Row), 1)
+		case ir.Signs:
+			m.signs(s)
+		case ir.SumRows:
+			m.zero(s.Out)
+			for _, lookup := range s.Rows {
+				m.add(s.Out, m.row(lookup), 1)
+			}
+		case ir.Decide:
+			m.lanes[s.Out][0] = winner(m.lanes[s.Scores], uint32(m.row(s.Margin)[0]))
+		case ir.SignedSum:
+			m.zero(s.Out)
+			m.add(s.Out, s.Bias, 1)
+			for lane, row := range s.Weights {
+				m.add(s.Out, row, int64(m.topBit(s.In, lane))*2-1)
+			}
+		case ir.Pairwise:
+			m.lanes[s.Out][0] = winner(m.lanes[s.Scores], s.Margin)
+		case ir.Verdict:
+			verdict = model.Verdict(m.row(s.Row)[0])
+		}
+	}
+	return verdict
+}
+
+// Evaluate runs a whole flow, and returns its last verdict and its accumulators.
+func (m *Machine) Evaluate(flow []traffic.Observation) (model.Verdict, []uint32) {
+	verdict, accumulators := model.Unknown, make([]uint32, m.program.StateLanes())
+	for i := range flow[:min(len(flow), m.program.Window)] {
+		verdict = m.Step(accumulators, i == 0, &flow[i])
+	}
+	return verdict, accumulators
+}
+
+// Lanes returns a copy of a value as the last Step left it.
+func (m *Machine) Lanes(value string) []uint32 { return slices.Clone(m.lanes[value]) }
+
+func (m *Machine) get(o ir.Operand) uint32 { return m.lanes[o.Value][o.Lane] }
+
+func (m *Machine) row(l ir.Lookup) ir.Row {
+	index := 0
+	for i, values := range m.tables[l.Table].Keys {
+		index = index*values + int(m.get(l.Keys[i]))
+	}
+	return m.contents[l.Table][index]
+}
+
+func (m *Machine) zero(sum string) {
+	lanes, offset := m.lanes[sum], m.values[sum].Offset()
+	for i := range lanes {
+		lanes[i] = offset
+	}
+}
+
+// add panics on overflow rather than wrap as a target would, so that the two
+// cannot agree on a wrong sum. Program.Check rules it out.
+func (m *Machine) add(sum string, row ir.Row, sign int64) {
+	lanes, width := m.lanes[sum], m.values[sum].Width
+	for i, cell := range row {
+		total := int64(lanes[i]) + sign*cell
+		if total>>width != 0 {
+			panic(fmt.Sprintf("ref: lane %d of %s left its %d bits", i, sum, width))
+		}
+		lanes[i] = uint32(total)
+	}
+}
+
+func (m *Machine) topBit(value string, lane int) uint32 {
+	return m.lanes[value][lane] >> (m.values[value].Width - 1)
+}
+
+func (m *Machine) signs(s ir.Signs) {
+	var signs uint32
+	for i := range m.values[s.Out].Width {
+		signs |= m.topBit(s.First.Value, s.First.Lane+i) << i
+	}
+	m.lanes[s.Out][0] = signs
+}
+
+func winner(scores []uint32, margin uint32) uint32 {
+	best := slices.Index(scores, slices.Max(scores))
+	for lane, score := range scores {
+		if lane != best && scores[best]-score < margin {
+			return 0
+		}
+	}
+	return uint32(best + 1)
+}

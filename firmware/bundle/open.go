@@ -1,0 +1,139 @@
+package bundle
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/wiresum/wiresum/compiler"
+	"github.com/wiresum/wiresum/compiler/ir"
+	"github.com/wiresum/wiresum/internal/jsonfile"
+	"github.com/wiresum/wiresum/model"
+)
+
+// The files of every bundle.
+const (
+	manifestFile = "manifest.json"
+	modelFile    = "model.json"
+	programFile  = "program.json"
+	entriesFile  = "entries.json"
+)
+
+var header = jsonfile.Header{Format: "wiresum bundle", Version: 1}
+
+type manifest struct {
+	jsonfile.Header
+	Target  Target           `json:"target"`
+	Options compiler.Options `json:"options"`
+	Frame   Frame            `json:"frame"`
+	Files   map[string]Hash  `json:"sha256"`
+}
+
+// Open reads a bundle, and refuses one that changed after it was compiled.
+func Open(dir string) (*Bundle, error) {
+	b, changed, err := OpenChanged(dir)
+	if err == nil && len(changed) > 0 {
+		return nil, fmt.Errorf("%s: %s changed after the bundle was compiled; compile it again", dir, strings.Join(changed, " and "))
+	}
+	return b, err
+}
+
+// OpenChanged is Open for those who want to see what a change does: it
+// returns the names of the files that no longer match the manifest.
+func OpenChanged(dir string) (b *Bundle, changed []string, err error) {
+	m, err := readManifest(dir)
+	if err != nil {
+		return nil, nil, err
+	}
+	b = &Bundle{Target: m.Target, Options: m.Options, Frame: m.Frame, Files: map[string][]byte{}}
+	for _, name := range slices.Sorted(maps.Keys(m.Files)) {
+		if b.Files[name], err = jsonfile.Read(filepath.Join(dir, name)); err != nil {
+			return nil, nil, err
+		}
+		if sha256.Sum256(b.Files[name]) != m.Files[name] {
+			changed = append(changed, name)
+		}
+	}
+	if err := b.decode(dir); err != nil {
+		return nil, nil, err
+	}
+	return b, changed, nil
+}
+
+func readManifest(dir string) (*manifest, error) {
+	if info, err := os.Stat(dir); err != nil {
+		return nil, err
+	} else if !info.IsDir() {
+		return nil, fmt.Errorf("%s: a bundle is the directory that `wiresum compile` writes, and this is a file", dir)
+	}
+	path := filepath.Join(dir, manifestFile)
+	data, err := jsonfile.Read(path)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%s: not a bundle, since it has no %s", dir, manifestFile)
+	} else if err != nil {
+		return nil, err
+	}
+	if err := header.Check(path, data); err != nil {
+		return nil, err
+	}
+	var m manifest
+	if err := jsonfile.Decode(path, data, &m); err != nil {
+		return nil, err
+	}
+	for name := range m.Files {
+		if !filepath.IsLocal(name) {
+			return nil, fmt.Errorf("%s: %q lies outside the bundle", path, name)
+		}
+	}
+	if err := m.Frame.validate(); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return &m, nil
+}
+
+// decode moves the files that every bundle has from Files into their fields.
+func (b *Bundle) decode(dir string) (err error) {
+	take := func(name string) (string, []byte) {
+		defer delete(b.Files, name)
+		return filepath.Join(dir, name), b.Files[name]
+	}
+	if b.Model, err = model.Decode(take(modelFile)); err != nil {
+		return err
+	}
+	path, data := take(programFile)
+	b.Program = &ir.Program{}
+	if err := jsonfile.Decode(path, data, b.Program); err != nil {
+		return err
+	}
+	if err := b.Program.Check(); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	path, data = take(entriesFile)
+	if err := jsonfile.Decode(path, data, &b.Contents); err != nil {
+		return err
+	}
+	if err := b.checkContents(); err != nil {
+		return fmt.Errorf("%s: %w", path, err)
+	}
+	return nil
+}
+
+func (b *Bundle) checkContents() error {
+	if err := b.Program.CheckContents(b.Contents); err != nil {
+		return err
+	}
+	for _, t := range b.Program.Tables {
+		for i, row := range b.Contents[t.Name] {
+			if t.Kind == ir.Classes && row[0] > int64(len(b.Model.Classes)) {
+				return fmt.Errorf("table %s, row %d: the model has no class %d", t.Name, i, row[0])
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,110 @@
+// Package modeltest makes models and traffic for the tests of every layer.
+package modeltest
+
+import (
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"pgregory.net/rapid"
+
+	"github.com/wiresum/wiresum/compiler"
+	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+// Paper returns the paper's 50-8-3 network with seeded random weights.
+func Paper(seed uint64) *model.Model {
+	m := &model.Model{Window: model.DefaultWindow, Features: traffic.PaperFeatures(), Decision: model.Decision{Rule: model.Softmax, Threshold: 0.1}}
+	return fill(m, model.Tanh, 8, 3, uniform(seed, 2))
+}
+
+// Rich returns a sign network over every field, with seeded random weights.
+func Rich(seed uint64, units, classes int) *model.Model {
+	payload := traffic.Axis{Field: traffic.Payload, Edges: []uint16{1, 4, 8, 16, 32, 64, 256, 1024}}
+	m := &model.Model{Window: model.DefaultWindow, Decision: model.Decision{Rule: model.Margin, Threshold: 0.5}, Features: traffic.Features{
+		{Name: "payload", Axes: []traffic.Axis{payload, flag(traffic.Direction), flag(traffic.Transport)}},
+		{Name: "opening", Axes: []traffic.Axis{{Field: traffic.Position, Edges: []uint16{1, 2, 3, 4}}, payload, flag(traffic.Midstream)}},
+		{Name: "size", Axes: []traffic.Axis{{Field: traffic.Size, Edges: []uint16{64, 128, 1500}}}},
+	}}
+	return fill(m, model.Sign, units, classes, uniform(seed, 2))
+}
+
+func flag(f traffic.Field) traffic.Axis { return traffic.Axis{Field: f, Edges: []uint16{1}} }
+
+// A weigher gives the weight that leads to a unit.
+type weigher func(unit int) float64
+
+func uniform(seed uint64, limit float64) weigher {
+	random := rand.New(rand.NewPCG(seed, 1))
+	return func(int) float64 { return (2*random.Float64() - 1) * limit }
+}
+
+func fill(m *model.Model, activation model.Activation, units, classes int, weight weigher) *model.Model {
+	row := func(length int) []float64 {
+		weights := make([]float64, length)
+		for i := range weights {
+			weights[i] = weight(i)
+		}
+		return weights
+	}
+	layer := func(activation model.Activation, inputs, outputs int) model.Layer {
+		l := model.Layer{Activation: activation, Bias: row(outputs)}
+		for range inputs {
+			l.Weights = append(l.Weights, row(outputs))
+		}
+		return l
+	}
+	for class := range classes {
+		m.Classes = append(m.Classes, fmt.Sprintf("class%d", class))
+	}
+	m.Kind, m.Layers = model.MLP, []model.Layer{layer(activation, m.Features.Inputs(), units), layer(model.Identity, units, classes)}
+	return m
+}
+
+// Draw compiles a random model with random options. In one of four, every
+// weight is the format's largest and each unit has one sign, which is the
+// worst case for overflow and for a carry between lanes.
+func Draw(t *rapid.T) *compiler.Compiled {
+	bits := rapid.IntRange(2, 22).Draw(t, "bits")
+	options := compiler.Options{
+		Lowering: rapid.SampledFrom([]compiler.Lowering{compiler.Fused, compiler.Paper}).Draw(t, "lowering"),
+		Format:   compiler.Format{Bits: bits, Frac: rapid.IntRange(0, bits-1).Draw(t, "frac")},
+		Room:     compiler.Room{Units: rapid.IntRange(0, 20).Draw(t, "room for units"), Classes: rapid.IntRange(0, 10).Draw(t, "room for classes")},
+	}
+	largest := math.Ldexp(math.Ldexp(1, bits-1)-1, -options.Format.Frac)
+	seed := rapid.Uint64().Draw(t, "seed")
+	weight := uniform(seed, largest*rapid.SampledFrom([]float64{1, 0.1, 5}).Draw(t, "scale"))
+	if rapid.IntRange(0, 3).Draw(t, "worst case") == 0 {
+		weight = func(unit int) float64 { return largest * (float64(seed>>unit&1)*2 - 1) }
+	}
+	m := &model.Model{
+		Window:   rapid.IntRange(1, 40).Draw(t, "window"),
+		Features: rapid.SliceOfN(rapid.Custom(drawFeature), 1, 4).Draw(t, "features"),
+		Decision: rapid.SampledFrom([]model.Decision{
+			{Rule: model.Softmax, Threshold: 0.1}, {Rule: model.Margin}, {Rule: model.Margin, Threshold: largest}, {Rule: model.Margin, Threshold: 1e12},
+		}).Draw(t, "decision"),
+	}
+	units := rapid.OneOf(rapid.IntRange(1, 17), rapid.IntRange(1, model.MaxUnits)).Draw(t, "units")
+	classes := rapid.OneOf(rapid.IntRange(2, 9), rapid.IntRange(2, model.MaxClasses)).Draw(t, "classes")
+	compiled, err := compiler.Compile(fill(m, model.Sign, units, classes, weight), options)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return compiled
+}
+
+func drawFeature(t *rapid.T) traffic.Feature {
+	fields := []traffic.Field{traffic.Size, traffic.Payload, traffic.Position, traffic.Direction, traffic.Transport, traffic.Midstream}
+	f := traffic.Feature{Name: "random"}
+	for _, field := range rapid.SliceOfN(rapid.SampledFrom(fields), 1, 3).Draw(t, "fields") {
+		axis := flag(field)
+		if field.Width() > 1 {
+			edge := rapid.OneOf(rapid.Uint16Range(1, 8), rapid.Uint16Range(1, 1600), rapid.Uint16Min(1))
+			axis.Edges = slices.Sorted(slices.Values(rapid.SliceOfNDistinct(edge, 1, 5, rapid.ID).Draw(t, "edges")))
+		}
+		f.Axes = append(f.Axes, axis)
+	}
+	return f
+}
