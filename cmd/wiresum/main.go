@@ -66,6 +66,8 @@ success, 1 for a failed check, 2 for a usage or input error.`,
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
 		flowsCommand(c),
+		trainCommand(c),
+		evalCommand(c),
 	)
 	return root
 }

@@ -1,0 +1,126 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wiresum/wiresum/conformance/accuracy"
+	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/traffic"
+	"github.com/wiresum/wiresum/trainer/mlp"
+)
+
+func trainCommand(c *console) *cobra.Command {
+	var (
+		output, kind string
+		threshold    float64
+		network      mlp.Options
+		study        accuracy.Options
+	)
+	cmd := &cobra.Command{
+		Use:   "train DATA -o MODEL",
+		Short: "Train a classifier on a folder of captures per class",
+		Long: `Train a classifier on all of DATA, and estimate its accuracy by training again
+with a part held out: once with random flows, and once with whole captures,
+which is the harder and more honest test. Scores are of the quantized model,
+and the verdict "unknown" counts as wrong.`,
+		Args: arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if model.Kind(kind) != model.MLP {
+				return fmt.Errorf("there is no model kind %q; choose %s", kind, model.MLP)
+			}
+			if cmd.Flags().Changed("threshold") {
+				network.Threshold = &threshold
+			}
+			if err := network.Validate(); err != nil {
+				return err
+			}
+			data, err := readDataset(c, args[0], cmp.Or(network.Window, model.DefaultWindow))
+			if err != nil {
+				return err
+			}
+			study.Seed, study.Warn, study.Progress = network.Seed, c.warn, c.progress("training")
+			result, err := accuracy.Train(cmd.Context(), data, mlpTrainer(network), study)
+			if err != nil {
+				return err
+			}
+			if err := result.Model.Save(output); err != nil {
+				return err
+			}
+			trained := newTrainReport(output, data, study.Folds, result)
+			return report(c, trained, trained.print)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&output, "output", "o", "", "write the model to this `file`")
+	flags.StringVar(&kind, "kind", string(model.MLP), "the kind of model: mlp")
+	flags.StringVar((*string)(&network.Preset), "preset", string(mlp.Default), "default, or paper for 50 size bins, tanh and softmax")
+	flags.IntVar(&network.Hidden, "hidden", 0, "hidden `units`, up to 64 (default 32; 8 for the paper's preset)")
+	flags.IntVar(&network.Window, "window", model.DefaultWindow, "keep a flow's verdict after this many `packets`")
+	flags.Float64Var(&threshold, "threshold", 0, "the lead in score that a class needs (default 0.25); for the paper's preset, a probability (default 0.1)")
+	flags.IntVar(&network.Steps, "steps", 0, "steps of gradient descent (default 1200)")
+	flags.IntVar(&study.Folds, "folds", 0, "cross-validate with `K` folds, instead of holding out one quarter")
+	flags.BoolVar(&study.LeaveOut, "leave-out", false, "also train without each class, and count its flows that are accepted")
+	flags.Uint64Var(&network.Seed, "seed", 0, "seed of the training and of the splits")
+	require(cmd, "output")
+	return cmd
+}
+
+// readDataset reads the labelled flows under path, for a model with this window.
+func readDataset(c *console, path string, window int) (*traffic.Dataset, error) {
+	corpus, err := traffic.Find(c.warn, path)
+	if err != nil {
+		return nil, err
+	}
+	return corpus.Dataset(accuracy.Steps(window))
+}
+
+func mlpTrainer(options mlp.Options) accuracy.Trainer {
+	return func(ctx context.Context, data *traffic.Dataset, progress func(done, total int)) (*model.Model, error) {
+		own := options
+		own.Progress = progress
+		return mlp.Train(ctx, data, own)
+	}
+}
+
+type trainReport struct {
+	Path     string   `json:"model"`
+	Classes  []string `json:"classes"`
+	Captures int      `json:"captures"`
+	Flows    int      `json:"flows"`
+	Folds    int      `json:"folds"`
+	MacroF1  *float64 `json:"macro_f1"` // by flow
+	*accuracy.Study
+}
+
+func newTrainReport(path string, data *traffic.Dataset, folds int, study *accuracy.Study) trainReport {
+	r := trainReport{Path: path, Classes: data.Classes, Captures: len(data.Captures), Flows: len(data.Samples), Folds: folds, Study: study}
+	if study.ByFlow != nil {
+		r.MacroF1 = &study.ByFlow.MacroF1
+	}
+	return r
+}
+
+func (r trainReport) print(w io.Writer) {
+	fmt.Fprintf(w, "Trained on %d flows of %d classes, from %d captures. Wrote %s.\n", r.Flows, len(r.Classes), r.Captures, r.Path)
+	method := "one quarter"
+	if r.Folds > 0 {
+		method = fmt.Sprintf("%d folds", r.Folds)
+	}
+	for _, split := range []struct {
+		unit   string
+		scores *accuracy.Report
+	}{{"flows", r.ByFlow}, {"captures", r.ByCapture}} {
+		if split.scores == nil {
+			fmt.Fprintf(w, "\nNo %s were held out: no class has two.\n", split.unit)
+			continue
+		}
+		fmt.Fprintf(w, "\nWith %s held out (%s):\n\n", split.unit, method)
+		printAccuracy(w, split.scores)
+	}
+	printForeign(w, r.LeftOut)
+}

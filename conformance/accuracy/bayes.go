@@ -1,0 +1,60 @@
+package accuracy
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/floats"
+
+	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+const (
+	bayesName   = "naive Bayes"
+	pseudoCount = 0.1 // of every event in every class
+)
+
+// bayes is the baseline: multinomial naive Bayes with equal priors, on the
+// features and window of the model that it is compared with.
+type bayes struct {
+	like      *model.Model
+	logChance [][]float64 // by class, then by event
+}
+
+func fitBayes(like *model.Model, data *traffic.Dataset) *bayes {
+	b := &bayes{like: like}
+	for range data.Classes {
+		b.logChance = append(b.logChance, make([]float64, like.Features.Inputs()))
+	}
+	for _, sample := range data.Samples {
+		for _, event := range b.events(&sample.Flow) {
+			b.logChance[sample.Class][event]++
+		}
+	}
+	for _, counts := range b.logChance {
+		floats.AddConst(pseudoCount, counts)
+		total := floats.Sum(counts)
+		for event, count := range counts {
+			counts[event] = math.Log(count / total)
+		}
+	}
+	return b
+}
+
+func (b *bayes) events(flow *traffic.Flow) []int {
+	var events []int
+	for _, o := range firstWindow(flow, b.like.Window) {
+		events = b.like.Features.AppendEvents(events, &o)
+	}
+	return events
+}
+
+func (b *bayes) verdict(flow *traffic.Flow) model.Verdict {
+	scores := make([]float64, len(b.logChance))
+	for _, event := range b.events(flow) {
+		for class := range scores {
+			scores[class] += b.logChance[class][event]
+		}
+	}
+	return model.VerdictFor(floats.MaxIdx(scores))
+}

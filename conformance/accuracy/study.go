@@ -1,0 +1,207 @@
+package accuracy
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"runtime"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+// Trainer makes a model of any kind, with the classes of data in their order.
+// It is called from several goroutines at once, and may report its progress.
+type Trainer func(ctx context.Context, data *traffic.Dataset, progress func(done, total int)) (*model.Model, error)
+
+// MaxFolds bounds Options.Folds.
+const MaxFolds = 100
+
+// holdoutFolds is how many folds the data is cut into when only one is tested.
+const holdoutFolds = 4
+
+// Options are the choices of a study. The zero Options are the defaults.
+type Options struct {
+	// Folds asks for cross-validation. Without it, one quarter is held out.
+	Folds int
+	// LeaveOut also trains without each class in turn, to see how many of its
+	// flows are taken for another class.
+	LeaveOut bool
+	Seed     uint64 // of the splits
+
+	// These are optional, and never called concurrently.
+	Warn     func(message string)
+	Progress func(done, total int)
+}
+
+// Study is a model trained on all of a data set, and what to expect of it: the
+// scores of models that were trained in the same way on a part, on the rest.
+type Study struct {
+	Model *model.Model `json:"-"`
+	// A report pools its folds. It is nil if no class has two flows, or two captures.
+	ByFlow    *Report   `json:"by_flow"`
+	ByCapture *Report   `json:"by_capture"`
+	LeftOut   []Foreign `json:"left_out,omitempty"`
+}
+
+// Train makes a study, on all cores.
+func Train(ctx context.Context, data *traffic.Dataset, train Trainer, options Options) (*Study, error) {
+	if err := errors.Join(model.ValidateClasses(data.Classes), options.validate(data)); err != nil {
+		return nil, err
+	}
+	study, p := &Study{}, &plan{data: data, Options: options}
+	p.warnOfThinClasses()
+	p.jobs = []job{{
+		data: func() *traffic.Dataset { return data },
+		use:  func(m *model.Model, _ *traffic.Dataset) error { study.Model = m; return nil },
+	}}
+	flowFolds, captureFolds := p.addFolds(byFlow), p.addFolds(byCapture)
+	if options.LeaveOut {
+		study.LeftOut = p.addLeftOut()
+	}
+	if err := p.run(ctx, train); err != nil {
+		return nil, err
+	}
+	study.ByFlow, study.ByCapture = p.pool(flowFolds), p.pool(captureFolds)
+	return study, nil
+}
+
+func (o Options) validate(data *traffic.Dataset) error {
+	switch {
+	case o.Folds != 0 && (o.Folds < 2 || o.Folds > MaxFolds):
+		return fmt.Errorf("%d folds; there must be 2 to %d", o.Folds, MaxFolds)
+	case o.LeaveOut && len(data.Classes) < 3:
+		return errors.New("leaving a class out needs at least three classes")
+	}
+	return nil
+}
+
+// plan is the trainings of a study. Each fills in a result of its own, so the
+// order in which they finish changes nothing.
+type plan struct {
+	Options
+	data *traffic.Dataset
+	jobs []job
+}
+
+type job struct {
+	data func() *traffic.Dataset // made late, so that only running jobs hold a copy
+	use  func(m *model.Model, trainedOn *traffic.Dataset) error
+}
+
+func (p *plan) warnOfThinClasses() {
+	if p.Warn == nil {
+		return
+	}
+	for class, captures := range groupsByClass(p.data, byCapture) {
+		switch name := p.data.Classes[class]; {
+		case len(captures) == 1 && len(captures[0]) == 1:
+			p.Warn(fmt.Sprintf("class %q has one flow: it is trained on, but cannot be tested", name))
+		case len(captures) == 1:
+			p.Warn(fmt.Sprintf("class %q has one capture: its score by flow is likely too high, and it has none by capture", name))
+		}
+	}
+}
+
+// addFolds returns where the outcomes of each fold will be.
+func (p *plan) addFolds(groupOf grouping) [][]outcome {
+	foldOf := assignFolds(p.data, groupOf, cmp.Or(p.Folds, holdoutFolds), p.Seed)
+	outcomes := make([][]outcome, max(p.Folds, 1))
+	for fold := range outcomes {
+		if !slices.Contains(foldOf, fold) {
+			continue // there are more folds than groups
+		}
+		var held []traffic.Sample
+		p.jobs = append(p.jobs, job{
+			data: func() (rest *traffic.Dataset) { rest, held = holdOut(p.data, foldOf, fold); return rest },
+			use: func(m *model.Model, rest *traffic.Dataset) (err error) {
+				outcomes[fold], err = test(m, fitBayes(m, rest), held)
+				return err
+			},
+		})
+	}
+	return outcomes
+}
+
+func test(m *model.Model, baseline *bayes, samples []traffic.Sample) ([]outcome, error) {
+	j, err := newJudge(m)
+	if err != nil {
+		return nil, err
+	}
+	outcomes := make([]outcome, len(samples))
+	for i, sample := range samples {
+		outcomes[i] = j.outcome(sample.Class, &sample.Flow)
+		outcomes[i].baseline = baseline.verdict(&sample.Flow)
+	}
+	return outcomes, nil
+}
+
+func (p *plan) pool(folds [][]outcome) *Report {
+	outcomes := slices.Concat(folds...)
+	if len(outcomes) == 0 {
+		return nil
+	}
+	return summarize(p.data.Classes, outcomes, bayesName)
+}
+
+// addLeftOut returns where the count of each class will be.
+func (p *plan) addLeftOut() []Foreign {
+	counts := make([]Foreign, len(p.data.Classes))
+	for class, name := range p.data.Classes {
+		p.jobs = append(p.jobs, job{
+			data: func() *traffic.Dataset { return withoutClass(p.data, class) },
+			use: func(m *model.Model, _ *traffic.Dataset) error {
+				j, err := newJudge(m)
+				if err == nil {
+					counts[class] = j.foreign(name, samplesOf(p.data, class))
+				}
+				return err
+			},
+		})
+	}
+	return counts
+}
+
+func (p *plan) run(ctx context.Context, train Trainer) error {
+	group, ctx := errgroup.WithContext(ctx)
+	// One more than the cores, so that the three jobs of a plain study share two evenly.
+	group.SetLimit(runtime.GOMAXPROCS(0) + 1)
+	m := &meter{report: p.Progress, parts: make([]int, len(p.jobs))}
+	for i, j := range p.jobs {
+		group.Go(func() error {
+			data := j.data()
+			trained, err := train(ctx, data, func(done, total int) { m.set(i, done, total) })
+			if err != nil {
+				return err
+			}
+			return j.use(trained, data)
+		})
+	}
+	return group.Wait()
+}
+
+// meter adds up the progress of jobs.
+type meter struct {
+	report func(done, total int)
+	mutex  sync.Mutex
+	parts  []int
+	done   int
+}
+
+func (m *meter) set(job, done, total int) {
+	const partsPerJob = 1000
+	if m.report == nil {
+		return
+	}
+	m.mutex.Lock()
+	defer m.mutex.Unlock()
+	parts := partsPerJob * done / max(total, 1)
+	m.done += parts - m.parts[job]
+	m.parts[job] = parts
+	m.report(m.done, partsPerJob*len(m.parts))
+}

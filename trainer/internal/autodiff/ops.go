@@ -1,0 +1,85 @@
+package autodiff
+
+import (
+	"math"
+
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
+	"gonum.org/v1/gonum/floats"
+)
+
+// Affine returns x·weights, with the one row of bias added to every row.
+func (t *Tape) Affine(x, weights, bias *Tensor) *Tensor {
+	y := t.Zeros(x.Rows, weights.Columns)
+	y.dense(y.Value).Mul(x.dense(x.Value), weights.dense(weights.Value))
+	for i := range y.Rows {
+		floats.Add(y.Row(i), bias.Value)
+	}
+	t.record(func() {
+		grad := y.dense(y.Grad).RawMatrix()
+		blas64.Gemm(blas.NoTrans, blas.Trans, 1, grad, weights.dense(weights.Value).RawMatrix(), 1, x.dense(x.Grad).RawMatrix())
+		blas64.Gemm(blas.Trans, blas.NoTrans, 1, x.dense(x.Value).RawMatrix(), grad, 1, weights.dense(weights.Grad).RawMatrix())
+		for i := range y.Rows {
+			floats.Add(bias.Grad, y.gradRow(i))
+		}
+	})
+	return y
+}
+
+// Mul returns the product of two tensors of one shape, element by element.
+func (t *Tape) Mul(a, b *Tensor) *Tensor {
+	y := t.Zeros(a.Rows, a.Columns)
+	floats.MulTo(y.Value, a.Value, b.Value)
+	t.record(func() {
+		for i, grad := range y.Grad {
+			a.Grad[i] += grad * b.Value[i]
+			b.Grad[i] += grad * a.Value[i]
+		}
+	})
+	return y
+}
+
+// Tanh returns the hyperbolic tangent of every element.
+func (t *Tape) Tanh(x *Tensor) *Tensor {
+	y := t.Zeros(x.Rows, x.Columns)
+	for i, value := range x.Value {
+		y.Value[i] = math.Tanh(value)
+	}
+	t.record(func() {
+		for i, value := range y.Value {
+			x.Grad[i] += y.Grad[i] * (1 - value*value)
+		}
+	})
+	return y
+}
+
+// Harden moves every element a share of the way to its sign; zero counts as
+// positive. The sign has no useful slope, so the gradient passes straight
+// through, as if nothing had moved.
+func (t *Tape) Harden(x *Tensor, share float64) *Tensor {
+	y := t.Zeros(x.Rows, x.Columns)
+	for i, value := range x.Value {
+		y.Value[i] = (1-share)*value + math.Copysign(share, value+0) // -0 + 0 is +0
+	}
+	t.record(func() { floats.Add(x.Grad, y.Grad) })
+	return y
+}
+
+// CrossEntropy returns the mean, over the rows of scores, of minus the
+// logarithm of the softmax probability of the row's class.
+func (t *Tape) CrossEntropy(scores *Tensor, classes []int) *Tensor {
+	loss, slopes := t.Zeros(1, 1), t.Zeros(scores.Rows, scores.Columns)
+	for i, class := range classes {
+		row, slope := scores.Row(i), slopes.Row(i)
+		top := floats.Max(row)
+		for j, score := range row {
+			slope[j] = math.Exp(score - top)
+		}
+		total := floats.Sum(slope)
+		floats.Scale(1/total, slope)
+		slope[class]--
+		loss.Value[0] += (top + math.Log(total) - row[class]) / float64(scores.Rows)
+	}
+	t.record(func() { floats.AddScaled(scores.Grad, loss.Grad[0]/float64(scores.Rows), slopes.Value) })
+	return loss
+}

@@ -1,0 +1,131 @@
+// Package mlp trains the flow classifier: a network with one hidden layer,
+// whose input is how often each event occurred in a flow so far.
+package mlp
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+// Preset is a choice of features, activation and decision rule.
+type Preset string
+
+// The presets.
+const (
+	// Default sees payload size, direction, transport and position. It is
+	// trained for the sign activation and the margin rule, and its weights are
+	// numbers of 1+2+13 bits, so the default compilation changes no verdict.
+	Default Preset = "default"
+	// Paper is the network of Pant et al.: 50 size bins, 8 tanh units, no
+	// biases, and softmax with a threshold of 0.1.
+	Paper Preset = "paper"
+)
+
+// Options are the choices of a training. The zero Options are the defaults.
+type Options struct {
+	Preset    Preset
+	Hidden    int      // units
+	Window    int      // packets
+	Threshold *float64 // of the preset's decision rule
+	Steps     int      // of gradient descent
+	Seed      uint64
+
+	// Progress, if set, is called after every step.
+	Progress func(done, total int)
+}
+
+const (
+	defaultUnits  = 32
+	defaultMargin = 0.25
+	defaultSteps  = 1200
+
+	paperUnits     = 8
+	paperThreshold = 0.1
+)
+
+// Train fits a model to data, in which every class must have a flow. Flows
+// should keep a few windows of steps, so that training can also start in their
+// middle. The same data and options give the same model on any number of cores.
+func Train(ctx context.Context, data *traffic.Dataset, options Options) (*model.Model, error) {
+	m, err := options.blankModel(data.Classes)
+	if err != nil {
+		return nil, err
+	}
+	if err := checkData(data); err != nil {
+		return nil, err
+	}
+	n := newNetwork(m, data, options.Seed)
+	steps := cmp.Or(options.Steps, defaultSteps)
+	for step := range steps {
+		if ctx.Err() != nil {
+			return nil, context.Cause(ctx)
+		}
+		n.learn(float64(step) / float64(steps))
+		if options.Progress != nil {
+			options.Progress(step+1, steps)
+		}
+	}
+	n.store()
+	return m, nil
+}
+
+// Validate finds the mistakes that Train would, before any data is read.
+func (o Options) Validate() error {
+	_, err := o.blankModel([]string{"a", "b"})
+	return err
+}
+
+// blankModel returns a valid model of the right shape, whose weights are zero.
+func (o Options) blankModel(classes []string) (*model.Model, error) {
+	m := &model.Model{Kind: model.MLP, Classes: slices.Clone(classes), Window: cmp.Or(o.Window, model.DefaultWindow)}
+	units, activation := cmp.Or(o.Hidden, defaultUnits), model.Sign
+	switch cmp.Or(o.Preset, Default) {
+	case Default:
+		m.Features, m.Decision = defaultFeatures(), model.Decision{Rule: model.Margin, Threshold: defaultMargin}
+	case Paper:
+		m.Features, m.Decision = traffic.PaperFeatures(), model.Decision{Rule: model.Softmax, Threshold: paperThreshold}
+		units, activation = cmp.Or(o.Hidden, paperUnits), model.Tanh
+	default:
+		return nil, fmt.Errorf("there is no preset %q; choose %s or %s", o.Preset, Default, Paper)
+	}
+	switch {
+	case units < 1 || units > model.MaxUnits:
+		return nil, fmt.Errorf("%d hidden units; there must be 1 to %d", units, model.MaxUnits)
+	case o.Steps < 0:
+		return nil, fmt.Errorf("%d steps; there must be at least one", o.Steps)
+	case o.Threshold != nil:
+		m.Decision.Threshold = *o.Threshold
+	}
+	m.Layers = []model.Layer{blankLayer(activation, m.Features.Inputs(), units), blankLayer(model.Identity, units, len(classes))}
+	return m, m.Validate()
+}
+
+func blankLayer(activation model.Activation, inputs, outputs int) model.Layer {
+	l := model.Layer{Activation: activation, Bias: make([]float64, outputs)}
+	for range inputs {
+		l.Weights = append(l.Weights, make([]float64, outputs))
+	}
+	return l
+}
+
+func checkData(data *traffic.Dataset) error {
+	hasFlow := make([]bool, len(data.Classes))
+	for i, sample := range data.Samples {
+		switch {
+		case sample.Class < 0 || sample.Class >= len(hasFlow):
+			return fmt.Errorf("flow %d is of class %d, and there are %d classes", i+1, sample.Class, len(hasFlow))
+		case len(sample.Steps) == 0:
+			return fmt.Errorf("flow %d has no packets", i+1)
+		}
+		hasFlow[sample.Class] = true
+	}
+	if class := slices.Index(hasFlow, false); class >= 0 {
+		return fmt.Errorf("class %q has no flow", data.Classes[class])
+	}
+	return nil
+}
