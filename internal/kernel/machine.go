@@ -1,0 +1,136 @@
+// Package kernel runs the IR on the host, a batch of packets at a time. A
+// program becomes a list of precompiled kernels, each of which reads and writes
+// columns that have a number per packet. It knows nothing of frames or flow
+// tables: flows are indices.
+package kernel
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/wiresum/wiresum/compiler/ir"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+// BatchSize spreads the cost of a call, and keeps all columns in the first cache.
+const BatchSize = 128
+
+// maxStateBytes is twice what the largest model takes in the largest flow table.
+const maxStateBytes = 2 << 30
+
+// Column holds a number for each packet of a batch.
+type Column [BatchSize]uint32
+
+// Batch is the input of a Machine. Assembly indexes memory by it unchecked, so
+// each flow must have been reserved and each field must fit its width.
+type Batch struct {
+	Flows                           Column // made by Flow
+	Size, Payload, Position         Column
+	Direction, Transport, Midstream Column
+}
+
+// Flow returns the entry of Batch.Flows for a packet of a flow.
+func Flow(index uint32, first bool) uint32 {
+	if first {
+		return index<<1 | firstPacket
+	}
+	return index << 1
+}
+
+const firstPacket = 1
+
+// Set makes a packet the batch's i-th.
+func (b *Batch) Set(i int, flow uint32, o *traffic.Observation) {
+	b.Flows[i] = flow
+	b.Size[i], b.Payload[i], b.Position[i] = uint32(o.Size), uint32(o.Payload), uint32(o.Position)
+	b.Direction[i], b.Transport[i], b.Midstream[i] = uint32(o.Direction), uint32(o.Transport), uint32(o.Midstream)
+}
+
+func (b *Batch) fields() map[string]*Column {
+	return map[string]*Column{
+		string(traffic.Size): &b.Size, string(traffic.Payload): &b.Payload, string(traffic.Position): &b.Position,
+		string(traffic.Direction): &b.Direction, string(traffic.Transport): &b.Transport, string(traffic.Midstream): &b.Midstream,
+	}
+}
+
+// Machine runs a program and keeps the accumulators of flows. It serves one goroutine.
+type Machine struct {
+	Batch
+	// Verdicts holds a model.Verdict for each packet of the last Run.
+	Verdicts Column
+	// Capacity is the most packets that one Run takes.
+	Capacity int
+
+	steps []func(packets int)
+	state []*sum // the last to write each per-flow value
+}
+
+// New plans a program for up to maxFlows flows, none of which is reserved yet.
+func New(program *ir.Program, contents ir.Contents, set *Set, maxFlows int) (*Machine, error) {
+	if err := program.Check(); err != nil {
+		return nil, err
+	}
+	if err := program.CheckContents(contents); err != nil {
+		return nil, err
+	}
+	var flowBytes int64
+	for _, v := range program.State() {
+		flowBytes += 4 * int64(paddedLanes(v.Lanes))
+	}
+	if flowBytes*int64(maxFlows) > maxStateBytes {
+		return nil, fmt.Errorf("%d flows with %d bytes of accumulators each are over the limit of %d GiB", maxFlows, flowBytes, maxStateBytes>>30)
+	}
+	return plan(program, contents, set)
+}
+
+// Reserve makes room for the flows below an index, and keeps those that it had.
+func (m *Machine) Reserve(flows int) {
+	for _, s := range m.state {
+		if old := *s.state; len(old) < flows*s.lanes {
+			*s.state = make([]uint32, flows*s.lanes)
+			copy(*s.state, old)
+		}
+	}
+}
+
+// Run classifies the first packets of the batch, all of which lie inside their
+// flows' windows. A flow may appear many times.
+func (m *Machine) Run(packets int) {
+	if packets == 0 {
+		return
+	}
+	_ = m.Flows[:m.Capacity:m.Capacity][:packets] // assembly would not notice
+	for _, step := range m.steps {
+		step(packets)
+	}
+}
+
+// Trace is Run, and returns the accumulators as each packet left them.
+func (m *Machine) Trace(packets int) [][]uint32 {
+	for _, s := range m.state {
+		defer func(was bool) { s.keep = was }(s.keep)
+		s.keep = true
+	}
+	m.Run(packets)
+	traces := make([][]uint32, packets)
+	for i := range traces {
+		traces[i] = m.accumulators(func(s *sum) []uint32 { return s.row(s.out, i) })
+	}
+	return traces
+}
+
+// Accumulators returns a flow's accumulators, as the IR defines them.
+func (m *Machine) Accumulators(flow uint32) []uint32 {
+	return m.accumulators(func(s *sum) []uint32 { return s.row(*s.state, int(flow)) })
+}
+
+func (m *Machine) accumulators(row func(*sum) []uint32) []uint32 {
+	var lanes []uint32
+	for _, s := range m.state {
+		lanes = slices.Grow(lanes, s.value.Lanes)
+		for _, lane := range row(s)[:s.value.Lanes] {
+			lanes = append(lanes, lane>>s.shift())
+		}
+	}
+	return lanes
+}

@@ -1,0 +1,168 @@
+package native
+
+import (
+	"fmt"
+	"math/bits"
+	"slices"
+	"time"
+
+	"github.com/wiresum/wiresum/compiler/ref"
+	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/internal/kernel"
+	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+// Result is what becomes of one packet.
+type Result struct {
+	Packets   uint16       // of the flow, this one included; saturates
+	Midstream bool         // TCP, and met without its SYN
+	Skip      traffic.Skip // if set, the rest is zero
+	Verdict   model.Verdict
+}
+
+// Engine classifies packets behind a flow table of a fixed size, as a switch
+// does. It serves one goroutine; give each receive queue its own.
+type Engine struct {
+	machine *kernel.Machine
+	kernel  string
+	window  uint16
+	idle    time.Duration
+	slots   []slot
+	epoch   uint64 // slots of another epoch are free
+
+	slotOf [kernel.BatchSize]uint32 // each packet of the current batch
+}
+
+// slot fills one cache line.
+type slot struct {
+	key      traffic.Key
+	lastSeen time.Duration
+	epoch    uint64
+	traffic.Progress
+	verdict model.Verdict
+}
+
+// New returns an engine with an empty flow table. It runs the IR of a bundle
+// for any target.
+func New(b *bundle.Bundle) (*Engine, error) { return newEngine(b, kernel.Best()) }
+
+func newEngine(b *bundle.Bundle, set *kernel.Set) (*Engine, error) {
+	slots := b.Frame.Slots
+	if slots > bundle.MaxSlots || bits.OnesCount(uint(slots)) != 1 || slots < 1 {
+		return nil, fmt.Errorf("a flow table cannot have %d slots", slots)
+	}
+	machine, err := kernel.New(b.Program, b.Contents, set, slots)
+	if err != nil {
+		return nil, err
+	}
+	machine.Reserve(slots)
+	return &Engine{
+		machine: machine, kernel: set.Name, window: uint16(b.Program.Window),
+		idle: b.Frame.Idle(), slots: make([]slot, slots), epoch: 1,
+	}, nil
+}
+
+// Kernel names the code that runs: "avx2" or "portable".
+func (e *Engine) Kernel() string { return e.kernel }
+
+// Slot returns a flow's place in the table. It is the same on every host.
+func (e *Engine) Slot(key traffic.Key) uint32 { return e.slot(&key) }
+
+func (e *Engine) slot(key *traffic.Key) uint32 { return hashKey(key, 0) & uint32(len(e.slots)-1) }
+
+// Reset forgets all flows, in constant time.
+func (e *Engine) Reset() { e.epoch++ }
+
+// Classify appends the result of each record to results. It allocates nothing
+// if they have room, and keeps no reference to the records, whose times must
+// not run backwards. Calls with dozens of records are the fastest.
+func (e *Engine) Classify(results []Result, records []traffic.Record) []Result {
+	results = slices.Grow(results, len(records))
+	for batch := range slices.Chunk(records, e.machine.Capacity) {
+		added := results[len(results):][:len(batch)]
+		e.machine.Run(e.admit(added, batch))
+		e.settle(added)
+		results = results[:len(results)+len(batch)]
+	}
+	return results
+}
+
+// Trace is Classify with each packet's accumulators, to compare with the reference.
+func (e *Engine) Trace(records []traffic.Record) []ref.Result {
+	traced := make([]ref.Result, 0, len(records))
+	for batch := range slices.Chunk(records, e.machine.Capacity) {
+		results := make([]Result, len(batch))
+		admitted := e.admit(results, batch)
+		// A packet past its window reports what its slot holds at that point,
+		// which a later packet of the batch may overwrite.
+		held := map[uint32][]uint32{}
+		for i, r := range results {
+			if r.Packets > e.window {
+				held[e.slotOf[i]] = e.machine.Accumulators(e.slotOf[i])
+			}
+		}
+		computed := e.machine.Trace(admitted)
+		e.settle(results)
+		for i, r := range results {
+			result := ref.Result{Skip: r.Skip, Packets: r.Packets, Midstream: r.Midstream, Verdict: r.Verdict}
+			if r.Skip == traffic.NotSkipped {
+				if r.Packets <= e.window {
+					held[e.slotOf[i]], computed = computed[0], computed[1:]
+				}
+				result.Accumulators = slices.Clone(held[e.slotOf[i]])
+			}
+			traced = append(traced, result)
+		}
+	}
+	return traced
+}
+
+// admit takes records through the flow table, and fills in their results but
+// for the verdicts. It gives the machine those that lie inside their windows,
+// and returns how many they are.
+func (e *Engine) admit(results []Result, records []traffic.Record) (admitted int) {
+	var p traffic.Packet
+	for i := range records {
+		r := &records[i]
+		if p.Decode(r.Link, r.Data, r.WireLength); p.Skip != traffic.NotSkipped {
+			results[i] = Result{Skip: p.Skip}
+			continue
+		}
+		index := e.slot(&p.Key)
+		s := &e.slots[index]
+		if live := s.epoch == e.epoch; !live || !sameKey(&s.key, &p.Key) {
+			if live && r.Time.Truncate(time.Microsecond)-s.lastSeen.Truncate(time.Microsecond) <= e.idle {
+				results[i] = Result{Skip: traffic.Collision}
+				continue
+			}
+			s.key, s.epoch, s.Progress = p.Key, e.epoch, traffic.Progress{}
+		} else if p.Opens() {
+			s.Progress = traffic.Progress{}
+		}
+		s.lastSeen = r.Time
+		if o := s.Observe(&p); s.Packets <= e.window {
+			e.machine.Set(admitted, kernel.Flow(index, s.Packets == 1), &o)
+			admitted++
+		}
+		e.slotOf[i], results[i] = index, Result{Packets: s.Packets, Midstream: s.Midstream}
+	}
+	return admitted
+}
+
+// settle hands out the machine's verdicts in order, so that a packet past its
+// window gets the one that its flow had at that point.
+func (e *Engine) settle(results []Result) {
+	verdicts := e.machine.Verdicts[:]
+	for i := range results {
+		r := &results[i]
+		if r.Skip != traffic.NotSkipped {
+			continue
+		}
+		s := &e.slots[e.slotOf[i]]
+		if r.Packets <= e.window {
+			s.verdict, verdicts = model.Verdict(verdicts[0]), verdicts[1:]
+		}
+		r.Verdict = s.verdict
+	}
+}
