@@ -16,6 +16,7 @@ type Process struct {
 
 // Start starts cmd in the namespace, where it runs until it exits, its context
 // ends or the namespace is closed. Wait on the result, never on cmd.
+// Leave Pdeathsig unset: the thread that starts cmd ends at once.
 func (n *Namespace) Start(cmd *exec.Cmd) (*Process, error) {
 	if err := n.enter(cmd.Start, "net", "pid"); err != nil {
 		return nil, err
