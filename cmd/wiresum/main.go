@@ -68,6 +68,7 @@ success, 1 for a failed check, 2 for a usage or input error.`,
 		flowsCommand(c),
 		trainCommand(c),
 		evalCommand(c),
+		classifyCommand(c),
 	)
 	return root
 }

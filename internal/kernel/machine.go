@@ -37,6 +37,9 @@ func Flow(index uint32, first bool) uint32 {
 	return index << 1
 }
 
+// FlowIndex returns the index that Flow was given.
+func FlowIndex(entry uint32) uint32 { return entry >> 1 }
+
 const firstPacket = 1
 
 // Set makes a packet the batch's i-th.

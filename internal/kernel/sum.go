@@ -73,7 +73,7 @@ func sumPortable(s *sum, packets int) {
 	for b := range s.signs {
 		first, signs := b*blockLanes, &s.signs[b]
 		for i, flow := range s.flows[:packets] {
-			to := (*block)(state[int(flow>>1)*lanes+first:])
+			to := (*block)(state[int(FlowIndex(flow))*lanes+first:])
 			from := to
 			if flow&firstPacket != 0 {
 				from = (*block)(s.start[first:])

@@ -1,0 +1,158 @@
+package main
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/json"
+	"fmt"
+	"io"
+	"math"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/internal/atomicfile"
+	"github.com/wiresum/wiresum/internal/csvout"
+	"github.com/wiresum/wiresum/targets/native"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+func classifyCommand(c *console) *cobra.Command {
+	var output string
+	var maxFlows int
+	cmd := &cobra.Command{
+		Use:   "classify BUNDLE CAPTURE...",
+		Short: "Name the class of every flow in captures",
+		Long: `Name the class of every flow in captures, as CSV with a row per flow, in the
+order of their first packets. The bundle may be for any target: its model runs
+on this host, and gives the verdicts that the device would.`,
+		Example: `  wiresum classify firmware office.pcapng -o flows.csv
+  tcpdump -i eth0 -c 100000 -w - | wiresum classify firmware -`,
+		Args: arguments(2, math.MaxInt),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			b, err := bundle.Open(args[0])
+			if err != nil {
+				return err
+			}
+			corpus, err := traffic.Find(c.warn, args[1:]...)
+			if err != nil {
+				return err
+			}
+			write := func(w io.Writer) error {
+				rows := newFlowWriter(w, c.json)
+				return rows.finish(classifyCorpus(cmd.Context(), c, b, corpus, maxFlows, rows.write))
+			}
+			if output == "" || output == "-" {
+				return write(c.out)
+			}
+			return atomicfile.Stream(output, write)
+		},
+	}
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE` instead of standard output")
+	cmd.Flags().IntVar(&maxFlows, "max-flows", native.DefaultMaxFlows, "hold at most `N` flows; beyond, the quietest is written early")
+	return cmd
+}
+
+type flowRow struct {
+	File            string `json:"file"`
+	Protocol        string `json:"protocol"`
+	Source          string `json:"source"`
+	SourcePort      uint16 `json:"source_port"`
+	Destination     string `json:"destination"`
+	DestinationPort uint16 `json:"destination_port"`
+	Start           string `json:"start"`
+	Packets         int    `json:"packets"`
+	Bytes           int64  `json:"bytes"`
+	Midstream       bool   `json:"midstream"`
+	Class           string `json:"class"`
+}
+
+func classifyCorpus(ctx context.Context, c *console, b *bundle.Bundle, corpus *traffic.Corpus, maxFlows int, emit func(flowRow) error) error {
+	classifier, err := native.NewClassifier(maxFlows, b)
+	if err != nil {
+		return err
+	}
+	return corpus.Each(func(capture traffic.Capture, r *traffic.Reader) error {
+		flows := 0
+		err := classifier.ClassifyCapture(ctx, r, func(f *native.Flow) error {
+			if flows++; flows == 1 && f.Evicted {
+				c.warn(fmt.Sprintf("%s has more than %d flows; the quietest are written early, and get another row if they go on (see --max-flows)", capture.Name, maxFlows))
+			}
+			return emit(flowRow{
+				File: capture.Name, Protocol: f.Protocol.String(),
+				Source: f.Source.Addr().String(), SourcePort: f.Source.Port(),
+				Destination: f.Destination.Addr().String(), DestinationPort: f.Destination.Port(),
+				Start:   time.Unix(0, int64(f.Start)).UTC().Format("2006-01-02T15:04:05.000000Z"),
+				Packets: f.Packets, Bytes: f.Bytes, Midstream: f.Midstream, Class: f.Verdicts[0].Name(b.Model.Classes),
+			})
+		})
+		if err == nil && flows == 0 {
+			c.warn(fmt.Sprintf("%s has no TCP or UDP flow; `wiresum flows` says what was skipped", capture.Name))
+		}
+		return err
+	})
+}
+
+// flowWriter streams rows, since there is no bound on their number.
+type flowWriter interface {
+	write(flowRow) error
+	// finish ends the output, and returns failure or an error of its own.
+	finish(failure error) error
+}
+
+func newFlowWriter(w io.Writer, asJSON bool) flowWriter {
+	if asJSON {
+		return &jsonFlows{out: bufio.NewWriter(w)}
+	}
+	return &csvFlows{out: csvout.New(w,
+		"file", "protocol", "source", "source_port", "destination", "destination_port", "start", "packets", "bytes", "midstream", "class")}
+}
+
+type csvFlows struct {
+	out     *csvout.Writer
+	started bool
+}
+
+func (w *csvFlows) write(r flowRow) error {
+	w.started = true
+	return w.out.Text(r.File, r.Protocol, r.Source).Int(int64(r.SourcePort)).Text(r.Destination).Int(int64(r.DestinationPort)).
+		Text(r.Start).Int(int64(r.Packets)).Int(r.Bytes).Bool(r.Midstream).Text(r.Class).EndRow()
+}
+
+func (w *csvFlows) finish(failure error) error {
+	if failure != nil && !w.started {
+		return failure
+	}
+	return cmp.Or(failure, w.out.Flush())
+}
+
+// jsonFlows writes an array with a row on each line, and leaves it open on a failure.
+type jsonFlows struct {
+	out     *bufio.Writer
+	started bool
+}
+
+func (w *jsonFlows) write(r flowRow) error {
+	row, err := json.Marshal(r)
+	if err != nil {
+		return err
+	}
+	before := ","
+	if !w.started {
+		before, w.started = "[", true
+	}
+	_, err = fmt.Fprintf(w.out, "%s\n  %s", before, row)
+	return err
+}
+
+func (w *jsonFlows) finish(failure error) error {
+	switch {
+	case failure == nil && w.started:
+		fmt.Fprintln(w.out, "\n]")
+	case failure == nil:
+		fmt.Fprintln(w.out, "[]")
+	}
+	return cmp.Or(failure, w.out.Flush())
+}
