@@ -7,9 +7,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"google.golang.org/grpc"
+	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/grpc/status"
 
 	"github.com/wiresum/wiresum/internal/dataplane/dataplanepb"
 )
@@ -36,8 +39,9 @@ type Client struct {
 // Dial connects to the data plane at addr, in plaintext. The client lives until
 // ctx ends or Close is called.
 //
-// The switch needs a pipeline first; without one, Recv fails with Unavailable.
-// It silently discards packets for another device id.
+// It fails with Unavailable if the switch has no pipeline, and ResourceExhausted
+// if it has another client. A switch silently discards packets for another
+// device id.
 func Dial(ctx context.Context, addr string, deviceID uint64) (*Client, error) {
 	conn, err := grpc.NewClient(addr, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
 	if err != nil {
@@ -45,12 +49,30 @@ func Dial(ctx context.Context, addr string, deviceID uint64) (*Client, error) {
 	}
 	c := &Client{conn: conn, deviceID: deviceID}
 	c.ctx, c.cancel = context.WithCancel(ctx)
-	if err := c.open(); err != nil {
-		c.cancel()
-		conn.Close()
+	if err := c.awaitAdmission(); err != nil {
+		c.Close()
 		return nil, fmt.Errorf("data plane at %s: %w", addr, err)
 	}
 	return c, nil
+}
+
+// awaitAdmission tries for a second: BMv2 opens its ports a moment after the
+// first commit, and either switch takes one to notice that a client has left.
+func (c *Client) awaitAdmission() error {
+	if err := c.open(); err != nil {
+		return err
+	}
+	for pause := time.Millisecond; ; pause *= 2 {
+		_, err := c.Flush()
+		code := status.Code(err)
+		if code != codes.Unavailable && code != codes.ResourceExhausted || pause > time.Second/2 {
+			return err
+		}
+		time.Sleep(pause)
+		if err := c.open(); err != nil {
+			return err
+		}
+	}
 }
 
 func (c *Client) open() (err error) {
@@ -92,8 +114,7 @@ func (c *Client) Flush() ([]Packet, error) {
 	}
 }
 
-// Close ends the connection, and with it a Send or Recv that is waiting. The
-// switch may take a moment to admit the next client.
+// Close ends the connection, and with it a Send or Recv that is waiting.
 func (c *Client) Close() error {
 	c.cancel()
 	return c.conn.Close()
