@@ -38,7 +38,10 @@ const (
 
 func (l *loader) loadStandardMetadata() {
 	l.where = "standard metadata"
-	aliases := index(l, l.source.FieldAliases, "alias", func(a bmjson.FieldAlias) (string, field) { return a.Name, l.namedField(a.Target) })
+	aliases := map[string]field{}
+	for _, alias := range l.source.FieldAliases { // p4c repeats some; the last counts
+		aliases[alias.Name] = l.namedField(alias.Target)
+	}
 	optional := func(name string) metadatum {
 		f, ok := aliases[name]
 		headerName, fieldName, _ := strings.Cut(name, ".")

@@ -62,10 +62,7 @@ func (*loader) nothing(operands) func() { return func() {} }
 func (l *loader) assignNumber(a operands) func() { return l.assign(l.field(a[0]), l.number(a[1])) }
 
 func (l *loader) assignHeader(a operands) func() {
-	dst, src := l.header(a[0]), l.header(a[1])
-	if dst.like.typ != src.like.typ {
-		l.refuse("two headers differ in type")
-	}
+	dst, src := l.headerPair(a[0], a[1])
 	return func() { dst.get().assign(src.get()) }
 }
 

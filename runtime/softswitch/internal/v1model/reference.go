@@ -76,7 +76,7 @@ func (l *loader) namedField(f bmjson.FieldRef) field {
 
 func isField(o *bmjson.Operand) bool {
 	return is(o, bmjson.KindField) || is(o, bmjson.KindStackField) || is(o, bmjson.KindUnionStackField) ||
-		operator(o) == "access_field" && !isUnion(o.Expr.Left)
+		operator(o) == "access_field"
 }
 
 func (l *loader) field(o *bmjson.Operand) field {
@@ -107,18 +107,29 @@ func (l *loader) position(o *bmjson.Operand, limit int) int {
 }
 
 func isHeader(o *bmjson.Operand) bool {
-	return is(o, bmjson.KindHeader) || operator(o) == "dereference_header_stack"
+	return is(o, bmjson.KindHeader) || operator(o) == "dereference_header_stack" || operator(o) == "?" && isHeader(o.Expr.Left)
 }
 
 func (l *loader) header(o *bmjson.Operand) ref[header] {
 	switch operator(o) {
 	case "dereference_header_stack":
 		return l.member(l.element(l.stack(o.Expr.Left), o.Expr.Right), 0)
+	case "?":
+		x, y := l.headerPair(o.Expr.Left, o.Expr.Right)
+		return ref[header]{like: x.like, pick: choose(l.condition(o.Expr.Cond), x.get, y.get)}
 	case "access_union_header":
 		// BMv2 loads this operator, but evaluates it as access_field.
 		l.lacks("%s", describe(o))
 	}
 	return ref[header]{like: find(l, l.headers, "header", l.name(o, bmjson.KindHeader))}
+}
+
+func (l *loader) headerPair(left, right *bmjson.Operand) (x, y ref[header]) {
+	x, y = l.header(left), l.header(right)
+	if x.like.typ != y.like.typ {
+		l.refuse("two headers differ in type")
+	}
+	return x, y
 }
 
 func (l *loader) member(u ref[union], i int) ref[header] {
