@@ -1,0 +1,34 @@
+// Package p4text has what both the makers and the users of a P4Info need.
+package p4text
+
+import (
+	"regexp"
+	"strings"
+
+	p4configv1 "github.com/p4lang/p4runtime/go/p4/config/v1"
+	"google.golang.org/protobuf/encoding/prototext"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/wiresum/wiresum/firmware/bundle"
+)
+
+// The protobuf library adds a space after some field names on purpose, and
+// differently in each build, while bundles must be the same bytes every time.
+var fieldName = regexp.MustCompile(`(?m)^( *[^ :]+:) +`)
+
+// Marshal returns a message in protobuf's text format.
+func Marshal(m proto.Message) []byte {
+	return fieldName.ReplaceAll([]byte(prototext.MarshalOptions{Multiline: true}.Format(m)), []byte("$1 "))
+}
+
+// FindClassifier returns the signature of the classifier in a program, and the
+// prefix of the names of its tables and counters. Both are empty if there is none.
+func FindClassifier(info *p4configv1.P4Info) (signature bundle.Signature, prefix string) {
+	for _, table := range info.GetTables() {
+		brief := table.GetPreamble().GetDoc().GetBrief()
+		if prefix, isLive := strings.CutSuffix(table.GetPreamble().GetName(), "live"); isLive && strings.HasPrefix(brief, bundle.SignaturePrefix) {
+			return bundle.Signature(brief), prefix
+		}
+	}
+	return "", ""
+}

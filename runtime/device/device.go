@@ -1,0 +1,76 @@
+// Package device is what every live target looks like to a controller: a
+// program, two banks of model tables, and a few small tables that say which
+// bank is live and what the classes are called.
+//
+// The interfaces are implemented by wiresum's own devices. To intercept a
+// call, embed one.
+package device
+
+import (
+	"context"
+	"errors"
+
+	"github.com/wiresum/wiresum/compiler/ir"
+	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+// Errors that a controller acts on.
+var (
+	ErrNoProgram      = errors.New("the device runs no program")
+	ErrForeignProgram = errors.New("the device runs a program without a wiresum classifier")
+	ErrLostLock       = errors.New("lost the primary role")
+)
+
+// Device is a live target. Reading needs no lock.
+type Device interface {
+	// Name is the device's address or interface, for messages.
+	Name() string
+	// State fails with ErrNoProgram or ErrForeignProgram without a classifier.
+	State(ctx context.Context) (*State, error)
+	// Runs reports whether the device runs the bundle's very firmware, and not
+	// just a program that the bundle fits.
+	Runs(ctx context.Context, b *bundle.Bundle) (bool, error)
+	// ReadBank returns Table.Rows rows for each table, nil where one is absent.
+	// Verdicts in them are class ids.
+	ReadBank(ctx context.Context, program *ir.Program, bank Bank) (ir.Contents, error)
+	Counters(ctx context.Context) (*Counters, error)
+	// Slot is the flow table's slot function, for a table of the given size.
+	Slot(key traffic.Key, slots int) uint32
+	// Lock makes the caller the only writer, or says who else is.
+	Lock(ctx context.Context) (Session, error)
+	// Watch passes on the device's announcements until ctx ends or the
+	// connection is lost. It does not keep a writer out.
+	Watch(ctx context.Context, announce func(Announcement)) error
+	Close() error
+}
+
+// Writer is the writes of an update. Each has taken effect when it returns.
+type Writer interface {
+	WriteHeader(ctx context.Context, bank Bank, header Header) error
+	// AddClasses names class ids that the device does not have yet.
+	AddClasses(ctx context.Context, classes []Class) error
+	WriteBank(ctx context.Context, program *ir.Program, bank Bank, changes []Change) error
+	// WriteLive is one atomic write.
+	WriteLive(ctx context.Context, live Live) error
+	// Configure changes what the operator sets from the state last read to config.
+	Configure(ctx context.Context, from *State, config Config) error
+}
+
+// Session is the right to write. Once it is lost, calls fail with ErrLostLock.
+type Session interface {
+	Writer
+	// Install replaces the program, which empties every table and the flow table.
+	Install(ctx context.Context, b *bundle.Bundle) error
+	// Probe runs frames through the classifier, in order, in slots of their own.
+	Probe(ctx context.Context, run ProbeRun, probes []Probe) ([]Answer, error)
+	Unlock()
+}
+
+// Change replaces one row of a table. Old is nil if the row is absent, and New
+// is nil if it is to be.
+type Change struct {
+	Table    string
+	Row      int
+	Old, New ir.Row
+}

@@ -1,0 +1,77 @@
+package p4rt
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	p4configv1 "github.com/p4lang/p4runtime/go/p4/config/v1"
+	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
+	"google.golang.org/protobuf/proto"
+
+	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/targets/bmv2"
+)
+
+// deviceConfigFiles names the file that each target's device takes as its program.
+var deviceConfigFiles = map[bundle.Target]string{
+	bundle.BMv2: bmv2.PipelineFile,
+}
+
+// pipelineOf returns a bundle's firmware, with its hash as the cookie.
+func pipelineOf(b *bundle.Bundle) (*p4v1.ForwardingPipelineConfig, error) {
+	program, binaryInfo := b.Files[deviceConfigFiles[b.Target]], b.Files[bmv2.P4InfoBinFile]
+	if program == nil || binaryInfo == nil {
+		return nil, fmt.Errorf("a bundle for %s has nothing to load over P4Runtime; compile with --target %s", b.Target, bundle.BMv2)
+	}
+	info := &p4configv1.P4Info{}
+	if err := proto.Unmarshal(binaryInfo, info); err != nil {
+		return nil, fmt.Errorf("%s: %w", bmv2.P4InfoBinFile, err)
+	}
+	sum := sha256.Sum256(slices.Concat(program, binaryInfo))
+	cookie := &p4v1.ForwardingPipelineConfig_Cookie{Cookie: binary.BigEndian.Uint64(sum[:])}
+	return &p4v1.ForwardingPipelineConfig{P4Info: info, P4DeviceConfig: program, Cookie: cookie}, nil
+}
+
+// Runs implements device.Device.
+func (c *Client) Runs(ctx context.Context, b *bundle.Bundle) (bool, error) {
+	wanted, err := pipelineOf(b)
+	if err != nil {
+		return false, err
+	}
+	running, err := c.pipeline(ctx, p4v1.GetForwardingPipelineConfigRequest_COOKIE_ONLY)
+	return proto.Equal(running.GetCookie(), wanted.GetCookie()), err
+}
+
+func (s *session) Install(ctx context.Context, b *bundle.Bundle) error {
+	config, err := pipelineOf(b)
+	if err != nil {
+		return err
+	}
+	return s.push(ctx, config)
+}
+
+func (s *session) push(ctx context.Context, config *p4v1.ForwardingPipelineConfig) error {
+	tables, err := newSchema(config.GetP4Info())
+	if err != nil {
+		return err
+	}
+	if err := s.held(); err != nil {
+		return err
+	}
+	c := s.client
+	ctx, cancel := c.deadline(ctx)
+	defer cancel()
+	if _, err := c.rpc.SetForwardingPipelineConfig(ctx, &p4v1.SetForwardingPipelineConfigRequest{
+		DeviceId: c.options.DeviceID, ElectionId: s.primary.election, Config: config,
+		Action: p4v1.SetForwardingPipelineConfigRequest_VERIFY_AND_COMMIT,
+	}); err != nil {
+		// BMv2 lets a wrong device id through arbitration, and fails only here.
+		return c.explain(fmt.Sprintf("loading the program onto device id %d", c.options.DeviceID), err)
+	}
+	c.known.Store(tables)
+	s.hasHeader = [2]bool{}
+	return nil
+}

@@ -1,0 +1,167 @@
+package p4rt
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
+
+	"github.com/wiresum/wiresum/compiler/ir"
+	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+func (c *Client) read(ctx context.Context, what string, wanted ...*p4v1.Entity) ([]*p4v1.Entity, error) {
+	ctx, cancel := c.deadline(ctx)
+	defer cancel()
+	responses, err := c.rpc.Read(ctx, &p4v1.ReadRequest{DeviceId: c.options.DeviceID, Entities: wanted})
+	var entities []*p4v1.Entity
+	for err == nil {
+		var response *p4v1.ReadResponse
+		response, err = responses.Recv()
+		entities = append(entities, response.GetEntities()...)
+	}
+	if !errors.Is(err, io.EOF) {
+		return nil, c.explain("reading "+what, err)
+	}
+	return entities, nil
+}
+
+// State implements device.Device.
+func (c *Client) State(ctx context.Context) (*device.State, error) {
+	s, err := c.fetchSchema(ctx)
+	if err != nil {
+		return nil, err
+	}
+	wanted := []*p4v1.Entity{
+		tableEntity(s.live.defaultEntry()), tableEntity(s.policy.defaultEntry()),
+		tableEntity(s.headers.entry()), tableEntity(s.classes.entry()),
+	}
+	if s.forwarding != nil {
+		wanted = append(wanted, tableEntity(s.forwarding.entry()))
+	}
+	entities, err := c.read(ctx, "the state", wanted...)
+	if err != nil {
+		return nil, err
+	}
+	state := &device.State{Signature: s.signature, Hosted: s.forwarding == nil, Policy: device.DefaultPolicy, Forwarding: map[uint32]uint32{}}
+	for _, entity := range entities {
+		s.decodeState(state, entity.GetTableEntry())
+	}
+	slices.SortFunc(state.Classes, func(a, b device.Class) int { return cmp.Compare(a.ID, b.ID) })
+	return state, nil
+}
+
+func (s *schema) decodeState(state *device.State, entry *p4v1.TableEntry) {
+	t := s.byID[entry.GetTableId()]
+	if t == nil || entry.GetAction() == nil {
+		return
+	}
+	parameter := func(i int) uint64 { return t.parameter(entry, i) }
+	switch t {
+	case s.live:
+		state.Live = device.Live{Bank: device.Bank(parameter(0) & 1), Version: uint32(parameter(1))}
+	case s.policy:
+		state.Policy = device.Policy{Settle: uint16(parameter(0)), ActOnMidstream: parameter(1) != 0}
+	case s.headers:
+		header := &state.Headers[t.key(entry, 0)&1]
+		header.Version = uint32(parameter(0))
+		header.Sealed = copy(header.Hash[:], entry.GetMetadata()) == len(header.Hash)
+	case s.classes:
+		state.Classes = append(state.Classes, device.Class{
+			ID: device.ClassID(t.key(entry, 0)), Name: string(entry.GetMetadata()),
+			Treatment: device.Treatment{
+				Mark: parameter(0) != 0, DSCP: uint8(parameter(1)),
+				Steer: parameter(2) != 0, Port: uint32(parameter(3)), Drop: parameter(4) != 0,
+			},
+		})
+	case s.forwarding:
+		state.Forwarding[uint32(t.key(entry, 0))] = uint32(parameter(0))
+	}
+}
+
+// ReadBank implements device.Device.
+func (c *Client) ReadBank(ctx context.Context, program *ir.Program, bank device.Bank) (ir.Contents, error) {
+	s, err := c.schema(ctx)
+	if err != nil {
+		return nil, err
+	}
+	contents, tables := ir.Contents{}, map[uint32]*modelTable{}
+	var wanted []*p4v1.Entity
+	for _, shape := range program.Tables {
+		t, err := s.modelTable(shape)
+		if err != nil {
+			return nil, err
+		}
+		// P4Runtime cannot select by a part of the key, so both banks come.
+		tables[t.id()], contents[shape.Name], wanted = t, make([]ir.Row, shape.Rows()), append(wanted, tableEntity(t.entry()))
+	}
+	entities, err := c.read(ctx, fmt.Sprintf("bank %d", bank), wanted...)
+	if err != nil {
+		return nil, err
+	}
+	for _, entity := range entities {
+		entry := entity.GetTableEntry()
+		t := tables[entry.GetTableId()]
+		if t == nil || t.key(entry, 0) != uint64(bank) {
+			continue
+		}
+		index, rows := t.index(entry), contents[t.shape.Name]
+		if t.shape.Kind == ir.Ranges && (index < 0 || rows[index] != nil) {
+			return nil, fmt.Errorf("table %s has an %s that wiresum did not write; delete it", t.name(), t.describe(entry))
+		}
+		if index >= 0 {
+			rows[index] = t.decode(entry)
+		}
+	}
+	return contents, nil
+}
+
+// Counters implements device.Device.
+func (c *Client) Counters(ctx context.Context) (*device.Counters, error) {
+	s, err := c.schema(ctx)
+	if err != nil {
+		return nil, err
+	}
+	names := map[uint32]string{}
+	var wanted []*p4v1.Entity
+	for _, name := range []string{"skipped", "events", "class_packets", "class_verdicts"} {
+		id, err := s.counter(name)
+		if err != nil {
+			return nil, err
+		}
+		names[id], wanted = name, append(wanted, &p4v1.Entity{Entity: &p4v1.Entity_CounterEntry{CounterEntry: &p4v1.CounterEntry{CounterId: id}}})
+	}
+	entities, err := c.read(ctx, "the counters", wanted...)
+	if err != nil {
+		return nil, err
+	}
+	counters := &device.Counters{Classes: map[device.ClassID]device.ClassCounters{}, Skipped: map[traffic.Skip]uint64{}}
+	for _, entity := range entities {
+		if entry := entity.GetCounterEntry(); entry.GetData().GetPacketCount() != 0 {
+			addCount(counters, names[entry.GetCounterId()], uint8(entry.GetIndex().GetIndex()), entry.GetData())
+		}
+	}
+	return counters, nil
+}
+
+func addCount(c *device.Counters, counter string, index uint8, data *p4v1.CounterData) {
+	packets, class := uint64(data.GetPacketCount()), c.Classes[device.ClassID(index)]
+	events := []*uint64{&c.FlowsStarted, &c.SlotsFilled, &c.FlowsEvicted, &c.FlowsCutOff, &c.Announcements}
+	switch {
+	case counter == "skipped":
+		c.Skipped[traffic.Skip(index)] = packets
+	case counter == "events" && int(index) < len(events):
+		*events[index] = packets
+	case counter == "class_packets":
+		class.Packets, class.Bytes = packets, uint64(data.GetByteCount())
+		c.Classes[device.ClassID(index)] = class
+	case counter == "class_verdicts":
+		class.Verdicts = packets
+		c.Classes[device.ClassID(index)] = class
+	}
+}

@@ -1,0 +1,138 @@
+package p4rt
+
+import (
+	"encoding/binary"
+	"fmt"
+
+	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
+
+	"github.com/wiresum/wiresum/compiler/ir"
+	"github.com/wiresum/wiresum/runtime/device"
+)
+
+// modelTable turns the rows of an IR table into entries and back. The first
+// key is the bank. How a target lays out a row shows in its action:
+//
+//	Ranges    the range is the second key, and the bin the one parameter
+//	Weights   either "plus" and "minus", each with a lane per cell, lane 0 lowest;
+//	          or a parameter per cell, with the sign in its top bit
+//	others    a parameter per cell
+type modelTable struct {
+	*table
+	shape ir.Table
+	split bool
+}
+
+func (s *schema) modelTable(shape ir.Table) (*modelTable, error) {
+	name := s.prefix + "model." + shape.Name
+	t := &modelTable{table: s.byName[name], shape: shape}
+	parameters := shape.Lanes
+	if shape.Kind == ir.Ranges {
+		parameters = 1
+	} else if t.has(1+len(shape.Keys), 2) && t.action.GetParams()[0].GetName() == "plus" {
+		t.split, parameters = true, 2
+	}
+	if !t.has(1+len(shape.Keys), parameters) {
+		return nil, fmt.Errorf("the program's table %s is missing or was changed", name)
+	}
+	return t, nil
+}
+
+func (t *modelTable) parameterBits(parameter int) int {
+	return int(t.action.GetParams()[parameter].GetBitwidth())
+}
+
+func (t *modelTable) encode(bank device.Bank, index int, row ir.Row) *p4v1.TableEntry {
+	if t.shape.Kind == ir.Ranges {
+		return t.with(t.rangeEntry(bank, row), uint64(index))
+	}
+	keys := []uint64{uint64(bank)}
+	for _, key := range t.shape.KeysOf(index) {
+		keys = append(keys, uint64(key))
+	}
+	if t.split {
+		return t.withBytes(t.entry(keys...), t.magnitudes(row, 1), t.magnitudes(row, -1))
+	}
+	cells := make([]uint64, len(row))
+	for i, cell := range row {
+		if cells[i] = uint64(cell); cell < 0 {
+			cells[i] = 1<<(t.parameterBits(i)-1) | uint64(-cell)
+		}
+	}
+	return t.with(t.entry(keys...), cells...)
+}
+
+// rangeEntry pads the bounds to the key's width, since BMv2 takes a range of
+// all ones in the bytes sent for the full range, which must be left out.
+func (t *modelTable) rangeEntry(bank device.Bank, row ir.Row) *p4v1.TableEntry {
+	entry, field := t.entry(uint64(bank)), t.info.GetMatchFields()[1]
+	entry.Priority = 1
+	if row[0] == 0 && row[1] == 1<<field.GetBitwidth()-1 {
+		return entry
+	}
+	bound := func(n int64) []byte {
+		return binary.BigEndian.AppendUint64(nil, uint64(n))[8-min(8, (field.GetBitwidth()+7)/8):]
+	}
+	entry.Match = append(entry.Match, &p4v1.FieldMatch{
+		FieldId:        field.GetId(),
+		FieldMatchType: &p4v1.FieldMatch_Range_{Range: &p4v1.FieldMatch_Range{Low: bound(row[0]), High: bound(row[1])}},
+	})
+	return entry
+}
+
+// magnitudes packs the cells that have the given sign.
+func (t *modelTable) magnitudes(row ir.Row, sign int64) []byte {
+	word, width := make([]byte, (t.parameterBits(0)+7)/8), t.parameterBits(0)/len(row)
+	for lane, cell := range row {
+		bits := uint64(max(0, sign*cell)) << (lane * width % 8)
+		for at := len(word) - 1 - lane*width/8; bits != 0 && at >= 0; at, bits = at-1, bits>>8 {
+			word[at] |= byte(bits)
+		}
+	}
+	return trimmed(word)
+}
+
+func laneOf(word []byte, lane, width int) int64 {
+	end := max(0, len(word)-lane*width/8)
+	return int64(number(word[max(0, end-8):end]) >> (lane * width % 8) & (1<<width - 1))
+}
+
+// index returns the row that an entry is, or -1 if no packet can reach it.
+func (t *modelTable) index(entry *p4v1.TableEntry) int {
+	index := 0
+	for i, values := range t.shape.Keys {
+		key := t.key(entry, 1+i)
+		if t.shape.Kind == ir.Ranges {
+			key = t.parameter(entry, 0)
+		}
+		if key >= uint64(values) {
+			return -1
+		}
+		index = index*values + int(key)
+	}
+	return index
+}
+
+func (t *modelTable) decode(entry *p4v1.TableEntry) ir.Row {
+	row := make(ir.Row, t.shape.Lanes)
+	switch {
+	case t.shape.Kind == ir.Ranges:
+		row[1] = t.shape.Largest()
+		if r := t.match(entry, 1).GetRange(); r != nil {
+			row[0], row[1] = int64(number(r.GetLow())), int64(number(r.GetHigh()))
+		}
+	case t.split:
+		plus, minus, width := t.parameterBytes(entry, 0), t.parameterBytes(entry, 1), t.parameterBits(0)/len(row)
+		for lane := range row {
+			row[lane] = laneOf(plus, lane, width) - laneOf(minus, lane, width)
+		}
+	default:
+		for i := range row {
+			row[i] = int64(t.parameter(entry, i))
+			if sign := int64(1) << (t.parameterBits(i) - 1); t.shape.Kind == ir.Weights && row[i]&sign != 0 {
+				row[i] = sign - row[i]
+			}
+		}
+	}
+	return row
+}

@@ -1,0 +1,64 @@
+package bmv2_test
+
+import (
+	"flag"
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/wiresum/wiresum/compiler"
+	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/internal/atomicfile"
+	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/targets/bmv2"
+)
+
+var update = flag.Bool("update", false, "rewrite the golden files")
+
+var goldens = []struct {
+	name     string
+	model    *model.Model
+	lowering compiler.Lowering
+}{
+	{"fused", modeltest.Paper(1), compiler.Fused},
+	{"paper", modeltest.Paper(1), compiler.Paper},
+	{"partial_sums", modeltest.Rich(1, 20, 4), compiler.Fused},
+}
+
+// sources returns a bundle that holds its P4 but no pipeline.
+func sources(t *testing.T, m *model.Model, lowering compiler.Lowering) *bundle.Bundle {
+	t.Helper()
+	compiled, err := compiler.Compile(m, compiler.Options{Lowering: lowering})
+	if err != nil {
+		t.Fatal(err)
+	}
+	b, err := bundle.New(bundle.BMv2, compiled, bundle.Frame{Slots: 1024})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if b.Files, err = bmv2.Emit(b); err != nil {
+		t.Fatal(err)
+	}
+	return b
+}
+
+func TestGoldenP4(t *testing.T) {
+	for _, golden := range goldens {
+		path, got := filepath.Join("testdata", golden.name+".p4"), sources(t, golden.model, golden.lowering).Files[bmv2.MainFile]
+		if *update {
+			if err := atomicfile.Write(path, got); err != nil {
+				t.Fatal(err)
+			}
+		}
+		want, err := os.ReadFile(path)
+		if err != nil {
+			t.Fatal(err)
+		}
+		if diff := cmp.Diff(string(want), string(got)); diff != "" {
+			t.Errorf("%s differs; -update rewrites it:\n%s", path, diff)
+		}
+	}
+}
