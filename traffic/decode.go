@@ -3,6 +3,7 @@ package traffic
 import (
 	"encoding/binary"
 	"math"
+	"math/bits"
 )
 
 const (
@@ -29,7 +30,10 @@ const (
 // same checks in the same order, so both give a bad packet the same reason.
 func (p *Packet) Decode(link Link, frame []byte, wireLength int) {
 	*p = Packet{IPOffset: -1}
-	etherType, offset, known := findIP(link, frame)
+	etherType, offset, known := field16(frame, 12), ethernetHeaderSize, true
+	if link != Ethernet || etherType != etherIPv4 && etherType != etherIPv6 { // most frames are spared the call
+		etherType, offset, known = findIP(link, frame)
+	}
 	switch {
 	case !known:
 		p.Skip = UnknownLink
@@ -61,9 +65,13 @@ func (p *Packet) decodeIPv4(ip []byte, wireLength int) Skip {
 	if length == 0 { // segmentation offload leaves it to the NIC
 		length = wireLength
 	}
+	if skip := p.decodeTransport(Protocol(ip[9]), ip, headerLength, length); skip != NotSkipped {
+		return skip
+	}
 	source := Address{Lower: uint64(binary.BigEndian.Uint32(ip[12:]))}
 	destination := Address{Lower: uint64(binary.BigEndian.Uint32(ip[16:]))}
-	return p.decodeTransport(Protocol(ip[9]), ip, headerLength, length, source, destination)
+	p.setEnds(source, destination, binary.BigEndian.Uint32(ip[headerLength:]))
+	return NotSkipped
 }
 
 func (p *Packet) decodeIPv6(ip []byte, wireLength int) Skip {
@@ -95,12 +103,16 @@ func (p *Packet) decodeIPv6(ip []byte, wireLength int) Skip {
 			return LaterFragment
 		}
 	}
-	return p.decodeTransport(Protocol(next), ip, offset, length, address16(ip[8:]), address16(ip[24:]))
+	if skip := p.decodeTransport(Protocol(next), ip, offset, length); skip != NotSkipped {
+		return skip
+	}
+	p.setEnds(address16(ip[8:]), address16(ip[24:]), binary.BigEndian.Uint32(ip[offset:]))
+	return NotSkipped
 }
 
-func (p *Packet) decodeTransport(protocol Protocol, ip []byte, offset, length int, source, destination Address) Skip {
+func (p *Packet) decodeTransport(protocol Protocol, ip []byte, offset, length int) Skip {
 	p.Key.Protocol, p.HeaderLength = protocol, saturate(offset)
-	transportLength := udpHeaderSize
+	transportLength, flags := udpHeaderSize, uint8(0)
 	switch protocol {
 	case TCP:
 		if offset+tcpBytesNeeded > len(ip) {
@@ -109,7 +121,7 @@ func (p *Packet) decodeTransport(protocol Protocol, ip []byte, offset, length in
 		if transportLength = int(ip[offset+12]>>4) * 4; transportLength < tcpHeaderSize {
 			return Malformed
 		}
-		p.Flags = ip[offset+13]
+		flags = ip[offset+13]
 	case UDP:
 		if offset+udpBytesNeeded > len(ip) {
 			return CutShort
@@ -117,27 +129,26 @@ func (p *Packet) decodeTransport(protocol Protocol, ip []byte, offset, length in
 	default:
 		return NotTCPOrUDP
 	}
-	p.Length = saturate(length)
-	payload := int(p.Length) - offset - transportLength
+	length = int(saturate(length))
+	payload := length - offset - transportLength
 	if payload < 0 {
 		return Malformed
 	}
-	p.Payload = uint16(payload)
-
-	sourcePort, destinationPort := binary.BigEndian.Uint16(ip[offset:]), binary.BigEndian.Uint16(ip[offset+2:])
-	switch {
-	case source.Upper != destination.Upper:
-		p.FromHigh = source.Upper > destination.Upper
-	case source.Lower != destination.Lower:
-		p.FromHigh = source.Lower > destination.Lower
-	default:
-		p.FromHigh = sourcePort > destinationPort
-	}
-	if p.FromHigh {
-		source, destination, sourcePort, destinationPort = destination, source, destinationPort, sourcePort
-	}
-	p.Key.Low, p.Key.LowPort, p.Key.High, p.Key.HighPort = source, sourcePort, destination, destinationPort
+	p.Flags, p.Length, p.Payload = flags, uint16(length), uint16(payload)
 	return NotSkipped
+}
+
+// setEnds puts the lower end first. It takes no branch, since nothing predicts
+// which end sends next.
+func (p *Packet) setEnds(source, destination Address, ports uint32) {
+	_, fromHigh := bits.Sub64(uint64(ports&0xffff), uint64(ports>>16), 0)
+	_, fromHigh = bits.Sub64(destination.Lower, source.Lower, fromHigh)
+	_, fromHigh = bits.Sub64(destination.Upper, source.Upper, fromHigh)
+	upper, lower := (source.Upper^destination.Upper)&-fromHigh, (source.Lower^destination.Lower)&-fromHigh
+	ports = bits.RotateLeft32(ports, 16*int(fromHigh))
+	p.Key.Low, p.Key.LowPort = Address{source.Upper ^ upper, source.Lower ^ lower}, uint16(ports>>16)
+	p.Key.High, p.Key.HighPort = Address{destination.Upper ^ upper, destination.Lower ^ lower}, uint16(ports)
+	p.FromHigh = fromHigh != 0
 }
 
 func saturate(n int) uint16 { return uint16(max(0, min(n, math.MaxUint16))) }

@@ -17,20 +17,23 @@ type Progress struct {
 }
 
 // Observe counts a packet of the flow and returns its fields.
-func (f *Progress) Observe(p *Packet) Observation {
+func (f *Progress) Observe(p *Packet) (o Observation) {
+	f.ObserveInto(&o, p)
+	return o
+}
+
+// ObserveInto is Observe for loops that count nanoseconds: copying an
+// Observation that was just written stalls the processor.
+func (f *Progress) ObserveInto(o *Observation, p *Packet) {
 	if f.Packets == 0 {
 		f.BeganHigh, f.Midstream = p.FromHigh, p.Key.Protocol == TCP && !p.Opens()
 	}
+	carries := bit(p.Payload > 0)
 	f.Packets += bit(f.Packets < math.MaxUint16)
-	f.Position += bit(p.Payload > 0) & bit(f.Position < math.MaxUint16)
-	return Observation{
-		Size:      min(p.Length, math.MaxUint16-ethernetHeaderSize) + ethernetHeaderSize,
-		Payload:   p.Payload,
-		Position:  f.Position & -bit(p.Payload > 0),
-		Direction: bit(p.FromHigh != f.BeganHigh),
-		Transport: bit(p.Key.Protocol == UDP),
-		Midstream: bit(f.Midstream),
-	}
+	f.Position += carries & bit(f.Position < math.MaxUint16)
+	o.Size = min(p.Length, math.MaxUint16-ethernetHeaderSize) + ethernetHeaderSize
+	o.Payload, o.Position = p.Payload, f.Position&-carries
+	o.Direction, o.Transport, o.Midstream = bit(p.FromHigh != f.BeganHigh), bit(p.Key.Protocol == UDP), bit(f.Midstream)
 }
 
 // Superseded reports whether a restart makes this flow not worth a record of

@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"net/netip"
 	"runtime"
+	"slices"
 	"testing"
 	"time"
 
@@ -12,6 +13,7 @@ import (
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/internal/kernel"
 	"github.com/wiresum/wiresum/internal/modeltest"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/targets/native"
@@ -147,11 +149,11 @@ func BenchmarkNativeFrames(b *testing.B) {
 				engine.Reset()
 				results = engine.Classify(results[:0], records)
 			}
-			keys, slots := make([]traffic.Key, built.Frame.Slots), make([]uint32, len(records))
+			finder := &slotFinder{engine: engine, slots: make([]uint32, built.Frame.Slots), keys: make([]traffic.Key, 1)}
 			best := takeTurns(b, loadRounds, len(records),
 				func() time.Duration { return fastestPass(b, 3, classify) },
-				func() time.Duration { return fastestPass(b, 3, func() { parseAndFind(engine, records, keys, slots) }) },
-				func() time.Duration { return fastestPass(b, 3, func() { parseAndHash(engine, records, slots) }) },
+				func() time.Duration { return fastestPass(b, 3, func() { finder.run(records, true) }) },
+				func() time.Duration { return fastestPass(b, 3, func() { finder.run(records, false) }) },
 			)
 			for i, r := range results {
 				if r.Skip != traffic.NotSkipped || r.Packets > model.DefaultWindow {
@@ -165,7 +167,7 @@ func BenchmarkNativeFrames(b *testing.B) {
 	}
 }
 
-// recordsWithoutCollisions moves a flow to another port until it has a slot of
+// recordsWithoutCollisions moves a flow to another address until it has a slot of
 // its own, since a packet that collides would cost less.
 func recordsWithoutCollisions(engine *native.Engine) []traffic.Record {
 	var records []traffic.Record
@@ -191,22 +193,35 @@ func recordsWithoutCollisions(engine *native.Engine) []traffic.Record {
 	return records
 }
 
-// parseAndFind keeps a key in each slot, and nothing else.
-func parseAndFind(engine *native.Engine, records []traffic.Record, keys []traffic.Key, slots []uint32) {
-	var p traffic.Packet
-	for i := range records {
-		p.Decode(records[i].Link, records[i].Data, records[i].WireLength)
-		if slots[i] = engine.Slot(p.Key); keys[slots[i]] != p.Key {
-			keys[slots[i]] = p.Key
-		}
-	}
+// slotFinder is the engine's frame without a flow's progress or a model. It
+// works in the same batches and passes, on a table that is as compact.
+type slotFinder struct {
+	engine  *native.Engine
+	packets [kernel.BatchSize]traffic.Packet
+	found   [kernel.BatchSize]uint32
+	slots   []uint32      // indices of keys
+	keys    []traffic.Key // the first is that of no flow
 }
 
-// parseAndHash computes the slot's number and never looks at the slot.
-func parseAndHash(engine *native.Engine, records []traffic.Record, slots []uint32) {
-	var p traffic.Packet
-	for i := range records {
-		p.Decode(records[i].Link, records[i].Data, records[i].WireLength)
-		slots[i] = engine.Slot(p.Key)
+// run only computes the slots' numbers, unless it is to look at them.
+func (f *slotFinder) run(records []traffic.Record, look bool) {
+	for batch := range slices.Chunk(records, kernel.BatchSize) {
+		for i := range batch {
+			f.packets[i].Decode(batch[i].Link, batch[i].Data, batch[i].WireLength)
+		}
+		for i := range batch {
+			f.found[i] = f.engine.Slot(f.packets[i].Key)
+		}
+		if !look {
+			continue
+		}
+		for i, slot := range f.found[:len(batch)] {
+			key := &f.packets[i].Key
+			if held := &f.keys[f.slots[slot]]; held.Low.Lower != key.Low.Lower || held.High.Lower != key.High.Lower ||
+				held.Low.Upper != key.Low.Upper || held.High.Upper != key.High.Upper ||
+				held.LowPort != key.LowPort || held.HighPort != key.HighPort || held.Protocol != key.Protocol || held.IPv6 != key.IPv6 {
+				f.slots[slot], f.keys = uint32(len(f.keys)), append(f.keys, *key)
+			}
+		}
 	}
 }

@@ -108,7 +108,8 @@ func (c *Classifier) count(record *traffic.Record, p *traffic.Packet, emit func(
 	c.table.touch(index)
 	f.packets++
 	f.bytes += int64(p.Length)
-	o := f.Observe(p)
+	var o traffic.Observation
+	f.ObserveInto(&o, p)
 	for _, q := range c.models {
 		if f.Packets <= q.window {
 			q.push(index, f.Packets == 1, &o)

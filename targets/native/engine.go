@@ -28,17 +28,22 @@ type Engine struct {
 	kernel  string
 	window  uint16
 	idle    time.Duration
-	slots   []slot
-	epoch   uint64 // slots of another epoch are free
 
-	slotOf [kernel.BatchSize]uint32 // each packet of the current batch
+	// Slots lead to flows, which lie close together however sparse the table is.
+	// A slot is in use only if its flow leads back to it, so none needs clearing.
+	slots []uint32
+	flows []liveFlow
+
+	// The current batch.
+	packets        [kernel.BatchSize]traffic.Packet
+	slotOf, flowOf [kernel.BatchSize]uint32
 }
 
-// slot fills one cache line.
-type slot struct {
+// liveFlow fills one cache line.
+type liveFlow struct {
 	key      traffic.Key
 	lastSeen time.Duration
-	epoch    uint64
+	slot     uint32
 	traffic.Progress
 	verdict model.Verdict
 }
@@ -59,7 +64,7 @@ func newEngine(b *bundle.Bundle, set *kernel.Set) (*Engine, error) {
 	machine.Reserve(slots)
 	return &Engine{
 		machine: machine, kernel: set.Name, window: uint16(b.Program.Window),
-		idle: b.Frame.Idle(), slots: make([]slot, slots), epoch: 1,
+		idle: b.Frame.Idle(), slots: make([]uint32, slots), flows: make([]liveFlow, 0, slots),
 	}, nil
 }
 
@@ -72,7 +77,7 @@ func (e *Engine) Slot(key traffic.Key) uint32 { return e.slot(&key) }
 func (e *Engine) slot(key *traffic.Key) uint32 { return hashKey(key, 0) & uint32(len(e.slots)-1) }
 
 // Reset forgets all flows, in constant time.
-func (e *Engine) Reset() { e.epoch++ }
+func (e *Engine) Reset() { e.flows = e.flows[:0] }
 
 // Classify appends the result of each record to results. It allocates nothing
 // if they have room, and keeps no reference to the records, whose times must
@@ -99,7 +104,7 @@ func (e *Engine) Trace(records []traffic.Record) []ref.Result {
 		held := map[uint32][]uint32{}
 		for i, r := range results {
 			if r.Packets > e.window {
-				held[e.slotOf[i]] = e.machine.Accumulators(e.slotOf[i])
+				held[e.flowOf[i]] = e.machine.Accumulators(e.flowOf[i])
 			}
 		}
 		computed := e.machine.Trace(admitted)
@@ -108,9 +113,9 @@ func (e *Engine) Trace(records []traffic.Record) []ref.Result {
 			result := ref.Result{Skip: r.Skip, Packets: r.Packets, Midstream: r.Midstream, Verdict: r.Verdict}
 			if r.Skip == traffic.NotSkipped {
 				if r.Packets <= e.window {
-					held[e.slotOf[i]], computed = computed[0], computed[1:]
+					held[e.flowOf[i]], computed = computed[0], computed[1:]
 				}
-				result.Accumulators = slices.Clone(held[e.slotOf[i]])
+				result.Accumulators = slices.Clone(held[e.flowOf[i]])
 			}
 			traced = append(traced, result)
 		}
@@ -122,35 +127,58 @@ func (e *Engine) Trace(records []traffic.Record) []ref.Result {
 // for the verdicts. It gives the machine those that lie inside their windows,
 // and returns how many they are.
 func (e *Engine) admit(results []Result, records []traffic.Record) (admitted int) {
-	var p traffic.Packet
+	e.parse(records)
+	e.findFlows(len(records))
 	for i := range records {
-		r := &records[i]
-		if p.Decode(r.Link, r.Data, r.WireLength); p.Skip != traffic.NotSkipped {
+		p := &e.packets[i]
+		if p.Skip != traffic.NotSkipped {
 			results[i] = Result{Skip: p.Skip}
 			continue
 		}
-		index := e.slot(&p.Key)
-		s := &e.slots[index]
-		if live := s.epoch == e.epoch; !live || !sameKey(&s.key, &p.Key) {
-			if live && r.Time.Truncate(time.Microsecond)-s.lastSeen.Truncate(time.Microsecond) <= e.idle {
+		f, at := &e.flows[e.flowOf[i]], records[i].Time
+		if !sameKey(&f.key, &p.Key) {
+			if at.Truncate(time.Microsecond)-f.lastSeen.Truncate(time.Microsecond) <= e.idle {
 				results[i] = Result{Skip: traffic.Collision}
 				continue
 			}
-			s.key, s.epoch, s.Progress = p.Key, e.epoch, traffic.Progress{}
+			f.key, f.Progress = p.Key, traffic.Progress{}
 		} else if p.Opens() {
-			s.Progress = traffic.Progress{}
+			f.Progress = traffic.Progress{}
 		}
-		s.lastSeen = r.Time
-		if o := s.Observe(&p); s.Packets <= e.window {
-			e.machine.Set(admitted, kernel.Flow(index, s.Packets == 1), &o)
+		f.lastSeen = at
+		var o traffic.Observation
+		if f.ObserveInto(&o, p); f.Packets <= e.window {
+			e.machine.Set(admitted, kernel.Flow(e.flowOf[i], f.Packets == 1), &o)
 			admitted++
 		}
-		e.slotOf[i], results[i] = index, Result{Packets: s.Packets, Midstream: s.Midstream}
+		results[i] = Result{Packets: f.Packets, Midstream: f.Midstream}
 	}
 	return admitted
 }
 
-// settle hands out the machine's verdicts in order, so that a packet past its
+func (e *Engine) parse(records []traffic.Record) {
+	for i := range records {
+		e.packets[i].Decode(records[i].Link, records[i].Data, records[i].WireLength)
+	}
+	for i := range records {
+		e.slotOf[i] = e.slot(&e.packets[i].Key)
+	}
+}
+
+// findFlows gives each packet the flow in its slot, or a new one if that is
+// free. The loop is short so that the processor overlaps its cache misses.
+func (e *Engine) findFlows(packets int) {
+	for i, slot := range e.slotOf[:packets] {
+		index := e.slots[slot]
+		if (int(index) >= len(e.flows) || e.flows[index].slot != slot) && e.packets[i].Skip == traffic.NotSkipped {
+			index = uint32(len(e.flows))
+			e.slots[slot], e.flows = index, append(e.flows, liveFlow{key: e.packets[i].Key, slot: slot})
+		}
+		e.flowOf[i] = index
+	}
+}
+
+// settle hands out the machine'f verdicts in order, so that a packet past its
 // window gets the one that its flow had at that point.
 func (e *Engine) settle(results []Result) {
 	verdicts := e.machine.Verdicts[:]
@@ -159,10 +187,10 @@ func (e *Engine) settle(results []Result) {
 		if r.Skip != traffic.NotSkipped {
 			continue
 		}
-		s := &e.slots[e.slotOf[i]]
+		f := &e.flows[e.flowOf[i]]
 		if r.Packets <= e.window {
-			s.verdict, verdicts = model.Verdict(verdicts[0]), verdicts[1:]
+			f.verdict, verdicts = model.Verdict(verdicts[0]), verdicts[1:]
 		}
-		r.Verdict = s.verdict
+		r.Verdict = f.verdict
 	}
 }
