@@ -31,7 +31,10 @@ type Pipeline struct {
 func Compile(ctx context.Context, kind Kind, path string, includeDirs ...string) (*Pipeline, error) {
 	switch kind {
 	case Builtin:
-		return nil, &Error{File: path, Message: "the built-in front end", Unsupported: true}
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		return compile(hostFS{}, path, includeDirs)
 	case P4C:
 		return runP4C(ctx, path, includeDirs)
 	default:

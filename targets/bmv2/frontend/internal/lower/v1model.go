@@ -1,0 +1,257 @@
+package lower
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/wiresum/wiresum/targets/bmv2/frontend/internal/diag"
+	"github.com/wiresum/wiresum/targets/bmv2/frontend/internal/ir"
+)
+
+// translation returns what lowers a call of a built-in extern, or nil.
+func (l *lowerer) translation(name string) func(*externCall) {
+	switch name {
+	case "packet_in.extract":
+		return l.only(l.extract, parsing)
+	case "packet_in.lookahead":
+		return l.only(l.lookahead, parsing)
+	case "packet_in.advance":
+		return l.only(l.advance, parsing)
+	case "verify":
+		return l.only(l.verify, parsing)
+	case "packet_out.emit":
+		return l.only(l.emitHeaders, deparsing)
+	case "verify_checksum", "verify_checksum_with_payload":
+		return l.only(l.checksum, verifying)
+	case "update_checksum", "update_checksum_with_payload":
+		return l.only(l.checksum, updating)
+	case "digest":
+		return l.only(l.digest, ingress)
+	case "register.read":
+		return l.only(l.readRegister, ingress, egress)
+	case "register.write":
+		return l.only(l.writeRegister, ingress, egress)
+	case "counter.count", "direct_counter.count":
+		return l.only(l.count, ingress, egress)
+	case "hash":
+		return l.only(l.hash, ingress, egress)
+	case "random":
+		return l.only(l.random, ingress, egress)
+	case "clone":
+		return l.only(l.clone, ingress, egress)
+	case "mark_to_drop":
+		return l.only(l.markToDrop, ingress, egress)
+	case "truncate":
+		return l.only(l.truncate, ingress, egress)
+	}
+	return nil
+}
+
+// only limits a translation to some blocks of the switch.
+func (l *lowerer) only(translate func(*externCall), stages ...stage) func(*externCall) {
+	return func(c *externCall) {
+		if !slices.Contains(stages, l.stage) {
+			c.pos.Refuse("%s in %s", c.name, l.stage)
+		}
+		translate(c)
+	}
+}
+
+func (l *lowerer) extract(c *externCall) {
+	h := c.args[0].target
+	if h.typ.kind != headerKind {
+		c.pos.Refuse("extracting %s, which is not a header", h.typ)
+	}
+	if (h.typ.varbits > 0) != (len(c.args) == 2) {
+		c.pos.Fail("extract takes a length exactly if the header has a varbit field")
+	}
+	extract := &ir.Extract{Header: h.header, Stack: h.stack}
+	if len(c.args) == 2 {
+		extract.Length = c.args[1].value.expr
+	}
+	l.emit(extract)
+}
+
+func (l *lowerer) lookahead(c *externCall) {
+	if len(c.types) == 0 {
+		c.pos.Refuse("lookahead without a type argument")
+	}
+	t := c.types[0]
+	if t.varbits > 0 || t.width == 0 || t.width > maxWidth || t.kind != headerKind && !t.fitsInHeader() {
+		c.pos.Refuse("lookahead of %s", t)
+	}
+	ahead := l.temporary(bits(t.width)).field
+	l.emit(&ir.Lookahead{Field: ahead})
+	l.spend(t.leaves)
+	c.result = carve(ahead, t.width, t)
+}
+
+// carve reads a t from the bits of f below end.
+func carve(f *ir.Field, end int, t *dataType) value {
+	if t.isScalar() {
+		return fieldValue(t, f, end-t.width)
+	}
+	v := value{typ: t}
+	for _, member := range t.fields {
+		v.parts = append(v.parts, carve(f, end, member.typ))
+		end -= member.typ.width
+	}
+	return v
+}
+
+func (l *lowerer) advance(c *externCall) { l.emit(&ir.Advance{Bits: c.args[0].value.expr}) }
+
+func (l *lowerer) verify(c *externCall) {
+	l.emit(&ir.Verify{Cond: c.args[0].value.expr, Error: c.args[1].value.expr})
+}
+
+func (l *lowerer) emitHeaders(c *externCall) {
+	var emit func(v value)
+	emit = func(v value) {
+		switch {
+		case v.typ.kind == headerKind && v.header != nil:
+			l.emit(&ir.Emit{Header: v.header})
+		case v.typ.kind == headerKind:
+			c.pos.Refuse("emitting a header that is not a variable")
+		case v.expr != nil || v.typ.kind == stringKind:
+			c.pos.Fail("only headers can be emitted, not %s", v.typ)
+		default:
+			for _, part := range v.parts {
+				emit(part)
+			}
+		}
+	}
+	emit(c.args[0].value)
+}
+
+func (l *lowerer) checksum(c *externCall) {
+	sum := c.args[2].fixed()
+	if sum.wholeField() == nil {
+		c.args[2].pos.Refuse("a checksum that is not a whole field")
+	}
+	calculation := l.calculation(c.args[3], c.args[1])
+	calculation.Payload = strings.HasSuffix(c.name, "_with_payload")
+	l.emit(&ir.Checksum{Cond: c.args[0].value.expr, Field: sum.wholeField(), Calculation: calculation, Update: l.stage == updating})
+}
+
+func (l *lowerer) hash(c *externCall) {
+	base, calculation, modulus := c.args[2].fixed(), l.calculation(c.args[1], c.args[3]), c.args[4].fixed()
+	l.receive(c.args[0].fixed(), func(f *ir.Field) {
+		l.call("modify_field_with_hash_based_offset", f, base.expr, calculation, modulus.expr)
+	})
+}
+
+func (l *lowerer) calculation(algorithm, data argument) *ir.Calculation {
+	calculation := &ir.Calculation{Algorithm: memberName(algorithm.pos, algorithm.value)}
+	if calculation.Algorithm == "random" {
+		algorithm.pos.Refuse("HashAlgorithm.random")
+	}
+	for _, leaf := range data.value.leaves() {
+		l.spend(4)
+		input := ir.Input{Value: leaf.unsigned(), Width: leaf.typ.width}
+		if leaf.typ.kind == integerKind {
+			data.pos.Fail("every number that is hashed needs a width")
+		}
+		if !leaf.isConstant() {
+			input.Value = l.inField(leaf)
+		}
+		calculation.Inputs = append(calculation.Inputs, input)
+	}
+	return calculation
+}
+
+// fixed returns an argument of a generic parameter that has to be a number with a width.
+func (a argument) fixed() value {
+	v := a.value
+	if a.direction.writes() {
+		v = a.target
+	}
+	if !v.typ.decayed().isFixed() {
+		a.pos.Fail("%s must be a number with a width, not %s", a.name, v.typ)
+	}
+	return v
+}
+
+// digest copies its data, because BMv2 reads the fields only at the end of ingress.
+func (l *lowerer) digest(c *externCall) {
+	data := c.args[1].value
+	if data.typ.kind != structKind {
+		c.pos.Refuse("a digest that is not of a struct type")
+	}
+	digest := l.digests[data.typ]
+	if digest == nil {
+		digest = l.newDigest(c.pos, data.typ)
+	}
+	for i, f := range digest.Fields {
+		l.copy(fieldValue(data.parts[i].typ, f, 0), data.parts[i])
+	}
+	l.call("generate_digest", c.args[0].value.expr, digest)
+}
+
+func (l *lowerer) newDigest(pos diag.Pos, t *dataType) *ir.Digest {
+	digest := &ir.Digest{Record: l.record(t), List: len(l.program.Digests) + 1}
+	digest.Name = strings.TrimPrefix(digest.Name, ".")
+	l.publish("digest", digest.Object, t)
+	for _, f := range t.fields {
+		if f.typ.kind != unsignedKind {
+			pos.Refuse("a digest with the field %s, of type %s rather than bit<W>", f.name, f.typ)
+		}
+		digest.Fields = append(digest.Fields, l.allocate(f.typ, t.name+"."+f.name).field)
+	}
+	l.digests[t], l.program.Digests = digest, append(l.program.Digests, digest)
+	return digest
+}
+
+func (l *lowerer) readRegister(c *externCall) {
+	l.receive(c.args[0].target, func(f *ir.Field) { l.call("register_read", f, c.receiver.register, c.args[1].fixed().unsigned()) })
+}
+
+func (l *lowerer) writeRegister(c *externCall) {
+	l.call("register_write", c.receiver.register, c.args[0].fixed().unsigned(), c.args[1].value.unsigned())
+}
+
+// count does nothing for a direct counter, which BMv2 advances on every hit.
+func (l *lowerer) count(c *externCall) {
+	if counter := c.receiver.counter; !counter.Direct {
+		l.call("count", counter, c.args[0].fixed().unsigned())
+	}
+}
+
+func (l *lowerer) random(c *externCall) {
+	result := c.args[0].fixed()
+	if result.typ.isSigned() {
+		c.pos.Refuse("a random number that is signed")
+	}
+	low, high := l.convert(c.args[1].pos, c.args[1].value, result.typ), l.convert(c.args[2].pos, c.args[2].value, result.typ)
+	l.receive(result, func(f *ir.Field) { l.call("modify_field_rng_uniform", f, low.expr, high.expr) })
+}
+
+func (l *lowerer) clone(c *externCall) {
+	primitive, from := "clone_ingress_pkt_to_egress", ingress
+	if memberName(c.args[0].pos, c.args[0].value) == "E2E" {
+		primitive, from = "clone_egress_pkt_to_egress", egress
+	}
+	if l.stage != from {
+		c.pos.Fail("this type of clone belongs in %s", from)
+	}
+	l.call(primitive, c.args[1].value.expr, ir.NoFields{})
+}
+
+// markToDrop leaves it to the switch, which alone knows the drop port. A copy
+// of standard_metadata is marked by way of the original.
+func (l *lowerer) markToDrop(c *externCall) {
+	metadata := c.args[0].target
+	if metadata.header == l.standard.header {
+		l.call("mark_to_drop", l.standard.header)
+		return
+	}
+	indexes := []int{metadata.typ.fieldIndex["egress_spec"], metadata.typ.fieldIndex["mcast_grp"]}
+	saved := []value{l.copyOf(l.standard.parts[indexes[0]]), l.copyOf(l.standard.parts[indexes[1]])}
+	l.call("mark_to_drop", l.standard.header)
+	for n, i := range indexes {
+		l.copy(metadata.parts[i], l.standard.parts[i])
+		l.copy(l.standard.parts[i], saved[n])
+	}
+}
+
+func (l *lowerer) truncate(c *externCall) { l.call("truncate", c.args[0].value.expr) }
