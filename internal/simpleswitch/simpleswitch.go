@@ -13,6 +13,7 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"syscall"
 	"time"
 )
 
@@ -138,18 +139,16 @@ func (s *Switch) Log() string { return s.log.String() }
 
 // Close ends the process. If it had crashed, the error has its log.
 func (s *Switch) Close() error {
-	select {
-	case <-s.exited:
-		if s.killed.Load() {
-			return nil
-		}
-		return fmt.Errorf("%s ended by itself: %s\n%s", Program, s.cmd.ProcessState, s.Log())
-	default:
+	if s.cmd.Process.Kill() == nil {
+		s.killed.Store(true)
 	}
-	s.killed.Store(true)
-	err := s.cmd.Process.Kill()
 	<-s.exited
-	return err
+	// A process that is already on its way out accepts the signal, but keeps its own status.
+	wait, _ := s.cmd.ProcessState.Sys().(syscall.WaitStatus)
+	if s.killed.Load() && wait.Signal() == syscall.SIGKILL {
+		return nil
+	}
+	return fmt.Errorf("%s ended by itself: %s\n%s", Program, s.cmd.ProcessState, s.Log())
 }
 
 // A tail keeps the last bytes written to it.

@@ -16,7 +16,7 @@ const dropPort = 511
 const (
 	maxSteps  = 1 << 20 // in parser states and in loops within actions
 	maxCopies = 1 << 12 // made by cloning, multicast, resubmission and recirculation
-	maxGrowth = 1 << 16 // bytes that a frame gains
+	maxGrowth = 512     // bytes that a frame gains; BMv2 has room for no more
 )
 
 // epoch is the zero of timestamps, which count microseconds.
