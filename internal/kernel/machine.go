@@ -31,10 +31,11 @@ type Batch struct {
 
 // Flow returns the entry of Batch.Flows for a packet of a flow.
 func Flow(index uint32, first bool) uint32 {
+	var flag uint32 // set so, it compiles to no branch
 	if first {
-		return index<<1 | firstPacket
+		flag = firstPacket
 	}
-	return index << 1
+	return index<<1 | flag
 }
 
 // FlowIndex returns the index that Flow was given.

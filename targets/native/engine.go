@@ -48,6 +48,16 @@ type liveFlow struct {
 	verdict model.Verdict
 }
 
+// yield gives the slot to another flow if this one has been quiet for longer
+// than idle, in whole microseconds as on a switch.
+func (f *liveFlow) yield(to *traffic.Key, at, idle time.Duration) bool {
+	if at.Truncate(time.Microsecond)-f.lastSeen.Truncate(time.Microsecond) <= idle {
+		return false
+	}
+	f.key, f.Progress = *to, traffic.Progress{}
+	return true
+}
+
 // New returns an engine with an empty flow table. It runs the IR of a bundle
 // for any target.
 func New(b *bundle.Bundle) (*Engine, error) { return newEngine(b, kernel.Best()) }
@@ -129,24 +139,22 @@ func (e *Engine) Trace(records []traffic.Record) []ref.Result {
 func (e *Engine) admit(results []Result, records []traffic.Record) (admitted int) {
 	e.parse(records)
 	e.findFlows(len(records))
+	var o traffic.Observation
 	for i := range records {
 		p := &e.packets[i]
 		if p.Skip != traffic.NotSkipped {
 			results[i] = Result{Skip: p.Skip}
 			continue
 		}
-		f, at := &e.flows[e.flowOf[i]], records[i].Time
-		if !sameKey(&f.key, &p.Key) {
-			if at.Truncate(time.Microsecond)-f.lastSeen.Truncate(time.Microsecond) <= e.idle {
-				results[i] = Result{Skip: traffic.Collision}
-				continue
-			}
-			f.key, f.Progress = p.Key, traffic.Progress{}
-		} else if p.Opens() {
+		f := &e.flows[e.flowOf[i]]
+		if !sameKey(&f.key, &p.Key) && !f.yield(&p.Key, records[i].Time, e.idle) {
+			results[i] = Result{Skip: traffic.Collision}
+			continue
+		}
+		if p.Opens() {
 			f.Progress = traffic.Progress{}
 		}
-		f.lastSeen = at
-		var o traffic.Observation
+		f.lastSeen = records[i].Time
 		if f.ObserveInto(&o, p); f.Packets <= e.window {
 			e.machine.Set(admitted, kernel.Flow(e.flowOf[i], f.Packets == 1), &o)
 			admitted++
@@ -178,19 +186,18 @@ func (e *Engine) findFlows(packets int) {
 	}
 }
 
-// settle hands out the machine'f verdicts in order, so that a packet past its
+// settle hands out the machine's verdicts in order, so that a packet past its
 // window gets the one that its flow had at that point.
 func (e *Engine) settle(results []Result) {
-	verdicts := e.machine.Verdicts[:]
-	for i := range results {
-		r := &results[i]
-		if r.Skip != traffic.NotSkipped {
-			continue
+	verdicts, next, window := &e.machine.Verdicts, 0, e.window
+	for i, flow := range e.flowOf[:len(results)] {
+		switch r := &results[i]; {
+		case r.Packets > window:
+			r.Verdict = e.flows[flow].verdict
+		case r.Packets > 0: // not skipped
+			r.Verdict = model.Verdict(verdicts[next])
+			e.flows[flow].verdict = r.Verdict
+			next++
 		}
-		f := &e.flows[e.flowOf[i]]
-		if r.Packets <= e.window {
-			f.verdict, verdicts = model.Verdict(verdicts[0]), verdicts[1:]
-		}
-		r.Verdict = f.verdict
 	}
 }

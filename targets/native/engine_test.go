@@ -1,16 +1,20 @@
 package native
 
 import (
+	"net/netip"
 	"reflect"
+	"slices"
 	"testing"
 	"time"
 
 	"pgregory.net/rapid"
 
+	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/kernel"
 	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
 )
 
@@ -71,4 +75,98 @@ func TestEnginesEqualTheInterpreter(t *testing.T) {
 		}
 		checkEngines(t, b, records, rapid.IntRange(1, 300).Draw(t, "records per call"))
 	})
+}
+
+func build(t testing.TB, m *model.Model, frame bundle.Frame) *bundle.Bundle {
+	t.Helper()
+	compiled, err := compiler.Compile(m, compiler.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	b, err := Build(compiled, frame)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return b
+}
+
+func mustEngine(t *testing.T, b *bundle.Bundle) *Engine {
+	t.Helper()
+	e, err := New(b)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return e
+}
+
+func TestCommonShapesEqualTheInterpreter(t *testing.T) {
+	for _, m := range []*model.Model{modeltest.Paper(1), modeltest.Rich(1, 12, 3), modeltest.Rich(1, 32, 4), modeltest.Rich(1, 64, 64)} {
+		checkEngines(t, build(t, m, bundle.Frame{Slots: 32}), modeltest.Traffic(1, 40, 3000), 1000)
+	}
+}
+
+func udpRecord(port uint16, at time.Duration) traffic.Record {
+	address := netip.MustParseAddr("192.0.2.1")
+	frame := modeltest.Frame{Source: netip.AddrPortFrom(address, port), Destination: netip.AddrPortFrom(address, 53), Protocol: traffic.UDP}.Bytes()
+	return traffic.Record{Time: at, Link: traffic.Ethernet, Data: frame, WireLength: len(frame)}
+}
+
+func TestASlotIsTakenOnlyAfterTheIdleTimeout(t *testing.T) {
+	e := mustEngine(t, build(t, modeltest.Paper(1), bundle.Frame{Slots: 1, IdleMicroseconds: 10}))
+	var packets []uint16
+	for _, r := range e.Classify(nil, []traffic.Record{
+		udpRecord(1, 0), udpRecord(2, 10_999), udpRecord(1, time.Hour+999), udpRecord(2, time.Hour+11_000), udpRecord(1, time.Hour+11_000),
+	}) {
+		packets = append(packets, r.Packets)
+	}
+	if want := []uint16{1, 0, 2, 1, 0}; !slices.Equal(packets, want) {
+		t.Errorf("packet counts %v, want %v", packets, want)
+	}
+}
+
+func TestALongFlowKeepsItsVerdict(t *testing.T) {
+	records := slices.Repeat([]traffic.Record{udpRecord(1, 0)}, 70_000)
+	checkEngines(t, build(t, modeltest.Paper(2), bundle.Frame{Slots: 1}), records, 999)
+}
+
+func TestClassifyDoesNotAllocate(t *testing.T) {
+	records := modeltest.Traffic(1, 300, 1000)
+	results := make([]Result, len(records))
+	for _, m := range []*model.Model{modeltest.Paper(1), modeltest.Rich(1, 32, 4)} {
+		e := mustEngine(t, build(t, m, bundle.Frame{}))
+		if allocations := testing.AllocsPerRun(3, func() { e.Reset(); e.Classify(results[:0], records) }); allocations > 0 {
+			t.Errorf("%v allocations", allocations)
+		}
+	}
+}
+
+// Thrown at random, as many flows as slots fill 1-1/e of them.
+func TestSimilarKeysSpreadOverTheSlots(t *testing.T) {
+	e := mustEngine(t, build(t, modeltest.Paper(1), bundle.Frame{}))
+	for name, vary := range map[string]func(k *traffic.Key, n uint16){
+		"low port":     func(k *traffic.Key, n uint16) { k.LowPort = n },
+		"high port":    func(k *traffic.Key, n uint16) { k.HighPort = n },
+		"low address":  func(k *traffic.Key, n uint16) { k.Low.Lower += uint64(n) },
+		"high prefix":  func(k *traffic.Key, n uint16) { k.High.Upper += uint64(n) << 48 },
+		"both subnets": func(k *traffic.Key, n uint16) { k.Low.Lower, k.High.Lower = uint64(n>>8)<<8, uint64(n&0xff)<<8 },
+	} {
+		filled := map[uint32]bool{}
+		for n := range bundle.DefaultSlots {
+			key := traffic.Key{Low: traffic.Address{Lower: 0x0a000000}, High: traffic.Address{Lower: 0xc0000201}, HighPort: 1883, Protocol: traffic.TCP}
+			vary(&key, uint16(n))
+			filled[e.Slot(key)] = true
+		}
+		if share := float64(len(filled)) / bundle.DefaultSlots; share < 0.62 {
+			t.Errorf("varying the %s fills %.3f of the slots, want 0.632", name, share)
+		}
+	}
+}
+
+func TestNewRefusesATableOfAnOddSize(t *testing.T) {
+	b := build(t, modeltest.Paper(1), bundle.Frame{})
+	for _, b.Frame.Slots = range []int{0, -1, 3, 2 * bundle.MaxSlots} {
+		if _, err := New(b); err == nil {
+			t.Errorf("took %d slots", b.Frame.Slots)
+		}
+	}
 }

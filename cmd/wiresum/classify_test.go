@@ -1,0 +1,98 @@
+package main
+
+import (
+	"encoding/json"
+	"net/netip"
+	"os"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/wiresum/wiresum/compiler"
+	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/targets/native"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+// classifyFixture moves to a directory with "bundle", which calls everything
+// "=always", and some captures.
+func classifyFixture(t *testing.T) {
+	t.Chdir(t.TempDir())
+	m := modeltest.Rich(1, 1, 2)
+	m.Classes[0], m.Layers[1].Bias, m.Layers[1].Weights = "=always", []float64{1, 0}, [][]float64{{0, 0}}
+	compiled, err := compiler.Compile(m, compiler.Options{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	b, err := native.Build(compiled, bundle.Frame{Slots: 1})
+	if err == nil {
+		err = b.Save("bundle")
+	}
+	if err != nil {
+		t.Fatal(err)
+	}
+	end := netip.MustParseAddrPort
+	var records []traffic.Record
+	for i, f := range []modeltest.Frame{
+		{Source: end("192.0.2.9:40000"), Destination: end("192.0.2.1:1883"), Protocol: traffic.TCP, Flags: traffic.ACK},
+		{Source: end("[2001:db8::1]:5683"), Destination: end("[2001:db8::2]:5683"), Protocol: traffic.UDP, Payload: 4},
+		{Source: end("192.0.2.1:1883"), Destination: end("192.0.2.9:40000"), Protocol: traffic.TCP, Flags: traffic.ACK, Payload: 2},
+	} {
+		records = append(records, traffic.Record{Time: time.Duration(i) * time.Millisecond, Link: traffic.Ethernet, Data: f.Bytes()})
+	}
+	capture := modeltest.Pcap(records)
+	for name, data := range map[string][]byte{
+		"a,b.pcap": capture, "empty.pcap": modeltest.Pcap(nil), "damaged.pcap": []byte(string(capture) + strings.Repeat("\xff", 16)),
+	} {
+		if err := os.WriteFile(name, data, 0o666); err != nil {
+			t.Fatal(err)
+		}
+	}
+}
+
+func runClassify(t *testing.T, wantCode int, args ...string) (stdout, stderr string) {
+	t.Helper()
+	var out, log strings.Builder
+	if code := run(t.Context(), append([]string{"classify", "bundle"}, args...), &out, &log); code != wantCode {
+		t.Fatalf("exit code %d, want %d: %s", code, wantCode, &log)
+	}
+	return out.String(), log.String()
+}
+
+const classifiedCSV = `file,protocol,source,source_port,destination,destination_port,start,packets,bytes,midstream,class
+"a,b.pcap",tcp,192.0.2.9,40000,192.0.2.1,1883,1970-01-01T00:00:00.000000Z,2,82,true,'=always
+"a,b.pcap",udp,2001:db8::1,5683,2001:db8::2,5683,1970-01-01T00:00:00.001000Z,1,52,false,'=always
+`
+
+func TestClassifyWritesARowPerFlow(t *testing.T) {
+	classifyFixture(t)
+	if out, log := runClassify(t, 0, "a,b.pcap", "empty.pcap"); out != classifiedCSV || !strings.Contains(log, "empty.pcap has no TCP or UDP flow") {
+		t.Errorf("got\n%s%s", out, log)
+	}
+	if out, log := runClassify(t, 0, "a,b.pcap", "--max-flows=1"); strings.Count(out, "\n") != 4 || strings.Count(log, "--max-flows") != 1 {
+		t.Errorf("with room for one flow, got\n%s%s", out, log)
+	}
+}
+
+func TestClassifyWritesJSON(t *testing.T) {
+	classifyFixture(t)
+	for capture, want := range map[string]int{"a,b.pcap": 2, "empty.pcap": 0} {
+		out, _ := runClassify(t, 0, capture, "--json")
+		var rows []flowRow
+		if err := json.Unmarshal([]byte(out), &rows); err != nil || len(rows) != want || want > 0 && rows[1].Class != "=always" {
+			t.Errorf("%s gave %s (%v)", capture, out, err)
+		}
+	}
+}
+
+func TestClassifyKeepsTheOldOutputOnAFailure(t *testing.T) {
+	classifyFixture(t)
+	runClassify(t, 0, "a,b.pcap", "-o", "flows.csv")
+	if _, log := runClassify(t, exitBadInput, "a,b.pcap", "a,b.pcap", "damaged.pcap", "-o", "flows.csv"); !strings.Contains(log, "damaged.pcap: packet 4") {
+		t.Errorf("got %s", log)
+	}
+	if written, err := os.ReadFile("flows.csv"); string(written) != classifiedCSV {
+		t.Errorf("the file holds %s (%v)", written, err)
+	}
+}

@@ -1,0 +1,153 @@
+package native
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"reflect"
+	"slices"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/wiresum/wiresum/compiler/ref"
+	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+func readerOf(t rapid.TB, records []traffic.Record) *traffic.Reader {
+	r, err := traffic.NewReader(bytes.NewReader(modeltest.Pcap(records)), "test")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return r
+}
+
+func mustClassifier(t rapid.TB, maxFlows int, bundles ...*bundle.Bundle) *Classifier {
+	c, err := NewClassifier(maxFlows, bundles...)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return c
+}
+
+func classifyAll(t rapid.TB, c *Classifier, records []traffic.Record) (flows []Flow) {
+	if err := c.ClassifyCapture(context.Background(), readerOf(t, records), func(f *Flow) error {
+		flows = append(flows, *f)
+		flows[len(flows)-1].Verdicts = slices.Clone(f.Verdicts)
+		return nil
+	}); err != nil {
+		t.Fatal(err)
+	}
+	return flows
+}
+
+// splitAndInterpret gives the flows as the trainer sees them.
+func splitAndInterpret(t rapid.TB, records []traffic.Record, bundles ...*bundle.Bundle) (flows []Flow) {
+	split, _, err := readerOf(t, records).ReadFlows(model.MaxWindow)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, f := range split {
+		observations := f.AppendObservations(nil, f.Steps)
+		flow := Flow{Protocol: f.Key.Protocol, Start: f.Start, Packets: f.Packets, Midstream: observations[0].Midstream == 1}
+		flow.Source, flow.Destination = f.Key.Ends(f.Steps[0].FromHigh)
+		for _, b := range bundles {
+			verdict, _ := ref.NewMachine(b.Program, b.Contents).Evaluate(observations)
+			flow.Verdicts = append(flow.Verdicts, verdict)
+		}
+		flows = append(flows, flow)
+	}
+	return flows
+}
+
+func TestClassifierSplitsAsTheTrainerDoes(t *testing.T) {
+	second := build(t, modeltest.Paper(1), bundle.Frame{Slots: 1})
+	rapid.Check(t, func(t *rapid.T) {
+		first, err := Build(modeltest.Draw(t), bundle.Frame{Slots: 1})
+		if err != nil {
+			t.Fatal(err)
+		}
+		c, seed := mustClassifier(t, DefaultMaxFlows, first, second), rapid.Uint64().Draw(t, "traffic")
+		for range 2 { // the same flows again, in another capture
+			records := modeltest.Traffic(seed, rapid.SampledFrom([]int{1, 9, 700}).Draw(t, "flows"), 1000)
+			got, want := classifyAll(t, c, records), splitAndInterpret(t, records, first, second)
+			if len(got) != len(want) {
+				t.Fatalf("%d flows, want %d", len(got), len(want))
+			}
+			for i := range want {
+				if want[i].Bytes = got[i].Bytes; !reflect.DeepEqual(got[i], want[i]) {
+					t.Fatalf("flow %d is %+v, want %+v", i, got[i], want[i])
+				}
+			}
+		}
+	})
+}
+
+func TestTheQuietestFlowMakesRoom(t *testing.T) {
+	var records []traffic.Record
+	for _, port := range []uint16{1, 2, 1, 3, 1, 2} {
+		records = append(records, udpRecord(port, 0))
+	}
+	type row struct {
+		port, packets, bytes int
+		evicted              bool
+	}
+	var got []row
+	for _, f := range classifyAll(t, mustClassifier(t, 2), records) {
+		got = append(got, row{int(f.Source.Port()), f.Packets, int(f.Bytes), f.Evicted})
+	}
+	if want := []row{{2, 1, 28, true}, {3, 1, 28, true}, {1, 3, 84, false}, {2, 1, 28, false}}; !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
+	}
+}
+
+// Flows that come a few at a time are never cut, however small the limit.
+func TestEvictedFlowsKeepTheirVerdicts(t *testing.T) {
+	b := build(t, modeltest.Rich(1, 20, 5), bundle.Frame{})
+	var records []traffic.Record
+	for wave := range uint64(200) {
+		records = append(records, modeltest.Traffic(wave, 4, 60)...)
+	}
+	c := mustClassifier(t, 12, b)
+	got, want := classifyAll(t, c, records), classifyAll(t, mustClassifier(t, DefaultMaxFlows, b), records)
+	if c.table.room() > 13 || len(got) != len(want) {
+		t.Fatalf("%d flows in room for %d, want %d in 13", len(got), c.table.room(), len(want))
+	}
+	for _, f := range got {
+		if f.Evicted = false; !slices.ContainsFunc(want, func(w Flow) bool { return w.Source == f.Source && reflect.DeepEqual(w, f) }) {
+			t.Fatalf("%+v differs without a limit", f)
+		}
+	}
+}
+
+func TestClassifierStopsAndCanGoOn(t *testing.T) {
+	b, records := build(t, modeltest.Paper(1), bundle.Frame{}), modeltest.Traffic(1, 50, 1000)
+	c := mustClassifier(t, 10, b)
+	full := errors.New("disk full")
+	if err := c.ClassifyCapture(t.Context(), readerOf(t, records), func(*Flow) error { return full }); !errors.Is(err, full) {
+		t.Errorf("got %v, want emit's error", err)
+	}
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	r := readerOf(t, records)
+	if err := c.ClassifyCapture(cancelled, r, func(*Flow) error { return nil }); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v after a cancellation", err)
+	}
+	if _, err := r.Next(); err != nil {
+		t.Errorf("it read on after a cancellation: %v", err)
+	}
+	if !reflect.DeepEqual(classifyAll(t, c, records), classifyAll(t, mustClassifier(t, 10, b), records)) {
+		t.Error("a failed capture left something behind")
+	}
+}
+
+func TestNewClassifierRefusesALimitOutOfRange(t *testing.T) {
+	for _, limit := range []int{0, MaxFlows + 1} {
+		if _, err := NewClassifier(limit); err == nil {
+			t.Errorf("took %d", limit)
+		}
+	}
+}
