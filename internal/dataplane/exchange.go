@@ -18,7 +18,10 @@ const (
 
 // Exchange sends packets in order, fewer than 64 at a time, and returns all
 // that come out, in order of arrival, once the switch has finished with them.
-// It takes drops and copies in its stride. BMv2 keeps order within a port only.
+// BMv2 keeps order within a port only.
+//
+// Dropped packets cost time, nothing else. Every arrival lets another packet
+// go, so with multicast or clones on BMv2, exchange a few packets at a time.
 func (c *Client) Exchange(packets []Packet) ([]Packet, error) {
 	out := make([]Packet, 0, len(packets))
 	for {
@@ -64,15 +67,11 @@ func (c *Client) sendWhileAnswered(packets []Packet, arrived <-chan struct{}) (i
 	defer timer.Stop()
 	for i, p := range packets {
 		if i >= window {
-			if len(arrived) == 0 {
-				timer.Reset(patience)
-				select {
-				case <-arrived:
-				case <-timer.C:
-					return i, nil
-				}
-			} else {
-				<-arrived
+			timer.Reset(patience)
+			select {
+			case <-arrived:
+			case <-timer.C:
+				return i, nil
 			}
 		}
 		if err := c.Send(p); err != nil {
