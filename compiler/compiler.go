@@ -32,13 +32,6 @@ type Options struct {
 	Room Room `json:"room"`
 }
 
-// Room is the size of the largest model that fits a program. Where it is less
-// than the compiled model needs, it grows.
-type Room struct {
-	Units   int `json:"units"`
-	Classes int `json:"classes"`
-}
-
 // Compiled is a model as a program and its tables' rows.
 type Compiled struct {
 	Model    *model.Model
@@ -69,7 +62,7 @@ func Compile(m *model.Model, options Options) (*Compiled, error) {
 func (c *Compiled) completeOptions() error {
 	o := &c.Options
 	o.Lowering, o.Format = cmp.Or(o.Lowering, Fused), cmp.Or(o.Format, DefaultFormat)
-	o.Room = Room{max(o.Room.Units, len(c.Model.Layers[0].Bias)), max(o.Room.Classes, len(c.Model.Classes))}
+	o.Room = o.Room.atLeast(roomOf(c.Model))
 	switch {
 	case o.Lowering != Fused && o.Lowering != Paper:
 		return fmt.Errorf("there is no lowering %q; choose %s or %s", o.Lowering, Fused, Paper)

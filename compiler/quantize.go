@@ -16,7 +16,10 @@ type Format struct {
 }
 
 // DefaultFormat is the paper's 1 + 2 + 13 bits.
-var DefaultFormat = Format{Bits: 16, Frac: 13}
+var DefaultFormat = FormatOf(16)
+
+// FormatOf returns the format of some bits that has two before the point.
+func FormatOf(bits int) Format { return Format{Bits: bits, Frac: max(0, bits-3)} }
 
 // Limits of a format.
 const (
@@ -25,7 +28,12 @@ const (
 	maxFrac = 40
 )
 
-func (f Format) String() string { return fmt.Sprintf("1+%d+%d", f.Bits-1-f.Frac, f.Frac) }
+func (f Format) String() string {
+	if f.Frac >= f.Bits {
+		return fmt.Sprintf("1+%d (in units of 2^-%d)", f.Bits-1, f.Frac)
+	}
+	return fmt.Sprintf("1+%d+%d", f.Bits-1-f.Frac, f.Frac)
+}
 
 func (f Format) validate() error {
 	if f.Bits < minBits || f.Bits > maxBits || f.Frac < 0 || f.Frac > maxFrac {

@@ -68,7 +68,10 @@ success, 1 for a failed check, 2 for a usage or input error.`,
 		flowsCommand(c),
 		trainCommand(c),
 		evalCommand(c),
+		compileCommand(c),
 		classifyCommand(c),
+		verifyCommand(c),
+		switchCommand(c),
 	)
 	return root
 }

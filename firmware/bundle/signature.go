@@ -57,7 +57,7 @@ func (s Signature) Differences(needed Signature) []string {
 	for pair := range strings.FieldsSeq(string(needed)) {
 		name, value, _ := strings.Cut(pair, "=")
 		if running := s.Get(name); name != "program" && running != "" && running != value {
-			differences = append(differences, fmt.Sprintf("%s is %s on the device and %s in the bundle", name, running, value))
+			differences = append(differences, fmt.Sprintf("%s would change from %s to %s", name, running, value))
 		}
 	}
 	switch {

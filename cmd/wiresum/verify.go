@@ -1,0 +1,122 @@
+package main
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wiresum/wiresum/conformance"
+	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/internal/atomicfile"
+	"github.com/wiresum/wiresum/runtime/rollout"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+type verifyFlags struct {
+	options        conformance.Options
+	program        programFlags
+	connection     connectionFlags
+	address, junit string
+}
+
+func verifyCommand(c *console) *cobra.Command {
+	var f verifyFlags
+	cmd := &cobra.Command{
+		Use:   "verify BUNDLE DATA...",
+		Short: "Run the firmware, and compare it with fixed point and float",
+		Long: `Run the bundle's firmware on every packet, and compare it with the fixed-point
+reference, accumulators included, and with the float model. One mismatch fails.
+DATA may also be captures without labels.`,
+		Args: arguments(2, math.MaxInt),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			result, err := f.verify(cmd, c, args[0], args[1:])
+			if errors.Is(err, rollout.ErrCheckFailed) {
+				return failedCheck{err}
+			} else if err != nil {
+				return err
+			}
+			if f.junit != "" {
+				err = atomicfile.Stream(f.junit, result.WriteJUnit)
+			}
+			if err := errors.Join(err, report(c, result, func(w io.Writer) { printVerification(w, result) })); err != nil {
+				return err
+			}
+			if !result.Passed {
+				return failedCheck{result.Err()}
+			}
+			return nil
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar((*string)(&f.options.Switch), "switch", "", "start this switch for a bmv2 bundle: `embedded` (the default), or bmv2 from PATH")
+	flags.StringVar(&f.address, "device", "", "use the running device at `HOST:PORT`; an empty one is given the bundle")
+	flags.BoolVar(&f.options.Replace, "replace", false, "deploy the bundle to --device, over whatever it runs")
+	flags.Float64Var(&f.options.MinAgreement, "min-agreement", 0, "fail if a smaller `share` of flows agrees with float")
+	flags.Float64Var(&f.options.MinMacroF1, "min-macro-f1", 0, "fail below this `score` on DATA's labels")
+	flags.StringVar(&f.junit, "junit", "", "also write the checks to this JUnit XML `file`")
+	f.program.register(cmd)
+	f.connection.register(cmd)
+	return cmd
+}
+
+func (f *verifyFlags) verify(cmd *cobra.Command, c *console, dir string, data []string) (*conformance.Report, error) {
+	b, changed, err := bundle.OpenChanged(dir)
+	if err != nil {
+		return nil, err
+	}
+	corpus, err := traffic.Find(c.warn, data...)
+	if err != nil {
+		return nil, err
+	}
+	if b, err = f.program.link(cmd.Context(), c, b); err != nil {
+		return nil, err
+	}
+	if f.address != "" {
+		if len(changed) > 0 {
+			return nil, failedCheck{fmt.Errorf("%s: %s changed after compiling, so the bundle does not go near a live device", dir, changed[0])}
+		}
+		client, err := f.connection.dial(f.address)
+		if err != nil {
+			return nil, err
+		}
+		defer client.Close()
+		f.options.Device, f.options.Exact = client, f.program.own() || f.program.frontend != ""
+	}
+	f.options.Changed, f.options.Progress = changed, c.progress("verifying")
+	return conformance.Verify(cmd.Context(), b, corpus, f.options)
+}
+
+func printVerification(w io.Writer, r *conformance.Report) {
+	outcome := "PASS"
+	if !r.Passed {
+		outcome = "FAIL"
+	}
+	fmt.Fprintf(w, "%s: %d mismatches in %d packets, on %s.\n", outcome, r.Mismatches, r.Packets, r.EngineDetail)
+	for _, mismatch := range r.FirstMismatches {
+		fmt.Fprintf(w, "  %s\n", mismatch)
+	}
+	fmt.Fprintf(w, "\nclassified\t%d packets, of %d flows in %d captures\n", r.Classified, r.Flows, r.Captures)
+	printSkipped(w, r.Skipped)
+	if r.Forwarded > 0 {
+		fmt.Fprintf(w, "through ordinary ports\t%d packets, with a treatment for each class\n", r.Forwarded)
+	}
+	if r.FlowsDisplaced > 0 {
+		fmt.Fprintf(w, "without a slot at times\t%d flows, which are not compared with float\n", r.FlowsDisplaced)
+	}
+	fmt.Fprintf(w, "same verdict as float\t%s of flows at the end, %s of packets on the way\n", percent(r.FloatAgreement), percent(r.PacketAgreement))
+	fmt.Fprintf(w, "flows changed by\trounding %d, the activation %d, the decision rule %d\n", r.Causes.Rounding, r.Causes.Activation, r.Causes.Rule)
+	if r.Accuracy != nil {
+		fmt.Fprintf(w, "macro-F1\t%.4f on these labels, which the model may have been trained on\n", r.Accuracy.MacroF1)
+	}
+	fmt.Fprint(w, "\nError of fixed point against float, mean and standard deviation:\n\nclass\tflows\thidden\tactivation\toutput\n")
+	for _, row := range r.Errors {
+		fmt.Fprintf(w, "%s\t%d", row.Class, row.Flows)
+		for _, layer := range []conformance.Spread{row.Hidden, row.Activation, row.Output} {
+			fmt.Fprintf(w, "\t%.3f%% ± %.3f", 100*layer.Mean, 100*layer.StdDev)
+		}
+		fmt.Fprintln(w)
+	}
+}

@@ -1,0 +1,53 @@
+package conformance
+
+import (
+	"encoding/xml"
+	"io"
+	"strings"
+)
+
+type junitSuites struct {
+	XMLName xml.Name   `xml:"testsuites"`
+	Suite   junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	Name     string      `xml:"name,attr"`
+	Tests    int         `xml:"tests,attr"`
+	Failures int         `xml:"failures,attr"`
+	Cases    []junitCase `xml:"testcase"`
+}
+
+type junitCase struct {
+	Name    string        `xml:"name,attr"`
+	Class   string        `xml:"classname,attr"`
+	Failure *junitFailure `xml:"failure"`
+	Output  string        `xml:"system-out"`
+}
+
+type junitFailure struct {
+	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
+}
+
+// WriteJUnit writes the checks as JUnit XML, a test case each.
+func (r *Report) WriteJUnit(w io.Writer) error {
+	var mismatches strings.Builder
+	for _, m := range r.FirstMismatches {
+		mismatches.WriteString(m.String() + "\n")
+	}
+	suite := junitSuite{Name: "wiresum verify on " + r.EngineDetail, Tests: len(r.Checks)}
+	for _, check := range r.Checks {
+		test := junitCase{Name: check.Name, Class: "wiresum." + r.Engine, Output: check.Detail}
+		if !check.Passed {
+			suite.Failures++
+			test.Failure = &junitFailure{check.Detail, mismatches.String()}
+		}
+		suite.Cases = append(suite.Cases, test)
+	}
+	text, err := xml.MarshalIndent(junitSuites{Suite: suite}, "", "  ")
+	if err == nil {
+		_, err = io.WriteString(w, xml.Header+string(text)+"\n")
+	}
+	return err
+}

@@ -1,0 +1,130 @@
+package conformance
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/wiresum/wiresum/compiler"
+	"github.com/wiresum/wiresum/compiler/ref"
+	"github.com/wiresum/wiresum/conformance/accuracy"
+	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+// Report is the outcome of a verification.
+type Report struct {
+	Passed bool    `json:"passed"`
+	Checks []Check `json:"checks"`
+
+	Target       bundle.Target     `json:"target"`
+	Lowering     compiler.Lowering `json:"lowering"`
+	Engine       string            `json:"engine"` // what really ran
+	EngineDetail string            `json:"engine_detail"`
+
+	// The target against the fixed-point reference.
+	Captures        int                  `json:"captures"`
+	Packets         int                  `json:"packets"`
+	Classified      int                  `json:"classified"`
+	Skipped         map[traffic.Skip]int `json:"skipped"`
+	Forwarded       int                  `json:"forwarded"` // also sent through ordinary ports
+	Mismatches      int                  `json:"mismatches"`
+	FirstMismatches []Mismatch           `json:"first_mismatches,omitempty"`
+
+	// The target against float, on the flows that held a slot throughout.
+	Flows           int           `json:"flows"`
+	FlowsDisplaced  int           `json:"flows_displaced"`  // that did not
+	FloatAgreement  float64       `json:"float_agreement"`  // of last verdicts
+	PacketAgreement float64       `json:"packet_agreement"` // of all verdicts inside the window
+	Causes          Causes        `json:"causes"`
+	Errors          []ClassErrors `json:"errors"`
+
+	// The target against the labels, on all flows of the model's classes.
+	Accuracy  *accuracy.Score       `json:"accuracy,omitempty"`
+	Confusion []accuracy.ClassScore `json:"confusion,omitempty"`
+}
+
+// Check is one thing that a bundle must pass.
+type Check struct {
+	Name   string `json:"name"`
+	Passed bool   `json:"passed"`
+	Detail string `json:"detail"`
+}
+
+// Mismatch is a packet on which the target and the reference differ.
+type Mismatch struct {
+	Capture string `json:"capture"`
+	Packet  int    `json:"packet"` // from 1, as Wireshark counts
+	Flow    string `json:"flow,omitempty"`
+	ref.Difference
+}
+
+func (m Mismatch) String() string {
+	flow := ""
+	if m.Flow != "" {
+		flow = ", flow " + m.Flow
+	}
+	return fmt.Sprintf("%s, packet %d%s, stage %s", m.Capture, m.Packet, flow, &m.Difference)
+}
+
+// maxListed is enough to see a pattern; one fault repeats on every later packet of its flow.
+const maxListed = 10
+
+func (r *Report) count(capture string, number int, p *traffic.Packet, want ref.Result, difference *ref.Difference) {
+	r.Packets++
+	if want.Skip == traffic.NotSkipped {
+		r.Classified++
+	} else {
+		r.Skipped[want.Skip]++
+	}
+	if difference != nil {
+		r.mismatch(capture, number, p, difference)
+	}
+}
+
+func (r *Report) mismatch(capture string, number int, p *traffic.Packet, difference *ref.Difference) {
+	if r.Mismatches++; len(r.FirstMismatches) == maxListed {
+		return
+	}
+	m := Mismatch{Capture: capture, Packet: number, Difference: *difference}
+	if p.Skip == traffic.NotSkipped {
+		m.Flow = p.Key.String()
+	}
+	r.FirstMismatches = append(r.FirstMismatches, m)
+}
+
+func (r *Report) judge(options Options) {
+	check := func(name string, passed bool, format string, args ...any) {
+		r.Checks = append(r.Checks, Check{name, passed, fmt.Sprintf(format, args...)})
+	}
+	if len(options.Changed) > 0 {
+		check("bundle is as compiled", false, "%s changed after compiling", strings.Join(options.Changed, " and "))
+	}
+	check("packets were classified", r.Classified > 0, "%d of %d packets were classified", r.Classified, r.Packets)
+	first := ""
+	if r.Mismatches > 0 {
+		first = "; the first: " + r.FirstMismatches[0].String()
+	}
+	check("target equals fixed point", r.Mismatches == 0, "%d mismatches in %d packets on %s%s", r.Mismatches, r.Packets, r.EngineDetail, first)
+	if options.MinAgreement > 0 {
+		check("agreement with float", r.FloatAgreement >= options.MinAgreement, "agreement with float is %.4f, and must be at least %g", r.FloatAgreement, options.MinAgreement)
+	}
+	if options.MinMacroF1 > 0 {
+		var score accuracy.Score
+		if r.Accuracy != nil {
+			score = *r.Accuracy
+		}
+		check("accuracy", score.MacroF1 >= options.MinMacroF1, "macro-F1 is %.4f, and must be at least %g", score.MacroF1, options.MinMacroF1)
+	}
+	r.Passed = r.Err() == nil
+}
+
+// Err returns the checks that failed, or nil.
+func (r *Report) Err() (err error) {
+	for _, check := range r.Checks {
+		if !check.Passed {
+			err = errors.Join(err, errors.New(check.Detail))
+		}
+	}
+	return err
+}

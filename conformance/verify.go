@@ -1,0 +1,127 @@
+// Package conformance compares the three levels of truth on every packet: the
+// float model, its fixed-point reference, and the firmware, really executed.
+package conformance
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/wiresum/wiresum/compiler"
+	"github.com/wiresum/wiresum/compiler/ref"
+	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+// Options are the choices of a verification. With the zero Options, a bundle
+// runs on an engine that needs nothing but wiresum.
+type Options struct {
+	// Switch chooses the switch that Verify starts for a bmv2 bundle.
+	Switch Switch
+	// Device, if set, is a running device to use instead. If it has no program,
+	// it is given the bundle. Otherwise it must hold the bundle's model, and is
+	// only probed, unless Replace allows deploying over what it has.
+	Device  device.Device
+	Replace bool
+	// Exact demands that Device runs the bundle's very pipeline.
+	Exact bool
+
+	// Gates on Report.FloatAgreement and on the macro-F1; zero is no gate.
+	MinAgreement, MinMacroF1 float64
+	// Changed lists files of the bundle that differ from its manifest.
+	Changed []string
+	// Progress, if set, hears of each capture that is done.
+	Progress func(done, total int)
+}
+
+// batchSize is how many records go to an engine at once.
+const batchSize = 2048
+
+// Verify runs a bundle on the captures. An error means that it could not;
+// whether the bundle passed is in the report.
+func Verify(ctx context.Context, b *bundle.Bundle, corpus *traffic.Corpus, options Options) (*Report, error) {
+	// The reference comes from the float model and not from the bundle's
+	// entries, so that a fault in those cannot hide.
+	compiled, err := compiler.Compile(b.Model, b.Options)
+	if err != nil {
+		return nil, err
+	}
+	if options.MinMacroF1 > 0 && !slices.ContainsFunc(corpus.Classes, func(class string) bool { return slices.Contains(b.Model.Classes, class) }) {
+		return nil, errors.New("a gate on accuracy needs labels: a directory with a folder for each of the model's classes")
+	}
+	target, err := startEngine(ctx, b, options)
+	if err != nil {
+		return nil, err
+	}
+	v := &verifier{
+		bundle: b, engine: target, machine: ref.NewMachine(compiled.Program, compiled.Contents),
+		flows: newFlowStudy(compiled), report: &Report{Skipped: map[traffic.Skip]int{}, Target: b.Target, Lowering: b.Options.Lowering},
+	}
+	v.report.Engine, v.report.EngineDetail = target.name()
+	if err := errors.Join(v.run(ctx, corpus, options), target.close()); err != nil {
+		return nil, err
+	}
+	v.flows.finish(v.report)
+	v.report.judge(options)
+	return v.report, nil
+}
+
+type verifier struct {
+	bundle  *bundle.Bundle
+	engine  engine
+	machine *ref.Machine
+	flows   *flowStudy
+	traffic forwardingSample
+	report  *Report
+}
+
+func (v *verifier) run(ctx context.Context, corpus *traffic.Corpus, options Options) error {
+	err := corpus.Each(func(capture traffic.Capture, r *traffic.Reader) error {
+		if options.Progress != nil {
+			defer func() { options.Progress(v.report.Captures, len(corpus.Captures)) }()
+		}
+		v.report.Captures++
+		return v.capture(ctx, capture, r)
+	})
+	if ports, ok := v.engine.(*switchEngine); ok && err == nil && !ports.state.Hosted {
+		err = v.checkForwarding(ctx, ports)
+	}
+	return err
+}
+
+func (v *verifier) capture(ctx context.Context, capture traffic.Capture, r *traffic.Reader) error {
+	v.engine.reset()
+	reference := ref.NewTable(v.machine, v.engine.slot, v.bundle.Frame.Idle())
+	var records []traffic.Record
+	var packets []traffic.Packet
+	flush := func() error {
+		results, err := v.engine.trace(ctx, records, packets)
+		if err != nil {
+			return fmt.Errorf("running %s on %s: %w", capture.Name, v.report.EngineDetail, err)
+		}
+		for i, got := range results {
+			want := reference.Process(records[i].Time, &packets[i])
+			v.report.count(capture.Name, records[i].Number, &packets[i], want, ref.Compare(want, got, v.bundle.Model.Classes))
+			v.flows.observe(&packets[i], want, got)
+			v.traffic.offer(capture.Name, &records[i], &packets[i], v.engine.slot)
+		}
+		records, packets = records[:0], packets[:0]
+		return ctx.Err()
+	}
+	if err := r.Each(func(record *traffic.Record, packet *traffic.Packet) error {
+		records, packets = append(records, *record), append(packets, *packet)
+		if records[len(records)-1].Data = slices.Clone(record.Data); len(records) == batchSize {
+			return flush()
+		}
+		return nil
+	}); err != nil {
+		return err
+	}
+	if err := flush(); err != nil {
+		return err
+	}
+	v.flows.endCapture(capture)
+	return nil
+}
