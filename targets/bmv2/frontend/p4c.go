@@ -17,11 +17,17 @@ import (
 	"google.golang.org/protobuf/proto"
 )
 
-const p4cCommand = "p4c-bm2-ss"
+const (
+	p4cCommand = "p4c-bm2-ss"
+	stubName   = "stub.p4"
+)
 
 func runP4C(ctx context.Context, path string, includeDirs []string) (*Pipeline, error) {
 	if _, err := os.Stat(path); err != nil {
 		return nil, err
+	}
+	if strings.ContainsAny(filepath.Base(path), "\"\r\n") {
+		return nil, fmt.Errorf("p4c cannot read %q: its name has a quotation mark or a line break", path)
 	}
 	scratch, err := os.MkdirTemp("", "wiresum-p4c-")
 	if err != nil {
@@ -31,7 +37,8 @@ func runP4C(ctx context.Context, path string, includeDirs []string) (*Pipeline, 
 	jsonPath, infoPath := filepath.Join(scratch, "out.json"), filepath.Join(scratch, "p4info.bin")
 
 	// p4c pastes file names into a shell command for its preprocessor, so it
-	// gets only names of our making: links to the user's directories.
+	// gets only names of our making: links to the user's directories, and a
+	// stub that includes the program.
 	args := []string{"--std", "p4-16", "-o", jsonPath, "--p4runtime-files", infoPath}
 	dirs := append([]string{filepath.Dir(path)}, includeDirs...)
 	var unlink []string
@@ -43,13 +50,14 @@ func runP4C(ctx context.Context, path string, includeDirs []string) (*Pipeline, 
 		args = append(args, "-I", link)
 		unlink = append(unlink, link+"/", filepath.Clean(dir)+"/")
 	}
-	if err := linkAbsolute(path, filepath.Join(scratch, mainLink)); err != nil {
+	stub := `#include "wiresum-dir-0/` + filepath.Base(path) + "\"\n"
+	if err := os.WriteFile(filepath.Join(scratch, stubName), []byte(stub), 0o600); err != nil {
 		return nil, err
 	}
-	cmd := exec.CommandContext(ctx, p4cCommand, append(args, mainLink)...)
+	cmd := exec.CommandContext(ctx, p4cCommand, append(args, stubName)...)
 	cmd.Dir = scratch
 	output, err := cmd.CombinedOutput()
-	messages := strings.NewReplacer(append(unlink, mainLink, path)...).Replace(string(output))
+	messages := strings.NewReplacer(unlink...).Replace(string(output))
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		return nil, fmt.Errorf("install p4c or use --frontend builtin: %w", err)
@@ -65,8 +73,6 @@ func runP4C(ctx context.Context, path string, includeDirs []string) (*Pipeline, 
 	pipeline.Warnings = p4cWarning.FindAllString(messages, -1)
 	return pipeline, nil
 }
-
-const mainLink = "wiresum-main.p4"
 
 func linkAbsolute(target, link string) error {
 	target, err := filepath.Abs(target)

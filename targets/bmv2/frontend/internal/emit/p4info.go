@@ -50,7 +50,7 @@ func p4info(p *ir.Program, tables []*ir.Table, counters []*ir.Counter) *p4config
 		d.digest(digest)
 	}
 	for _, header := range p.ControllerHeaders {
-		d.controllerHeader(header)
+		d.declare(p4configv1.P4Ids_CONTROLLER_HEADER, header.Object)
 	}
 
 	d.settle() // what follows refers to ids
@@ -59,6 +59,9 @@ func p4info(p *ir.Program, tables []*ir.Table, counters []*ir.Counter) *p4config
 	}
 	for _, c := range counters {
 		d.counter(c)
+	}
+	for _, header := range p.ControllerHeaders {
+		d.controllerHeader(header)
 	}
 	return d.info
 }
@@ -80,7 +83,10 @@ func (d describer) action(a *ir.Action) {
 }
 
 func (d describer) table(t *ir.Table) {
-	table := &p4configv1.Table{Preamble: d.preamble(p4configv1.P4Ids_TABLE, t.Name), Size: int64(t.Size), IsConstTable: t.Entries != nil}
+	table := &p4configv1.Table{
+		Preamble: d.preamble(p4configv1.P4Ids_TABLE, t.Name), Size: int64(t.Size),
+		IsConstTable: t.Entries != nil, HasInitialEntries: len(t.Entries) > 0,
+	}
 	keys := make([]ir.Member, len(t.Keys))
 	for i, key := range t.Keys {
 		keys[i] = ir.Member{Object: key.Object, Width: key.Field.Width}
@@ -144,8 +150,10 @@ func (d describer) digest(digest *ir.Digest) {
 	})
 }
 
-func (d describer) controllerHeader(r *ir.Record) {
-	header := &p4configv1.ControllerPacketMetadata{Preamble: d.declare(p4configv1.P4Ids_CONTROLLER_HEADER, r.Object)}
+// controllerHeader takes its id from the name of its type, but is named for its role.
+func (d describer) controllerHeader(r *ir.ControllerHeader) {
+	header := &p4configv1.ControllerPacketMetadata{Preamble: d.preamble(p4configv1.P4Ids_CONTROLLER_HEADER, r.Name)}
+	header.Preamble.Name, header.Preamble.Alias = r.Role, r.Role
 	for id, m := range numbered(r.Members) {
 		header.Metadata = append(header.Metadata, &p4configv1.ControllerPacketMetadata_Metadata{
 			Id: id, Name: m.Name, Bitwidth: int32(m.Width), Annotations: m.Annotations,

@@ -30,7 +30,7 @@ definition
     | 'state' name '{' statement* transition? '}'                             # StateDef
     | kind=('parser' | 'control' | 'package') name typeParameters?
       inputs=parameters settings=parameters?
-      (';' | open='{' declaration* ('apply' block)? '}')                      # BlockDef
+      (';' | open='{' declaration* ('apply' annotation* block)? '}')          # BlockDef
     ;
 
 variable       : constant='const'? typeRef name ('=' expr)? ';' ;
@@ -44,11 +44,11 @@ parameter      : annotation* direction=('in' | 'out' | 'inout')? typeRef name ('
 annotation : '@' name ('(' balanced* ')' | structured='[' balanced* ']')? ;
 balanced   : '(' balanced* ')' | '[' balanced* ']' | ~('(' | ')' | '[' | ']') ;
 
-typeRef       : (baseType | global='.'? IDENTIFIER typeArguments?) ('[' expr ']')* ;
+typeRef       : (baseType | tuple='tuple' typeArguments | global='.'? IDENTIFIER typeArguments?) ('[' expr ']')* ;
 typeArguments : ('<' | TYPE_LT) typeRef (',' typeRef)* '>' ;
 baseType
     : kind=('bool' | 'error' | 'string' | 'void' | '_')
-    | kind=('bit' | 'int' | 'varbit') ('<' (INTEGER | '(' expr ')') '>')?
+    | kind=('bit' | 'int' | 'varbit') ('<' (INTEGER | '(' expr ')' | IDENTIFIER) '>')?
     ;
 
 property
@@ -116,7 +116,7 @@ argument  : (name '=')? expr ;
 name : IDENTIFIER | 'actions' | 'apply' | 'entries' | 'key' | 'priority' | 'state' | 'type' ;
 
 // No rule takes these, so a program that uses one is refused by that name.
-UNSUPPORTED : 'abstract' | 'for' | 'header_union' | 'this' | 'tuple' | 'value_set' | '...' | '{#}' ;
+UNSUPPORTED : 'abstract' | 'for' | 'header_union' | 'this' | 'value_set' | '...' | '{#}' ;
 
 COMPOUND_ASSIGN : ('+' | '-' | '*' | '/' | '%' | '&' | '|' | '^' | '<<' | '|+|' | '|-|') '=' ;
 IDENTIFIER      : [a-zA-Z_] [a-zA-Z_0-9]* ;

@@ -22,7 +22,7 @@ type Program struct {
 	Registers         []*Register
 	Counters          []*Counter
 	Digests           []*Digest
-	ControllerHeaders []*Record
+	ControllerHeaders []*ControllerHeader
 
 	TableNames []string // which names made up later must avoid
 	Warnings   []string
@@ -71,6 +71,12 @@ type Member struct {
 type Record struct {
 	Object
 	Members []Member
+}
+
+// ControllerHeader is a record at the front of a packet.
+type ControllerHeader struct {
+	Record
+	Role string // packet_in or packet_out
 }
 
 // Digest is a record that the switch sends at the end of ingress, filled from Fields.

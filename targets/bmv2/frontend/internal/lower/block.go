@@ -66,6 +66,7 @@ func (in *instance) frameKind() frameKind {
 }
 
 func (l *lowerer) blockBody(in *instance) {
+	l.used[in.block.def] = true
 	declarations := in.block.def.AllDeclaration()
 	l.within(l.scope.close(), func() {
 		for _, d := range declarations {

@@ -118,6 +118,7 @@ func (l *lowerer) callValueMethod(pos diag.Pos, v value, method string, args []g
 }
 
 func (l *lowerer) callRoutine(r *routine, args []argument) value {
+	l.used[r.body] = true
 	f := &frame{kind: r.kind, result: nothing}
 	if r.result.kind != voidKind {
 		f.result = l.temporary(r.result)

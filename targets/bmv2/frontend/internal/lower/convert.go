@@ -22,7 +22,7 @@ func (l *lowerer) convert(pos diag.Pos, v value, to *dataType) value {
 		return converted
 	case from.isFixed() && to.kind == integerKind && v.isConstant():
 		return scalar(to, v.expr)
-	case from.kind == listKind && to.isComposite():
+	case (from.kind == listKind || from.isTuple) && to.isComposite():
 		return l.initializer(pos, v, to)
 	}
 	pos.Fail("expected %s, found %s", to, v.typ)

@@ -30,7 +30,9 @@ func (l *lowerer) declareGlobal(d grammar.IDeclarationContext) {
 	case *grammar.FunctionDefContext:
 		l.declareFunction(def)
 	case *grammar.BlockDefContext:
-		l.define(def.Name(), &block{kind: def.GetKind().GetText(), def: def, notes: notes, closure: l.scope.close()})
+		b := &block{kind: def.GetKind().GetText(), def: def, notes: notes, closure: l.scope.close()}
+		l.define(def.Name(), b)
+		l.tryBlock(b)
 	case *grammar.ActionDefContext:
 		l.declareAction(def, notes)
 	case *grammar.InstanceDefContext:
@@ -67,7 +69,9 @@ func (l *lowerer) declareLocal(owner *instance, d grammar.IDeclarationContext) {
 		}
 	case *grammar.TableDefContext:
 		if inControl {
-			l.define(def.Name(), &table{Object: l.qualified(notes, textOf(def.Name())), def: def, closure: l.scope.close()})
+			t := &table{Object: l.qualified(notes, textOf(def.Name())), def: def, closure: l.scope.close()}
+			l.define(def.Name(), t)
+			l.tryTable(t)
 			return
 		}
 	case *grammar.StateDefContext:
@@ -122,17 +126,22 @@ func (l *lowerer) declareFunction(def *grammar.FunctionDefContext) {
 	case *routine, *externFunction:
 		l.pos.Refuse("overloading the function %s", name)
 	}
-	l.define(def.Name(), &routine{
+	l.declareRoutine(def.Name(), &routine{
 		Object: ir.Object{Name: name, Pos: l.pos}, kind: functionFrame, result: l.resolve(def.TypeRef()),
 		parameters: l.parameters(def.Parameters()), body: def.Block(), closure: l.scope.close(),
 	})
 }
 
 func (l *lowerer) declareAction(def *grammar.ActionDefContext, notes annotations) {
-	l.define(def.Name(), &routine{
+	l.declareRoutine(def.Name(), &routine{
 		Object: l.qualified(notes, textOf(def.Name())), kind: actionFrame, result: voidType,
 		parameters: l.parameters(def.Parameters()), body: def.Block(), closure: l.scope.close(),
 	})
+}
+
+func (l *lowerer) declareRoutine(name grammar.INameContext, r *routine) {
+	l.define(name, r)
+	l.tryRoutine(r)
 }
 
 // instantiate returns an *instance or an *extern.

@@ -2,13 +2,15 @@
 //
 // It works like an interpreter that emits statements instead of running them.
 // Every control, parser, action and function is inlined where it is used, and
-// is checked there; one that is never used is only parsed.
+// is checked there. One that is never used is lowered once, and thrown away.
 package lower
 
 import (
 	"fmt"
 	"math/big"
 	"slices"
+
+	"github.com/antlr4-go/antlr/v4"
 
 	"github.com/wiresum/wiresum/targets/bmv2/frontend/internal/diag"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend/internal/grammar"
@@ -54,6 +56,10 @@ type lowerer struct {
 	published map[publicName]entity
 	digests   map[*dataType]*ir.Digest
 
+	used    map[antlr.Tree]bool // definitions that have been lowered
+	trials  []trial
+	inTrial bool
+
 	// Where lowering is now.
 	stage stage
 	scope *scope
@@ -78,6 +84,7 @@ func Program(tree grammar.IProgramContext) *ir.Program {
 		names:     ir.Namer{"scalars": 0, "standard_metadata": 0},
 		published: map[publicName]entity{},
 		digests:   map[*dataType]*ir.Digest{},
+		used:      map[antlr.Tree]bool{},
 		written:   map[*ir.Field]int{},
 		scope:     closure{}.open(),
 	}
@@ -88,7 +95,9 @@ func Program(tree grammar.IProgramContext) *ir.Program {
 	if !l.hasMain {
 		syntax.TokenPos(tree.EOF().GetSymbol()).Fail("the program has no V1Switch named main")
 	}
-	return &l.program
+	program := l.program // trials only append to the original
+	l.checkUnused()
+	return &program
 }
 
 // spend counts work against the limit, because inlining can multiply a short program.

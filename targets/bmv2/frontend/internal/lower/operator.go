@@ -108,8 +108,10 @@ func shift(pos diag.Pos, op string, x, amount value) value {
 		}
 	case x.typ.kind == integerKind || amount.typ.kind == integerKind:
 		pos.Refuse("a shift at run time where one side's width is not known")
-	case amount.typ.kind != unsignedKind || amount.typ.width > maxShiftWidth:
-		pos.Fail("on BMv2 a shift amount is a constant or at most a bit<%d>, not %s", maxShiftWidth, amount.typ)
+	case amount.typ.kind != unsignedKind:
+		pos.Fail("cannot shift by %s, which is signed", amount.typ)
+	case amount.typ.width > maxShiftWidth:
+		pos.Refuse("a shift by a variable of more than %d bits", maxShiftWidth)
 	}
 	if op == ">>" && x.typ.isFixed() {
 		return scalar(x.typ, ir.Apply(op, x.expr, by))

@@ -47,7 +47,7 @@ func (l *lowerer) transition(from *grammar.StateDefContext, states map[string]*i
 	if t.Name() != nil {
 		return &ir.Select{Default: l.state(t.Name(), states)}
 	}
-	s := &ir.Select{Default: l.noMatch()}
+	s := &ir.Select{} // when no case matches, p4c sets no error.NoMatch either
 	types := l.selectKeys(s, t.Arguments().AllArgument())
 	reachable := true
 	for _, c := range t.AllSelectCase() {
@@ -73,12 +73,6 @@ func (l *lowerer) state(name grammar.INameContext, states map[string]*ir.State) 
 		l.warn(syntax.Pos(name), "BMv2 treats reject as accept; use verify to set parser_error")
 	}
 	return state
-}
-
-// noMatch is where a select without a default goes, since BMv2 would just accept.
-func (l *lowerer) noMatch() *ir.State {
-	fail := &ir.Verify{Cond: ir.Bool(false), Error: &ir.Const{Value: l.errors.members["NoMatch"]}}
-	return &ir.State{Name: "no_match", Body: []ir.Stmt{fail, &ir.Select{}}}
 }
 
 func (l *lowerer) selectKeys(s *ir.Select, args []grammar.IArgumentContext) (types []*dataType) {

@@ -52,7 +52,7 @@ func (l *lowerer) allocateIn(holder *ir.Header, t *dataType, name string) value 
 }
 
 func (l *lowerer) allocateHeader(t *dataType, name string) value {
-	if t.width%8 != 0 {
+	if t.width%8 != 0 && !l.inTrial {
 		t.pos.Fail("header %s has %d bits, but BMv2 needs whole bytes", t, t.width)
 	}
 	v := l.allocateBlock(t, name)
@@ -77,10 +77,10 @@ func (l *lowerer) publishControllerHeader(t *dataType) {
 	if note == nil || t.notes.has("hidden") {
 		return
 	}
-	record := l.record(t)
-	record.Name = t.notes.text("controller_header", "")
-	if !l.publish("controller header", record.Object, note) {
-		l.program.ControllerHeaders = append(l.program.ControllerHeaders, &record)
+	header := &ir.ControllerHeader{Record: l.record(t), Role: t.notes.text("controller_header", "")}
+	if !l.publish("controller header", ir.Object{Pos: t.pos, Name: header.Role}, note) {
+		l.publish("header type", header.Object, note)
+		l.program.ControllerHeaders = append(l.program.ControllerHeaders, header)
 	}
 }
 

@@ -43,6 +43,7 @@ func (l *lowerer) lookup(pos diag.Pos, t *table) appliedTable {
 	if l.publish("table", t.Object, t.def) {
 		pos.Refuse("applying the table %s in more than one place", t.Name)
 	}
+	l.used[t.def] = true
 	l.program.TableNames = append(l.program.TableNames, t.Name)
 	applied := appliedTable{
 		Lookup:  &ir.Lookup{Table: &ir.Table{Object: t.Object, Size: defaultTableSize}},

@@ -153,9 +153,10 @@ func refuseCursor(pos diag.Pos, v value) {
 
 func (l *lowerer) element(v value, index grammar.IExprContext) value {
 	pos := syntax.Pos(index)
-	if v.typ.kind == listKind {
-		pos.Refuse("indexing a list")
-	} else if v.typ.kind != stackKind {
+	switch {
+	case v.typ.isTuple || v.typ.kind == listKind:
+		return v.part(l.size(index, 0, len(v.parts)-1))
+	case v.typ.kind != stackKind:
 		pos.Fail("%s cannot be indexed", v.typ)
 	}
 	i := l.expr(index)

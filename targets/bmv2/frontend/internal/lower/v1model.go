@@ -175,7 +175,7 @@ func (a argument) fixed() value {
 // digest copies its data, because BMv2 reads the fields only at the end of ingress.
 func (l *lowerer) digest(c *externCall) {
 	data := c.args[1].value
-	if data.typ.kind != structKind {
+	if data.typ.kind != structKind || data.typ.isTuple {
 		c.pos.Refuse("a digest that is not of a struct type")
 	}
 	digest := l.digests[data.typ]
@@ -232,7 +232,7 @@ func (l *lowerer) clone(c *externCall) {
 		primitive, from = "clone_egress_pkt_to_egress", egress
 	}
 	if l.stage != from {
-		c.pos.Fail("this type of clone belongs in %s", from)
+		c.pos.Refuse("this type of clone outside %s", from)
 	}
 	l.call(primitive, c.args[1].value.expr, ir.NoFields{})
 }

@@ -44,8 +44,11 @@ func (l *lowerer) topLevel(e grammar.IExprContext) *instance {
 func (l *lowerer) lowerStages(blocks []*instance) {
 	parser := blocks[0]
 	l.pos = syntax.Pos(parser.block.def)
-	if len(parser.parameters) != 4 || parser.parameters[1].typ.kind != structKind || parser.parameters[2].typ.kind != structKind {
-		l.pos.Fail("the parser's parameters must be a packet_in, two structs and standard_metadata_t")
+	if len(parser.parameters) != 4 {
+		l.pos.Fail("the parser's parameters must be a packet_in, the headers, the metadata and standard_metadata_t")
+	}
+	if parser.parameters[1].typ.kind != structKind || parser.parameters[2].typ.kind != structKind {
+		l.pos.Refuse("headers or metadata that are not a struct")
 	}
 	l.allocateStandardMetadata()
 	headers, metadata := l.allocateHeaders(parser.parameters[1].typ), l.allocate(parser.parameters[2].typ, "meta")

@@ -24,7 +24,7 @@ func screen(tokens []token) {
 		case t.kind == grammar.P4LexerUNCLOSED && strings.HasPrefix(t.text, "/*"):
 			t.pos.Fail("this comment does not end")
 		case t.kind == grammar.P4LexerUNCLOSED:
-			t.pos.Fail("this string does not end on its line")
+			t.pos.Refuse("a string that does not end on its line")
 		case len(t.text) > maxTokenLength || t.kind == grammar.P4LexerIDENTIFIER && len(t.text) > maxNameLength:
 			t.pos.Refuse("a name over %d characters long, or a literal over %d", maxNameLength, maxTokenLength)
 		case t.text == "pragma" && at(tokens, i-1) == "@":
