@@ -27,7 +27,7 @@ func (c Capture) Open() (*Reader, error) {
 	}
 	file, err := c.fsys.Open(c.path)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", c.Name, err)
+		return nil, err
 	}
 	return newClosingReader(file, c.Name)
 }
@@ -56,7 +56,7 @@ func Find(warn func(string), paths ...string) (*Corpus, error) {
 				return nil, err
 			}
 			if info.IsDir() {
-				if err := c.search(os.DirFS(name), name); err != nil {
+				if err := c.search(directory(name), name); err != nil {
 					return nil, err
 				}
 				continue
@@ -65,6 +65,18 @@ func Find(warn func(string), paths ...string) (*Corpus, error) {
 		c.Captures = append(c.Captures, Capture{Name: name})
 	}
 	return c, c.finish()
+}
+
+// directory is os.DirFS, but takes names that are not UTF-8, and has whole
+// paths in its errors.
+type directory string
+
+func (d directory) Open(name string) (fs.File, error) { return os.Open(d.path(name)) }
+
+func (d directory) Stat(name string) (fs.FileInfo, error) { return os.Stat(d.path(name)) }
+
+func (d directory) path(name string) string {
+	return strings.TrimSuffix(string(d), "/") + "/" + name // cleaning would misread ".." after a link
 }
 
 // FindFS is Find for one directory in a file system, which name stands for in messages.
@@ -96,7 +108,7 @@ func (c *Corpus) search(fsys fs.FS, root string) error {
 		}
 		entries, err := fs.ReadDir(fsys, dir)
 		if err != nil {
-			return fmt.Errorf("%s: %w", root, err)
+			return err
 		}
 		for _, entry := range entries {
 			if strings.HasPrefix(entry.Name(), ".") || entry.Name() == "__MACOSX" {
@@ -106,8 +118,10 @@ func (c *Corpus) search(fsys fs.FS, root string) error {
 			capture.Name = filepath.Join(root, capture.path)
 			info, err := fs.Stat(fsys, capture.path) // follows links, unlike entry
 			switch {
+			case errors.Is(err, fs.ErrNotExist): // a link to nothing
+				err = c.passOver(capture, err)
 			case err != nil:
-				return fmt.Errorf("%s: %w", root, err)
+				return err
 			case info.Mode().IsRegular():
 				err = c.addIfCapture(capture)
 			case info.IsDir() && class != "":
@@ -131,9 +145,8 @@ func (c *Corpus) search(fsys fs.FS, root string) error {
 func (c *Corpus) addIfCapture(capture Capture) error {
 	r, err := capture.Open()
 	switch {
-	case errors.Is(err, ErrNotCapture) && !namedLikeCapture(capture.Name):
-		c.warnf("%s is no capture; ignored", capture.Name)
-		return nil
+	case errors.Is(err, ErrNotCapture):
+		return c.passOver(capture, err)
 	case err != nil:
 		return err
 	}
@@ -141,10 +154,15 @@ func (c *Corpus) addIfCapture(capture Capture) error {
 	return r.Close()
 }
 
-// namedLikeCapture tells a damaged capture, which is an error, from a stray file.
-func namedLikeCapture(name string) bool {
-	extension := filepath.Ext(strings.TrimSuffix(strings.ToLower(name), ".gz"))
-	return extension == ".pcap" || extension == ".pcapng" || extension == ".cap"
+// passOver warns of a stray file. One that is named like a capture is a damaged
+// capture instead, and keeps its error.
+func (c *Corpus) passOver(file Capture, err error) error {
+	switch filepath.Ext(strings.TrimSuffix(strings.ToLower(file.Name), ".gz")) {
+	case ".pcap", ".pcapng", ".cap":
+		return err
+	}
+	c.warnf("%s is no capture; ignored", file.Name)
+	return nil
 }
 
 func (c *Corpus) warnf(format string, args ...any) {

@@ -122,6 +122,9 @@ func ppp(frame []byte, offset int) (uint16, int) {
 		offset += 2
 	}
 	protocol, size := field16(frame, offset), 2
+	if offset+size > len(frame) {
+		return etherCut, 0
+	}
 	if protocol&0x100 != 0 { // compressed to one byte, which is odd
 		protocol, size = protocol>>8, 1
 	}
@@ -150,5 +153,5 @@ func nflog(frame []byte) (uint16, int) {
 		}
 		offset += max(4, (int(length)+3)&^3)
 	}
-	return etherOther, 0
+	return etherCut, 0
 }

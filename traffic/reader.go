@@ -75,6 +75,8 @@ func NewReader(in io.Reader, name string) (*Reader, error) {
 	if err := r.start(); err != nil {
 		if isEnd(err) {
 			err = fmt.Errorf("%w: it ends before the end of a file header", ErrNotCapture)
+		} else if errors.Is(err, gzip.ErrHeader) {
+			err = ErrNotCapture
 		}
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}

@@ -90,7 +90,8 @@ func exampleWindows(b *testing.B) (captures [][]exampleFrame) {
 				frame.source, frame.destination = p.IPOffset+21, p.IPOffset+37
 			}
 			if _, number, _ := splitter.Split(p); number <= model.DefaultWindow {
-				frame.Data = slices.Clone(frame.Data)
+				// nDPI discards a frame that is cut, so zeros stand in for the rest.
+				frame.Data = slices.Concat(frame.Data, make([]byte, frame.WireLength-len(frame.Data)))
 				frames = append(frames, frame)
 			}
 			return nil

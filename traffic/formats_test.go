@@ -1,0 +1,33 @@
+package traffic_test
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/wiresum/wiresum/traffic"
+)
+
+// The captures are other people's, and the counts are tshark's.
+func TestPublicCapturesAgreeWithTshark(t *testing.T) {
+	const dir = "../../shared/data/formats"
+	table, err := os.ReadFile(filepath.Join(dir, "expected.tsv"))
+	if err != nil {
+		t.Skip("the public captures are absent:", err)
+	}
+	rows := strings.Split(strings.TrimSpace(string(table)), "\n")
+	if !strings.HasPrefix(rows[0], "file\tpacket_records\ttcp\tudp\t") || len(rows) < 2 {
+		t.Fatalf("%d rows under %q", len(rows)-1, rows[0])
+	}
+	for _, row := range rows[1:] {
+		cells := strings.Split(row, "\t")
+		r := must(traffic.Open(filepath.Join(dir, cells[0])))
+		_, s, err := r.ReadFlows(0)
+		check(r.Close())
+		if got, want := fmt.Sprint(s.Packets, s.TCP, s.UDP), strings.Join(cells[1:4], " "); err != nil || r.Cut() || got != want {
+			t.Errorf("%s: packets, TCP and UDP are %s, want %s (cut %t, error %v)", cells[0], got, want, r.Cut(), err)
+		}
+	}
+}
