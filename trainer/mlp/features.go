@@ -13,18 +13,22 @@ import (
 func defaultFeatures() traffic.Features {
 	flag := func(f traffic.Field) traffic.Axis { return traffic.Axis{Field: f, Edges: []uint16{1}} }
 	direction, transport := flag(traffic.Direction), flag(traffic.Transport)
-	position := traffic.Axis{Field: traffic.Position, Edges: []uint16{1, 2, 3, 4, 5}}
+	// Position 0 needs no bin of its own: the payload axis tells it from 1.
+	position := traffic.Axis{Field: traffic.Position, Edges: []uint16{2, 3, 4, 5}}
 	return traffic.Features{
-		{Name: "payload", Axes: []traffic.Axis{transport, direction, payloadAxis(1.04)}},
-		{Name: "opening", Axes: []traffic.Axis{transport, flag(traffic.Midstream), direction, position, payloadAxis(1.22)}},
+		{Name: "payload", Axes: []traffic.Axis{transport, direction, payloadAxis(64, 1.028)}},
+		{Name: "opening", Axes: []traffic.Axis{transport, flag(traffic.Midstream), direction, position, payloadAxis(8, 1.25)}},
 	}
 }
 
-// payloadAxis has bins that grow by a ratio, from single bytes to a full segment.
-func payloadAxis(ratio float64) traffic.Axis {
+// payloadAxis has bins of one byte, then bins that grow by a ratio, up to a full segment.
+func payloadAxis(exact uint16, ratio float64) traffic.Axis {
 	const fullSegment = 1460
 	axis := traffic.Axis{Field: traffic.Payload}
-	for edge := 1.0; edge <= fullSegment; edge = max(edge+1, math.Round(edge*ratio)) {
+	for edge := range exact {
+		axis.Edges = append(axis.Edges, edge+1)
+	}
+	for edge := float64(exact + 1); edge <= fullSegment; edge = math.Round(edge * ratio) {
 		axis.Edges = append(axis.Edges, uint16(edge))
 	}
 	return axis
@@ -41,15 +45,14 @@ type basis struct {
 
 // plainBasis gives every input a row of its own.
 func plainBasis(features traffic.Features) *basis {
-	b := &basis{parameters: features.Inputs()}
-	for input := range b.parameters {
-		b.Add(input, 1)
-		b.EndRow()
+	b := &basis{}
+	for range features.Inputs() {
+		b.addFreeRow()
 	}
 	return b
 }
 
-// smoothBasis makes the rows along each feature's last axis a sum of
+// smoothBasis makes the rows along each feature's last axis, the payload, a sum of
 // piecewise linear curves, from fine to coarse. A size that training never met
 // then weighs about as much as its neighbours. The device pays nothing for
 // this: it gets the sums.
@@ -58,10 +61,17 @@ func smoothBasis(features traffic.Features) *basis {
 	for _, f := range features {
 		bins := f.Axes[len(f.Axes)-1].Bins()
 		for range f.Cells() / bins {
-			b.addCurves(bins)
+			b.addFreeRow() // no payload is not a small payload
+			b.addCurves(bins - 1)
 		}
 	}
 	return b
+}
+
+func (b *basis) addFreeRow() {
+	b.Add(b.parameters, 1)
+	b.EndRow()
+	b.parameters++
 }
 
 func (b *basis) addCurves(bins int) {

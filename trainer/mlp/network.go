@@ -14,9 +14,8 @@ const (
 	batchSize    = 256
 	peakRate     = 0.03
 	weightDecay  = 0.05
-	unitDropout  = 0.15
-	eventDropout = 0.1
-	initialScale = 0.1
+	unitDropout  = 0.05
+	initialScale = 0.15
 
 	// Between these shares of the training, tanh turns into the sign.
 	hardenFrom = 0.3
@@ -35,6 +34,7 @@ type network struct {
 	forSign bool
 	random  *rand.Rand
 	sampler *views.Sampler
+	index   eventIndex
 
 	basis                      *basis
 	hidden, output, outputBias *autodiff.Tensor
@@ -48,22 +48,27 @@ type network struct {
 
 func newNetwork(m *model.Model, data *traffic.Dataset, seed uint64) *network {
 	random := rand.New(rand.NewPCG(seed, 0))
-	n := &network{model: m, forSign: m.Layers[0].Activation == model.Sign, random: random, sampler: views.NewSampler(data, m.Window, random)}
+	n := &network{
+		model: m, forSign: m.Layers[0].Activation == model.Sign,
+		random: random, sampler: views.NewSampler(data, m.Window, random), index: newEventIndex(m.Features),
+	}
 	if n.forSign {
 		n.basis = smoothBasis(m.Features)
 	} else {
 		n.basis = plainBasis(m.Features)
 	}
 	// The hidden bias is the row of one more input, which every flow has once.
-	n.basis.Add(n.basis.parameters, 1)
-	n.basis.EndRow()
+	n.basis.addFreeRow()
 
 	units, classes := len(m.Layers[0].Bias), len(m.Classes)
-	n.hidden, n.output, n.outputBias = autodiff.NewTensor(n.basis.parameters+1, units), autodiff.NewTensor(units, classes), autodiff.NewTensor(1, classes)
-	for i := range n.output.Value {
-		n.output.Value[i] = initialScale * random.NormFloat64()
-	}
+	n.hidden, n.output, n.outputBias = autodiff.NewTensor(n.basis.parameters, units), autodiff.NewTensor(units, classes), autodiff.NewTensor(1, classes)
 	parameters := []*autodiff.Tensor{n.hidden, n.output}
+	for _, p := range parameters {
+		for i := range p.Value {
+			p.Value[i] = initialScale * random.NormFloat64()
+		}
+	}
+	clear(n.hidden.Row(n.hidden.Rows - 1)) // the bias, which the paper's network never moves
 	if n.forSign {
 		parameters = append(parameters, n.outputBias)
 	}
@@ -95,19 +100,17 @@ func (n *network) drawBatch() {
 		class, view := n.sampler.Next()
 		n.classes, n.events = append(n.classes, class), n.events[:0]
 		for i := range view {
-			n.events = n.model.Features.AppendEvents(n.events, &view[i])
+			n.events = n.index.appendEvents(n.events, &view[i])
 		}
-		weight, dropout := 1.0, 0.0
+		weight := 1.0
 		if n.forSign {
 			// The sign ignores a positive factor. This one keeps long flows
 			// from saturating the tanh that stands in for it.
-			weight, dropout = 1/math.Sqrt(float64(len(view))), eventDropout
+			weight = 1 / math.Sqrt(float64(len(view)))
 			n.counts.Add(biasInput, weight)
 		}
 		for _, event := range n.events {
-			if n.random.Float64() >= dropout {
-				n.counts.Add(event, weight/(1-dropout))
-			}
+			n.counts.Add(event, weight)
 		}
 		n.counts.EndRow()
 	}

@@ -9,7 +9,9 @@ const (
 	epsilon      = 1e-8
 )
 
-// Adam is the optimizer of Kingma and Ba, with decoupled weight decay.
+// Adam is the optimizer of Kingma and Ba, with decoupled weight decay. It is
+// lazy: an element without a gradient, such as a row that no example of the
+// batch summed, is left as it is.
 type Adam struct {
 	parameters []*Tensor
 	moments    [][]moment
@@ -38,6 +40,9 @@ func (a *Adam) Step(rate float64) {
 	for i, p := range a.parameters {
 		moments, values := a.moments[i][:len(p.Grad)], p.Value[:len(p.Grad)]
 		for j, grad := range p.Grad {
+			if grad == 0 {
+				continue
+			}
 			m := &moments[j]
 			m.mean = meanMemory*m.mean + (1-meanMemory)*grad
 			m.square = squareMemory*m.square + (1-squareMemory)*grad*grad

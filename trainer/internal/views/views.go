@@ -10,28 +10,33 @@ import (
 	"github.com/wiresum/wiresum/traffic"
 )
 
-// How often a view is of each kind. The kinds combine.
+// How often each change is made to a flow. The changes combine.
 const (
-	prefixChance    = 0.25
 	midstreamChance = 0.2
 	oneWayChance    = 0.12
-	jitterChance    = 0.5
-	lossChance      = 0.3
+	prefixChance    = 0.25
+	pathChance      = 0.4
+	shiftChance     = 0.5
+	jitterChance    = 0.7
 )
 
+// A flow of a few packets has little to tell it by. Cutting it or blurring its
+// sizes mostly makes it another class's, so both are done to it less.
 const (
-	jitterSpread = 0.15 // of the logarithm of a size
-	fixedSize    = 8    // payloads up to here are bare control messages, alike in every stack
-	lossRate     = 0.15
+	shortFlow     = 4 // packets
+	shortMildness = 0.3
 )
 
-// Sampler draws views of a data set's flows, of every class equally often.
+// Sampler draws views of a data set's flows. A class comes up in proportion to
+// the square root of its flows: a rare class is learnt, but does not take over
+// the cases that it shares with a common one.
 type Sampler struct {
 	random  *rand.Rand
 	window  int
 	byClass [][]*traffic.Flow
+	odds    []float64 // of the classes, cumulative
 
-	steps        []traffic.Step
+	steps, spare []traffic.Step
 	observations []traffic.Observation
 }
 
@@ -42,29 +47,41 @@ func NewSampler(data *traffic.Dataset, window int, random *rand.Rand) *Sampler {
 		sample := &data.Samples[i]
 		s.byClass[sample.Class] = append(s.byClass[sample.Class], &sample.Flow)
 	}
+	total := 0.0
+	for _, flows := range s.byClass {
+		total += math.Sqrt(float64(len(flows)))
+		s.odds = append(s.odds, total)
+	}
 	return s
 }
 
 // Next returns a view of one to window packets, valid until the next call.
 func (s *Sampler) Next() (class int, view []traffic.Observation) {
-	class = s.random.IntN(len(s.byClass))
+	class, _ = slices.BinarySearch(s.odds, s.random.Float64()*s.odds[len(s.odds)-1])
 	flow := s.byClass[class][s.random.IntN(len(s.byClass[class]))]
 	s.steps = append(s.steps[:0], flow.Steps...)
-	if s.chance(midstreamChance) {
+	strength := 1.0
+	if len(s.steps) <= shortFlow {
+		strength = shortMildness
+	}
+	if s.chance(strength * midstreamChance) {
 		s.joinLate()
 	}
-	if s.chance(oneWayChance) {
+	if flow.Key.Protocol == traffic.TCP && s.chance(pathChance) {
+		s.changePath()
+	}
+	if s.chance(strength * oneWayChance) {
 		s.keepOneWay()
 	}
-	if s.chance(lossChance) {
-		s.lose()
-	}
 	s.steps = s.steps[:min(len(s.steps), s.window)]
-	if s.chance(prefixChance) {
-		s.steps = s.steps[:1+s.random.IntN(len(s.steps))]
+	if s.chance(strength * prefixChance) {
+		s.stopEarly()
+	}
+	if s.chance(shiftChance) {
+		s.shift()
 	}
 	if s.chance(jitterChance) {
-		s.jitter()
+		s.jitter(strength)
 	}
 	s.observations = flow.AppendObservations(s.observations[:0], s.steps)
 	return class, s.observations
@@ -79,24 +96,9 @@ func (s *Sampler) keepOneWay() {
 	s.steps = slices.DeleteFunc(s.steps, func(step traffic.Step) bool { return step.FromHigh != kept })
 }
 
-// lose spares the first packet, whose loss is joinLate's business.
-func (s *Sampler) lose() {
-	rest := slices.DeleteFunc(s.steps[1:], func(traffic.Step) bool { return s.chance(lossRate) })
-	s.steps = s.steps[:1+len(rest)]
-}
-
-// jitter stands for other names, options and contents.
-func (s *Sampler) jitter() {
-	spread := 2 * jitterSpread * s.random.Float64()
-	for i := range s.steps {
-		if step := &s.steps[i]; step.Payload > fixedSize {
-			resize(step, float64(step.Payload)*math.Exp(spread*s.random.NormFloat64()))
-		}
+// stopEarly keeps a payload, since the handshakes of all classes look alike.
+func (s *Sampler) stopEarly() {
+	if first := slices.IndexFunc(s.steps, func(step traffic.Step) bool { return step.Payload > 0 }); first >= 0 {
+		s.steps = s.steps[:first+1+s.random.IntN(len(s.steps)-first)]
 	}
-}
-
-func resize(step *traffic.Step, payload float64) {
-	headers := step.Length - step.Payload
-	step.Payload = uint16(min(max(math.Round(payload), fixedSize+1), float64(math.MaxUint16-headers)))
-	step.Length = headers + step.Payload
 }
