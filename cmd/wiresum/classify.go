@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"net/netip"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -56,17 +57,17 @@ on this host, and gives the verdicts that the device would.`,
 }
 
 type flowRow struct {
-	File            string `json:"file"`
-	Protocol        string `json:"protocol"`
-	Source          string `json:"source"`
-	SourcePort      uint16 `json:"source_port"`
-	Destination     string `json:"destination"`
-	DestinationPort uint16 `json:"destination_port"`
-	Start           string `json:"start"`
-	Packets         int    `json:"packets"`
-	Bytes           int64  `json:"bytes"`
-	Midstream       bool   `json:"midstream"`
-	Class           string `json:"class"`
+	File            string     `json:"file"`
+	Protocol        string     `json:"protocol"`
+	Source          netip.Addr `json:"source"`
+	SourcePort      uint16     `json:"source_port"`
+	Destination     netip.Addr `json:"destination"`
+	DestinationPort uint16     `json:"destination_port"`
+	Start           time.Time  `json:"start"`
+	Packets         int        `json:"packets"`
+	Bytes           int64      `json:"bytes"`
+	Midstream       bool       `json:"midstream"`
+	Class           string     `json:"class"`
 }
 
 func classifyCorpus(ctx context.Context, c *console, b *bundle.Bundle, corpus *traffic.Corpus, maxFlows int, emit func(flowRow) error) error {
@@ -82,9 +83,9 @@ func classifyCorpus(ctx context.Context, c *console, b *bundle.Bundle, corpus *t
 			}
 			return emit(flowRow{
 				File: capture.Name, Protocol: f.Protocol.String(),
-				Source: f.Source.Addr().String(), SourcePort: f.Source.Port(),
-				Destination: f.Destination.Addr().String(), DestinationPort: f.Destination.Port(),
-				Start:   time.Unix(0, int64(f.Start)).UTC().Format("2006-01-02T15:04:05.000000Z"),
+				Source: f.Source.Addr(), SourcePort: f.Source.Port(),
+				Destination: f.Destination.Addr(), DestinationPort: f.Destination.Port(),
+				Start:   time.Unix(0, int64(f.Start)).UTC(),
 				Packets: f.Packets, Bytes: f.Bytes, Midstream: f.Midstream, Class: f.Verdicts[0].Name(b.Model.Classes),
 			})
 		})
@@ -117,8 +118,9 @@ type csvFlows struct {
 
 func (w *csvFlows) write(r flowRow) error {
 	w.started = true
-	return w.out.Text(r.File, r.Protocol, r.Source).Int(int64(r.SourcePort)).Text(r.Destination).Int(int64(r.DestinationPort)).
-		Text(r.Start).Int(int64(r.Packets)).Int(r.Bytes).Bool(r.Midstream).Text(r.Class).EndRow()
+	return w.out.Text(r.File, r.Protocol).
+		Address(r.Source).Int(int64(r.SourcePort)).Address(r.Destination).Int(int64(r.DestinationPort)).
+		Time(r.Start).Int(int64(r.Packets)).Int(r.Bytes).Bool(r.Midstream).Text(r.Class).EndRow()
 }
 
 func (w *csvFlows) finish(failure error) error {

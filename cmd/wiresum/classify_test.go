@@ -61,8 +61,8 @@ func runClassify(t *testing.T, wantCode int, args ...string) (stdout, stderr str
 }
 
 const classifiedCSV = `file,protocol,source,source_port,destination,destination_port,start,packets,bytes,midstream,class
-"a,b.pcap",tcp,192.0.2.9,40000,192.0.2.1,1883,1970-01-01T00:00:00.000000Z,2,82,true,'=always
-"a,b.pcap",udp,2001:db8::1,5683,2001:db8::2,5683,1970-01-01T00:00:00.001000Z,1,52,false,'=always
+"a,b.pcap",tcp,192.0.2.9,40000,192.0.2.1,1883,1970-01-01T00:00:00Z,2,82,true,'=always
+"a,b.pcap",udp,2001:db8::1,5683,2001:db8::2,5683,1970-01-01T00:00:00.001Z,1,52,false,'=always
 `
 
 func TestClassifyWritesARowPerFlow(t *testing.T) {

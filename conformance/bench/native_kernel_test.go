@@ -48,7 +48,6 @@ func kernelContestant(b *testing.B, compiled *compiler.Compiled, set *kernel.Set
 	if err != nil {
 		b.Fatal(err)
 	}
-	machine.Reserve(loadFlows)
 	flows, sizes, verdicts := make([]uint32, len(packets)), make([]uint32, len(packets)), make([]uint32, len(packets))
 	for i, p := range packets {
 		flows[i], sizes[i] = kernel.Flow(p.Flow, p.First == 1), uint32(p.Size)

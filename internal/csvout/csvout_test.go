@@ -34,7 +34,7 @@ func TestTextStaysText(t *testing.T) {
 func TestFlushReportsAFailedHeader(t *testing.T) {
 	r, closed := io.Pipe()
 	r.Close()
-	if err := New(closed, strings.Repeat("long", 5000)).Flush(); !errors.Is(err, io.ErrClosedPipe) {
+	if err := New(closed, strings.Repeat("long", 50_000)).Flush(); !errors.Is(err, io.ErrClosedPipe) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -18,7 +18,6 @@
 #define SUM(EACH, SHIFT) \
 	MOVQ    sum_flows(DI), R8         \
 	MOVQ    sum_state(DI), R9         \
-	MOVQ    (R9), R9                  \
 	MOVQ    sum_start(DI), R10        \
 	MOVQ    sum_signs(DI), R11        \
 	MOVQ    sum_terms(DI), R12        \
@@ -214,7 +213,6 @@ TEXT ·directAVX2(SB), NOSPLIT, $0-16
 	MOVQ direct_sum(DI), AX
 	MOVQ sum_flows(AX), R8
 	MOVQ sum_state(AX), R9
-	MOVQ (R9), R9
 	MOVQ sum_start(AX), R10
 	MOVQ sum_terms(AX), R11
 	MOVQ term_rows(R11), R11

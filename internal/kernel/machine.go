@@ -22,7 +22,7 @@ const maxStateBytes = 2 << 30
 type Column [BatchSize]uint32
 
 // Batch is the input of a Machine. Assembly indexes memory by it unchecked, so
-// each flow must have been reserved and each field must fit its width.
+// each flow must be one that New counted and each field must fit its width.
 type Batch struct {
 	Flows                           Column // made by Flow
 	Size, Payload, Position         Column
@@ -69,8 +69,9 @@ type Machine struct {
 	state []*sum // the last to write each per-flow value
 }
 
-// New plans a program for up to maxFlows flows, none of which is reserved yet.
-func New(program *ir.Program, contents ir.Contents, set *Set, maxFlows int) (*Machine, error) {
+// New plans a program for the flows with an index below a count. Pages of their
+// state that are never used take no memory.
+func New(program *ir.Program, contents ir.Contents, set *Set, flows int) (*Machine, error) {
 	if err := program.Check(); err != nil {
 		return nil, err
 	}
@@ -81,20 +82,10 @@ func New(program *ir.Program, contents ir.Contents, set *Set, maxFlows int) (*Ma
 	for _, v := range program.State() {
 		flowBytes += 4 * int64(paddedLanes(v.Lanes))
 	}
-	if flowBytes*int64(maxFlows) > maxStateBytes {
-		return nil, fmt.Errorf("%d flows with %d bytes of accumulators each are over the limit of %d GiB", maxFlows, flowBytes, maxStateBytes>>30)
+	if flowBytes*int64(flows) > maxStateBytes {
+		return nil, fmt.Errorf("%d flows with %d bytes of accumulators each are over the limit of %d GiB", flows, flowBytes, maxStateBytes>>30)
 	}
-	return plan(program, contents, set)
-}
-
-// Reserve makes room for the flows below an index, and keeps those that it had.
-func (m *Machine) Reserve(flows int) {
-	for _, s := range m.state {
-		if old := *s.state; len(old) < flows*s.lanes {
-			*s.state = make([]uint32, flows*s.lanes)
-			copy(*s.state, old)
-		}
-	}
+	return plan(program, contents, set, flows)
 }
 
 // Run classifies the first packets of the batch, all of which lie inside their
@@ -125,7 +116,7 @@ func (m *Machine) Trace(packets int) [][]uint32 {
 
 // Accumulators returns a flow's accumulators, as the IR defines them.
 func (m *Machine) Accumulators(flow uint32) []uint32 {
-	return m.accumulators(func(s *sum) []uint32 { return s.row(*s.state, int(flow)) })
+	return m.accumulators(func(s *sum) []uint32 { return s.row(s.state, int(flow)) })
 }
 
 func (m *Machine) accumulators(row func(*sum) []uint32) []uint32 {

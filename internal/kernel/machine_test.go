@@ -156,7 +156,7 @@ func TestDirectEqualsTheInterpreter(t *testing.T) {
 }
 
 // compare runs a few flows, so that each is in a batch many times. It traces
-// every other batch, and reserves flows only as they appear.
+// every other batch.
 func compare(t *testing.T, program *ir.Program, contents ir.Contents, set *Set, random *rand.Rand) *Machine {
 	t.Helper()
 	const flows = 7
@@ -170,10 +170,8 @@ func compare(t *testing.T, program *ir.Program, contents ir.Contents, set *Set, 
 	for batch := range 40 {
 		var verdicts []uint32
 		var accumulators [][]uint32
-		active := min(1+batch, flows)
-		m.Reserve(active)
 		for i := range 1 + random.IntN(m.Capacity) {
-			flow := random.IntN(active)
+			flow := random.IntN(flows)
 			size, first := uint16(random.Uint32())>>random.IntN(8), seen[flow]%program.Window == 0
 			o := traffic.Observation{Size: size, Payload: size / 2, Direction: uint16(random.IntN(2))}
 			seen[flow]++

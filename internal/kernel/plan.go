@@ -13,15 +13,16 @@ type planner struct {
 	program  *ir.Program
 	contents ir.Contents
 	set      *Set
+	flows    int
 
 	columns map[string]*Column
 	sums    map[string]*sum
 	open    map[string]bool // sums that have no step yet, and so take more terms
 }
 
-func plan(program *ir.Program, contents ir.Contents, set *Set) (*Machine, error) {
+func plan(program *ir.Program, contents ir.Contents, set *Set, flows int) (*Machine, error) {
 	m := &Machine{Capacity: BatchSize}
-	p := &planner{m, program, contents, set, m.fields(), map[string]*sum{}, map[string]bool{}}
+	p := &planner{m, program, contents, set, flows, m.fields(), map[string]*sum{}, map[string]bool{}}
 	for _, stage := range program.Stages {
 		if err := p.stage(stage); err != nil {
 			return nil, err
@@ -92,20 +93,23 @@ func (p *planner) sum(name string) *sum {
 	return s
 }
 
-func (p *planner) openSum(name string, flows *Column, state *[]uint32) *sum {
+func (p *planner) openSum(name string, flows *Column, state []uint32) *sum {
 	p.sums[name], p.open[name] = newSum(p.program.Value(name), flows, state), true
 	return p.sums[name]
 }
 
 // temporarySum starts afresh on every packet, as the first of a flow does.
 func (p *planner) temporarySum(name string) *sum {
-	scratch := make([]uint32, paddedLanes(p.program.Value(name).Lanes))
-	return p.openSum(name, constant(Flow(0, true)), &scratch)
+	return p.openSum(name, constant(Flow(0, true)), p.newRows(name, 1))
+}
+
+func (p *planner) newRows(value string, count int) []uint32 {
+	return make([]uint32, count*paddedLanes(p.program.Value(value).Lanes))
 }
 
 func (p *planner) start(s ir.Start) {
 	flows, rows := &p.Flows, p.contents[s.Row.Table]
-	into := p.openSum(s.Into, flows, new([]uint32))
+	into := p.openSum(s.Into, flows, p.newRows(s.Into, p.flows))
 	if len(rows) == 1 {
 		into.addCells(into.start, rows[0])
 		return

@@ -21,8 +21,8 @@ type sum struct {
 	lanes int // of a padded row
 
 	flows *Column
-	start []uint32  // the row that a flow's first packet adds to
-	state *[]uint32 // a row per flow, shared by the sums into one value
+	start []uint32 // the row that a flow's first packet adds to
+	state []uint32 // a row per flow, shared by the sums into one value
 	terms []term
 
 	signs []Column // the top bits of each block of lanes
@@ -36,7 +36,7 @@ type term struct {
 	rows []uint32
 }
 
-func newSum(v ir.Value, flows *Column, state *[]uint32) *sum {
+func newSum(v ir.Value, flows *Column, state []uint32) *sum {
 	lanes := paddedLanes(v.Lanes)
 	s := &sum{
 		value: v, lanes: lanes, flows: flows, state: state,
@@ -69,7 +69,7 @@ func (s *sum) addTerm(keys *Column, rows []ir.Row) {
 
 func sumPortable(s *sum, packets int) {
 	type block = [blockLanes]uint32
-	state, lanes := *s.state, s.lanes
+	state, lanes := s.state, s.lanes
 	for b := range s.signs {
 		first, signs := b*blockLanes, &s.signs[b]
 		for i, flow := range s.flows[:packets] {

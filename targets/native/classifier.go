@@ -1,6 +1,7 @@
 package native
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -43,19 +44,19 @@ type Classifier struct {
 	flow   Flow // the one being reported
 }
 
-// NewClassifier returns a classifier that holds up to maxFlows flows. It takes
-// memory as flows appear.
+// NewClassifier returns a classifier that holds up to maxFlows flows. It
+// touches its memory only as flows appear.
 func NewClassifier(maxFlows int, bundles ...*bundle.Bundle) (*Classifier, error) {
 	if maxFlows < 1 || maxFlows > MaxFlows {
 		return nil, fmt.Errorf("cannot hold %d flows at once; the limit must be 1 to %d", maxFlows, MaxFlows)
 	}
 	c := &Classifier{table: newFlowTable(maxFlows), flow: Flow{Verdicts: make([]model.Verdict, len(bundles))}}
 	for _, b := range bundles {
-		machine, err := kernel.New(b.Program, b.Contents, kernel.Best(), maxFlows)
+		machine, err := kernel.New(b.Program, b.Contents, kernel.Best(), maxFlows+1)
 		if err != nil {
 			return nil, err
 		}
-		c.models = append(c.models, &queue{Machine: machine, window: uint16(b.Program.Window)})
+		c.models = append(c.models, &queue{Machine: machine, window: uint16(b.Program.Window), verdicts: make([]model.Verdict, maxFlows+1)})
 	}
 	return c, nil
 }
@@ -87,23 +88,22 @@ func (c *Classifier) ClassifyCapture(ctx context.Context, r *traffic.Reader, emi
 	}
 }
 
-func (c *Classifier) count(record *traffic.Record, p *traffic.Packet, emit func(*Flow) error) (err error) {
-	hash := c.table.hash(&p.Key)
-	index, f := c.table.find(hash, &p.Key)
-	if f != nil && p.Opens() {
-		if f.Superseded() {
-			f.Progress = traffic.Progress{}
-		} else {
-			c.table.close(index)
-			f = nil
+func (c *Classifier) count(record *traffic.Record, p *traffic.Packet, emit func(*Flow) error) error {
+	index := c.table.find(&p.Key)
+	f := &c.table.flows[index]
+	switch {
+	case index == noFlow || p.Opens() && !f.Superseded():
+		c.table.close(index)
+		if c.table.full() {
+			if err := c.report(c.table.quietest(), true, emit); err != nil {
+				return err
+			}
 		}
-	}
-	if f == nil {
-		if index, err = c.vacate(emit); err != nil {
-			return err
-		}
-		f = c.table.open(index, hash, &p.Key)
+		index = c.table.open(&p.Key)
+		f = &c.table.flows[index]
 		f.number, f.start = record.Number, record.Time
+	case p.Opens():
+		f.Progress = traffic.Progress{}
 	}
 	c.table.touch(index)
 	f.packets++
@@ -118,24 +118,9 @@ func (c *Classifier) count(record *traffic.Record, p *traffic.Packet, emit func(
 	return nil
 }
 
-// vacate returns an index that no flow has: a new one, or that of the flow
-// that it reports and evicts.
-func (c *Classifier) vacate(emit func(*Flow) error) (uint32, error) {
-	if c.table.full() {
-		index := c.table.quietest()
-		c.table.close(index)
-		return index, c.report(index, true, emit)
-	}
-	index := c.table.grow()
-	for _, q := range c.models {
-		q.reserve(c.table.room())
-	}
-	return index, nil
-}
-
 func (c *Classifier) reportAll(ctx context.Context, emit func(*Flow) error) error {
 	for _, index := range c.table.inOrder() {
-		if err := errors.Join(ctx.Err(), c.report(index, false, emit)); err != nil {
+		if err := cmp.Or(c.report(index, false, emit), ctx.Err()); err != nil {
 			return err
 		}
 	}
@@ -169,13 +154,6 @@ type queue struct {
 	window   uint16
 	waiting  int
 	verdicts []model.Verdict // of each flow
-}
-
-func (q *queue) reserve(flows int) {
-	if more := flows - len(q.verdicts); more > 0 {
-		q.verdicts = append(q.verdicts, make([]model.Verdict, more)...)
-		q.Reserve(flows)
-	}
 }
 
 func (q *queue) push(flow uint32, first bool, o *traffic.Observation) {

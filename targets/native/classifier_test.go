@@ -70,7 +70,7 @@ func TestClassifierSplitsAsTheTrainerDoes(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		c, seed := mustClassifier(t, DefaultMaxFlows, first, second), rapid.Uint64().Draw(t, "traffic")
+		c, seed := mustClassifier(t, 1000, first, second), rapid.Uint64().Draw(t, "traffic")
 		for range 2 { // the same flows again, in another capture
 			records := modeltest.Traffic(seed, rapid.SampledFrom([]int{1, 9, 700}).Draw(t, "flows"), 1000)
 			got, want := classifyAll(t, c, records), splitAndInterpret(t, records, first, second)
@@ -111,10 +111,9 @@ func TestEvictedFlowsKeepTheirVerdicts(t *testing.T) {
 	for wave := range uint64(200) {
 		records = append(records, modeltest.Traffic(wave, 4, 60)...)
 	}
-	c := mustClassifier(t, 12, b)
-	got, want := classifyAll(t, c, records), classifyAll(t, mustClassifier(t, DefaultMaxFlows, b), records)
-	if c.table.room() > 13 || len(got) != len(want) {
-		t.Fatalf("%d flows in room for %d, want %d in 13", len(got), c.table.room(), len(want))
+	got, want := classifyAll(t, mustClassifier(t, 12, b), records), classifyAll(t, mustClassifier(t, len(records), b), records)
+	if kept := slices.IndexFunc(got, func(f Flow) bool { return !f.Evicted }); len(got) != len(want) || len(got)-kept != 12 {
+		t.Fatalf("%d flows, %d of them evicted; want %d, and all but 12", len(got), kept, len(want))
 	}
 	for _, f := range got {
 		if f.Evicted = false; !slices.ContainsFunc(want, func(w Flow) bool { return w.Source == f.Source && reflect.DeepEqual(w, f) }) {

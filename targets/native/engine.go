@@ -71,7 +71,6 @@ func newEngine(b *bundle.Bundle, set *kernel.Set) (*Engine, error) {
 	if err != nil {
 		return nil, err
 	}
-	machine.Reserve(slots)
 	return &Engine{
 		machine: machine, kernel: set.Name, window: uint16(b.Program.Window),
 		idle: b.Frame.Idle(), slots: make([]uint32, slots), flows: make([]liveFlow, 0, slots),
