@@ -149,8 +149,10 @@ func TestLimits(t *testing.T) {
 		{"1000 includes", snippet{global: strings.Repeat("#include <core.p4>\n", 1001)}},
 		{"counting those of macros", snippet{global: doubling("#define M0", "#define M%[1]d M%[2]d M%[2]d", 40) + "\nM40"}},
 		{"macros nested", snippet{global: doubling("#define M0", "#define M%[1]d M%[2]d", 100) + "\nM100"}},
+		{"annotations in one place", snippet{apply: strings.Repeat("@a ", 1000) + "{}"}},
 		{"brackets nested", snippet{apply: strings.Repeat("{", 1000)}},
 		{"expressions nested", snippet{apply: "hdr.h.a = " + strings.Repeat("~", 10_000) + "hdr.h.a;"}},
+		{"thousands of tokens", snippet{apply: "x[" + strings.Repeat("1 + ", 100_000) + "1] = 1;"}},
 		{"calls nested", snippet{apply: "hdr.h.a = 1" + strings.Repeat(" + 1", 10_000) + ";"}},
 		{"after inlining", snippet{global: doubling("void f0() {}", "void f%[1]d() { f%[2]d(); f%[2]d(); }", 40), apply: "f40();"}},
 		{"after inlining", snippet{global: doubling("control C0() { apply {} }", "control C%[1]d() { apply { C%[2]d.apply(); C%[2]d.apply(); } }", 40), apply: "C40.apply();"}},
@@ -200,6 +202,11 @@ register<bit<8>>(SIZE) r;`}.String())
 	if r := p.P4Info.Registers[0]; r.Preamble.Name != "r" || r.Size != 8 {
 		t.Errorf("got %v, want r of size 8", r)
 	}
+}
+
+func TestMacrosLeaveTheBuiltInFilesAlone(t *testing.T) {
+	_, err := compileText("#define Cell 1\n#define N 2\n" + snippet{}.String())
+	check(t, err)
 }
 
 func TestWarnings(t *testing.T) {

@@ -42,8 +42,9 @@ func (l *lowerer) exprAs(e grammar.IExprContext, want *dataType) (v value) {
 		v = l.convert(pos, v, want)
 	}
 	if v.expr != nil {
-		l.spend(v.typ.width / 64)
-		if height(v.expr) > maxHeight {
+		h := height(v.expr)
+		l.spend(v.typ.width/64 + h) // as the digits and the indentation of the JSON grow
+		if h > maxHeight {
 			v = l.snapshot(v)
 		}
 	} else {

@@ -55,6 +55,7 @@ func (l *lowerer) binary(pos diag.Pos, op string, x, y value) value {
 	}
 	x, y = l.unify(pos, op, x.decayed(), y.decayed())
 	t := x.typ
+	l.spend(32 * t.leaves)     // comparing composites
 	if t.kind == integerKind { // refuses a ?: between bare numbers
 		x, y = fit(pos, t, x.expr), fit(pos, t, y.expr)
 		l.spend((x.number().BitLen() + y.number().BitLen()) / 256)

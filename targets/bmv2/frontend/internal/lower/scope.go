@@ -28,7 +28,12 @@ type closure struct {
 	visible int
 }
 
-func (s *scope) close() closure { return closure{s, len(s.symbols)} }
+func (s *scope) close() closure {
+	if len(s.symbols) == 0 && !s.isGlobal() && s.path == s.outer.scope.path {
+		return s.outer // so that a long else-if does not slow every lookup
+	}
+	return closure{s, len(s.symbols)}
+}
 
 func (c closure) open() *scope {
 	inner := &scope{outer: c, symbols: map[string]symbol{}}
@@ -62,6 +67,19 @@ func (l *lowerer) find(name string, global bool) entity {
 			return s.entity
 		}
 	}
+	return nil
+}
+
+// fromCore returns a declaration of core.p4 that the program has to have included.
+func (l *lowerer) fromCore(name string) entity {
+	e := l.find(name, true)
+	if t, ok := e.(*dataType); ok && t.isBuiltin(name) {
+		return t
+	}
+	if r, ok := e.(*routine); ok && syntax.IsBuiltin(r.Pos) {
+		return r
+	}
+	l.pos.Refuse("a program without the %s of the built-in core.p4", name)
 	return nil
 }
 

@@ -221,7 +221,7 @@ func (l *lowerer) defaultAction(applied *appliedTable, property *grammar.ValuePr
 		}
 		return
 	}
-	noAction := l.find("NoAction", true).(*routine)
+	noAction := l.fromCore("NoAction").(*routine)
 	if t.Default.Action = applied.actions[noAction].Action; t.Default.Action == nil {
 		t.Default.Action = l.addAction(applied, noAction, nil)
 		t.Default.Action.DefaultOnly, t.Default.Action.UseAnnotations = true, []string{"@defaultonly"}

@@ -53,7 +53,7 @@ func (l *lowerer) lowerStages(blocks []*instance) {
 	l.allocateStandardMetadata()
 	headers, metadata := l.allocateHeaders(parser.parameters[1].typ), l.allocate(parser.parameters[2].typ, "meta")
 	packet := func(name string) argument {
-		t := l.find(name, true).(*dataType)
+		t := l.fromCore(name).(*dataType)
 		return argument{parameter: parameter{typ: t}, object: &extern{typ: t}}
 	}
 	pass := func(d direction, v value) argument {

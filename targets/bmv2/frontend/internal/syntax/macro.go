@@ -68,7 +68,9 @@ func (p *preprocessor) expand(out, tokens []token, depth int) []token {
 		tokens = tokens[1:]
 		p.charge(t.pos, 1)
 		m := p.macros[t.text]
-		if m == nil || m.expanding || m.takesArguments && at(tokens, 0) != "(" {
+		// The built-in files use names that p4c's do not, and that a program may define.
+		protected := IsBuiltin(t.pos) && t.text != "V1MODEL_VERSION"
+		if m == nil || protected || m.expanding || m.takesArguments && at(tokens, 0) != "(" {
 			out = append(out, t)
 			continue
 		}

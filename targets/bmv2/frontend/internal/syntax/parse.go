@@ -22,7 +22,9 @@ const (
 	maxIncludes     = 1000
 	maxIncludeDepth = 32
 	maxMacroDepth   = 64
+	maxAnnotations  = 250
 	maxNesting      = 200  // brackets
+	maxLookahead    = 3e9  // see lookaheadLimit; one decision reaches it after 2,000 tokens
 	maxRuleDepth    = 2000 // what nests without brackets, such as else-if
 )
 
@@ -45,12 +47,12 @@ func Parse(files fs.FS, name string, includeDirs []string) (grammar.IProgramCont
 	empty := grammar.NewP4Lexer(antlr.NewInputStream(""))
 	end := token{Token: empty.NextToken(), kind: antlr.TokenEOF, text: "<EOF>", pos: endOf(name, text)}
 	stream := antlr.NewCommonTokenStream(&replay{Lexer: empty, tokens: append(p.out, end)}, antlr.TokenDefaultChannel)
-	parser := grammar.NewP4Parser(stream)
-	// No decision in the grammar depends on the calling rule, so SLL is exact.
+	parser := grammar.NewP4Parser(&lookaheadLimit{TokenStream: stream})
+	// With the type names marked, no decision needs the slower full-context search.
 	parser.GetInterpreter().SetPredictionMode(antlr.PredictionModeSLL)
 	parser.RemoveErrorListeners()
 	parser.AddErrorListener(stopAtError{})
-	parser.AddParseListener(new(depthLimit))
+	parser.AddParseListener(new(ruleLimits))
 	return parser.Program(), nil
 }
 
@@ -71,16 +73,46 @@ func (r *replay) NextToken() antlr.Token {
 	return t
 }
 
-type depthLimit struct {
+// lookaheadLimit stops a parse that looks far ahead too often. ANTLR marks the
+// stream for each decision, and each token costs it more than the one before.
+type lookaheadLimit struct {
+	antlr.TokenStream
+	deciding bool
+	start    int
+	cost     int64 // the sum of the squares of the distances
+}
+
+func (s *lookaheadLimit) Mark() int {
+	s.deciding, s.start = true, s.Index()
+	return 0
+}
+
+func (s *lookaheadLimit) Release(int) { s.deciding = false }
+
+func (s *lookaheadLimit) Consume() {
+	if s.deciding {
+		distance := int64(s.Index() - s.start)
+		if s.cost += distance * distance; s.cost > maxLookahead {
+			TokenPos(s.Get(s.start)).Refuse("code that takes thousands of tokens to tell from something else")
+		}
+	}
+	s.TokenStream.Consume()
+}
+
+// ruleLimits stops a parse whose tree would be too deep to walk, or too wide to search.
+type ruleLimits struct {
 	antlr.BaseParseTreeListener
 	depth int
 }
 
-func (d *depthLimit) ExitEveryRule(antlr.ParserRuleContext) { d.depth-- }
+func (d *ruleLimits) ExitEveryRule(antlr.ParserRuleContext) { d.depth-- }
 
-func (d *depthLimit) EnterEveryRule(rule antlr.ParserRuleContext) {
+func (d *ruleLimits) EnterEveryRule(rule antlr.ParserRuleContext) {
 	if d.depth++; d.depth > maxRuleDepth {
 		Pos(rule).Refuse("statements or expressions nested more than %d deep", maxRuleDepth)
+	}
+	if _, ok := rule.(*grammar.AnnotationContext); ok && rule.GetParent().GetChildCount() > maxAnnotations {
+		Pos(rule).Refuse("more than %d annotations in one place", maxAnnotations)
 	}
 }
 
