@@ -1,0 +1,18 @@
+package main
+
+import "github.com/spf13/cobra"
+
+func tcpCommand(c *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "tcp",
+		Short: "Simulate and predict TCP's round-trip time, rate and queue use",
+		// Without these, cobra answers a misspelt command with help and success.
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(
+		tcpGenerateCommand(c),
+		tcpSimulateCommand(c),
+	)
+	return cmd
+}

@@ -1,0 +1,72 @@
+package netsim
+
+import (
+	"context"
+	"time"
+
+	"github.com/wiresum/wiresum/trainer/netsim/internal/packetsim"
+)
+
+// Simulator is the built-in engine, advanced step by step, for a controller that
+// reads counters and sets receive windows in between. Where the steps fall
+// changes nothing. Flows are numbered in the topology's order, and ports as Link
+// says.
+type Simulator struct{ engine *packetsim.Simulator }
+
+// SimulatorOptions are the choices that a topology leaves open.
+type SimulatorOptions struct {
+	Seed uint64 // of the losses on lossy links
+	// LinuxTimers replaces ns-3's least retransmission timeout (1 s), delayed
+	// acknowledgement (200 ms), SYN timeout (3 s) and retries (6) with Linux's:
+	// 200 ms, 40 ms, 1 s and 15.
+	LinuxTimers bool
+}
+
+// PortCounters count from the start of the simulation. Bytes include headers.
+type PortCounters struct {
+	Packets, Bytes   int64 // put on the wire
+	Drops, Corrupted int64 // packets lost to the full queue, and to the lossy link
+	Queued           int64 // bytes waiting now
+}
+
+// FlowCounters count from the start of the simulation.
+type FlowCounters struct {
+	Packets, Bytes          int64 // of data sent, with headers and retransmissions
+	Retransmitted, Timeouts int64
+	Delivered               int64 // bytes of payload received in order
+	// RTT is the latest sample. Finished is the time at which the last byte
+	// arrived, or 0.
+	RTT, Finished time.Duration
+}
+
+// NewSimulator returns a simulator at time 0.
+func NewSimulator(t *Topology, options SimulatorOptions) (*Simulator, error) {
+	n, err := t.resolve()
+	if err != nil {
+		return nil, err
+	}
+	n.Seed = options.Seed
+	timers := packetsim.NS3Timers
+	if options.LinuxTimers {
+		timers = packetsim.LinuxTimers
+	}
+	return &Simulator{packetsim.New(n, timers)}, nil
+}
+
+// RunUntil advances to a time since the start, at most to the topology's duration.
+// After an error, which can only be the context's, the simulator is of no more use.
+func (s *Simulator) RunUntil(ctx context.Context, until time.Duration) error {
+	return s.engine.RunUntil(ctx, until)
+}
+
+// Port reads a port's counters.
+func (s *Simulator) Port(port int) PortCounters { return PortCounters(s.engine.Port(port)) }
+
+// Flow reads a flow's counters.
+func (s *Simulator) Flow(flow int) FlowCounters { return FlowCounters(s.engine.Flow(flow)) }
+
+// SetWindow sets the receive window in a flow's acknowledgements from now on. It
+// is rounded down to whole segments, and kept from one segment to 32 MiB, where it
+// starts. What the sender was already allowed is never taken back, so a smaller
+// window bites only once that is used up: set it early.
+func (s *Simulator) SetWindow(flow int, bytes int64) { s.engine.SetWindow(flow, bytes) }
