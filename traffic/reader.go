@@ -32,8 +32,9 @@ type Reader struct {
 	name    string
 	file    io.Closer
 	in      *bufio.Reader
-	offset  int64 // of the next unread byte, after decompression
-	swapped bool  // the capture is big-endian
+	unread  []byte // the end of what in has buffered; taking from it costs no call
+	offset  int64  // of the next unread byte, after decompression
+	swapped bool   // the capture is big-endian
 	read    func() error
 	record  Record
 	cut     bool
@@ -95,7 +96,7 @@ func (r *Reader) start() error {
 	if err != nil {
 		return err
 	}
-	if binary.LittleEndian.Uint32(magic) == sectionBlock {
+	if r.holdBuffered(); binary.LittleEndian.Uint32(magic) == sectionBlock {
 		r.read = r.readPcapngPacket
 		_, err := r.readBlock()
 		return err
@@ -157,36 +158,51 @@ const smallBuffer = 128 << 10
 
 // peek returns the next n bytes in place. It gives io.EOF only if no byte is left.
 func (r *Reader) peek(n int) ([]byte, error) {
-	if n > r.in.Size() {
-		if n > MaxRecordSize {
-			return nil, fmt.Errorf("a record of %d bytes is over the limit of %d; the file is probably damaged", n, MaxRecordSize)
-		}
-		r.in = bufio.NewReaderSize(r.in, MaxRecordSize)
+	if n > len(r.unread) {
+		return r.refill(n)
 	}
-	b, err := r.in.Peek(n)
-	if err != nil && len(b) > 0 && errors.Is(err, io.EOF) {
-		err = io.ErrUnexpectedEOF
-	}
-	return b, err
+	return r.unread[:n], nil
 }
 
 // take is peek, and moves past the bytes.
 func (r *Reader) take(n int) ([]byte, error) {
 	b, err := r.peek(n)
-	if err != nil {
-		return nil, err
-	}
-	return b, r.skip(n)
+	r.unread, r.offset = r.unread[len(b):], r.offset+int64(len(b))
+	return b, err
 }
 
+// skip moves past more bytes than the buffer may hold.
 func (r *Reader) skip(n int) error {
-	skipped, err := r.in.Discard(n)
-	r.offset += int64(skipped)
-	if err != nil && errors.Is(err, io.EOF) {
-		return io.ErrUnexpectedEOF
+	for ; n > 0; n -= smallBuffer {
+		if _, err := r.take(min(n, smallBuffer)); errors.Is(err, io.EOF) {
+			return io.ErrUnexpectedEOF
+		} else if err != nil {
+			return err
+		}
 	}
-	return err
+	return nil
 }
+
+func (r *Reader) refill(n int) ([]byte, error) {
+	if n > MaxRecordSize {
+		return nil, fmt.Errorf("a record of %d bytes is over the limit of %d; the file is probably damaged", n, MaxRecordSize)
+	}
+	_, _ = r.in.Discard(r.in.Buffered() - len(r.unread)) // buffered bytes cannot fail
+	if n > r.in.Size() {
+		r.in = bufio.NewReaderSize(r.in, MaxRecordSize)
+	}
+	b, err := r.in.Peek(n)
+	r.holdBuffered()
+	switch {
+	case err == nil:
+		return b, nil
+	case len(b) > 0 && errors.Is(err, io.EOF):
+		return nil, io.ErrUnexpectedEOF
+	}
+	return nil, err
+}
+
+func (r *Reader) holdBuffered() { r.unread, _ = r.in.Peek(r.in.Buffered()) }
 
 func (r *Reader) uint16(b []byte) uint16 {
 	if r.swapped {
