@@ -65,6 +65,7 @@ success, 1 for a failed check, 2 for a usage or input error.`,
 	})
 	cobra.EnableCommandSorting = false
 	root.AddCommand(
+		demoCommand(c),
 		flowsCommand(c),
 		trainCommand(c),
 		evalCommand(c),
@@ -72,6 +73,7 @@ success, 1 for a failed check, 2 for a usage or input error.`,
 		classifyCommand(c),
 		verifyCommand(c),
 		switchCommand(c),
+		tcpCommand(c),
 	)
 	return root
 }

@@ -24,14 +24,14 @@ func Paper(seed uint64) *model.Model {
 func Rich(seed uint64, units, classes int) *model.Model {
 	payload := traffic.Axis{Field: traffic.Payload, Edges: []uint16{1, 4, 8, 16, 32, 64, 256, 1024}}
 	m := &model.Model{Window: model.DefaultWindow, Decision: model.Decision{Rule: model.Margin, Threshold: 0.5}, Features: traffic.Features{
-		{Name: "payload", Axes: []traffic.Axis{payload, flag(traffic.Direction), flag(traffic.Transport)}},
-		{Name: "opening", Axes: []traffic.Axis{{Field: traffic.Position, Edges: []uint16{1, 2, 3, 4}}, payload, flag(traffic.Midstream)}},
+		{Name: "payload", Axes: []traffic.Axis{payload, flagAxis(traffic.Direction), flagAxis(traffic.Transport)}},
+		{Name: "opening", Axes: []traffic.Axis{{Field: traffic.Position, Edges: []uint16{1, 2, 3, 4}}, payload, flagAxis(traffic.Midstream)}},
 		{Name: "size", Axes: []traffic.Axis{{Field: traffic.Size, Edges: []uint16{64, 128, 1500}}}},
 	}}
 	return fill(m, model.Sign, units, classes, uniform(seed, 2))
 }
 
-func flag(f traffic.Field) traffic.Axis { return traffic.Axis{Field: f, Edges: []uint16{1}} }
+func flagAxis(f traffic.Field) traffic.Axis { return traffic.Axis{Field: f, Edges: []uint16{1}} }
 
 // A weigher gives the weight that leads to a unit.
 type weigher func(unit int) float64
@@ -99,7 +99,7 @@ func drawFeature(t *rapid.T) traffic.Feature {
 	fields := []traffic.Field{traffic.Size, traffic.Payload, traffic.Position, traffic.Direction, traffic.Transport, traffic.Midstream}
 	f := traffic.Feature{Name: "random"}
 	for _, field := range rapid.SliceOfN(rapid.SampledFrom(fields), 1, 3).Draw(t, "fields") {
-		axis := flag(field)
+		axis := flagAxis(field)
 		if field.Width() > 1 {
 			edge := rapid.OneOf(rapid.Uint16Range(1, 8), rapid.Uint16Range(1, 1600), rapid.Uint16Min(1))
 			axis.Edges = slices.Sorted(slices.Values(rapid.SliceOfNDistinct(edge, 1, 5, rapid.ID).Draw(t, "edges")))

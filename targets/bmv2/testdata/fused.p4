@@ -319,6 +319,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
     }
 
     // An entry's P4Runtime metadata is the name of its class.
+    @noWarn("unused")  // a program may ignore parts of the result
     action treat(bit<1> mark, bit<6> dscp, bit<1> steer, bit<9> port, bit<1> drop) {
         result.mark = mark;
         result.dscp = dscp;
@@ -596,8 +597,6 @@ parser SwitchParser(packet_in frame, out headers_t hdr, inout metadata_t meta,
     bit<8>  more_words;  // of that header
 
     state start {
-        // This stands if the parser runs out of bytes.
-        meta.packet.skip = WIRESUM_CUT_SHORT;
         probe_parser.apply(frame, standard_metadata.ingress_port, hdr.probe);
         frame.extract(hdr.ethernet);
         ether_type = hdr.ethernet.ether_type;
@@ -779,6 +778,9 @@ control SwitchIngress(inout headers_t hdr, inout metadata_t meta,
     }
 
     apply {
+        if (standard_metadata.parser_error != error.NoError) {
+            meta.packet.skip = WIRESUM_CUT_SHORT;
+        }
         classifier.apply(meta.packet, hdr.probe, standard_metadata, result);
         if (result.is_probe) {
             standard_metadata.egress_spec = WIRESUM_CPU_PORT;
