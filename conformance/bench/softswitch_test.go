@@ -63,6 +63,7 @@ func BenchmarkEmbeddedSwitch(b *testing.B) {
 // BenchmarkEmbeddedSwitchMemory gives the live heap of a switch with a model
 // deployed, and of its two clients.
 func BenchmarkEmbeddedSwitchMemory(b *testing.B) {
+	const fleet = 100
 	firmware := switchBundle(b, modeltest.Paper(1), compiler.Fused)
 	heap := func() float64 {
 		var stats runtime.MemStats
@@ -73,9 +74,11 @@ func BenchmarkEmbeddedSwitchMemory(b *testing.B) {
 	}
 	before := heap()
 	for b.Loop() {
-		deployedSwitch(b, switchtest.Embedded, firmware)
+		for range fleet {
+			deployedSwitch(b, switchtest.Embedded, firmware)
+		}
 	}
-	b.ReportMetric((heap()-before)/float64(b.N)/(1<<20), "MiB/switch")
+	b.ReportMetric((heap()-before)/float64(b.N*fleet)/(1<<20), "MiB/switch")
 }
 
 func switchBundle(b *testing.B, m *model.Model, lowering compiler.Lowering) *bundle.Bundle {

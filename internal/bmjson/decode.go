@@ -36,13 +36,13 @@ func Parse(data []byte) (*Program, error) {
 	return &p, nil
 }
 
-// decodeTuple reads a JSON array of at least required items into items.
-func decodeTuple(data []byte, required int, items ...any) error {
+// decodeTuple reads a JSON array of at least two items into items.
+func decodeTuple(data []byte, items ...any) error {
 	var raw []json.RawMessage
 	if err := json.Unmarshal(data, &raw); err != nil {
 		return err
 	}
-	if len(raw) < required || len(raw) > len(items) {
+	if len(raw) < 2 || len(raw) > len(items) {
 		return fmt.Errorf("%.60s has the wrong number of items", data)
 	}
 	for i, item := range raw {
@@ -56,7 +56,7 @@ func decodeTuple(data []byte, required int, items ...any) error {
 // UnmarshalJSON implements json.Unmarshaler.
 func (f *Field) UnmarshalJSON(data []byte) error {
 	var width, signed json.RawMessage
-	if err := decodeTuple(data, 2, &f.Name, &width, &signed, &f.Saturating); err != nil {
+	if err := decodeTuple(data, &f.Name, &width, &signed, &f.Saturating); err != nil {
 		return err
 	}
 	// p4c marks a bool as unsigned with 0, not false.
@@ -69,17 +69,17 @@ func (f *Field) UnmarshalJSON(data []byte) error {
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (f *FieldRef) UnmarshalJSON(data []byte) error {
-	return decodeTuple(data, 2, &f.Header, &f.Field)
+	return decodeTuple(data, &f.Header, &f.Field)
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (a *FieldAlias) UnmarshalJSON(data []byte) error {
-	return decodeTuple(data, 2, &a.Name, &a.Target)
+	return decodeTuple(data, &a.Name, &a.Target)
 }
 
 // UnmarshalJSON implements json.Unmarshaler.
 func (c *Constant) UnmarshalJSON(data []byte) error {
-	return decodeTuple(data, 2, &c.Name, &c.Value)
+	return decodeTuple(data, &c.Name, &c.Value)
 }
 
 // UnmarshalJSON implements json.Unmarshaler.

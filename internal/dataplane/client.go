@@ -4,9 +4,8 @@ package dataplane
 
 import (
 	"context"
-	"errors"
 	"fmt"
-	"io"
+	"sync"
 	"time"
 
 	"google.golang.org/grpc"
@@ -27,12 +26,17 @@ type Packet struct {
 }
 
 // A Client is the one client that a switch's data plane admits. Send and Recv
-// may run at the same time; no other two calls may.
+// may run at the same time, and Close with anything; no other two calls may.
+//
+// Dial, Flush and Exchange end by opening a new stream, which reaches the switch
+// a moment later. Until then, what a packet-out sends to a port is lost; once a
+// packet has come back through Recv, nothing is.
 type Client struct {
 	conn     *grpc.ClientConn
 	deviceID uint64
 	ctx      context.Context // bounds every stream
 	cancel   context.CancelFunc
+	inUse    sync.RWMutex // shared by all calls, so that Close can tell whether one is running
 	stream   grpc.BidiStreamingClient[dataplanepb.PacketStreamRequest, dataplanepb.PacketStreamResponse]
 }
 
@@ -50,7 +54,8 @@ func Dial(ctx context.Context, addr string, deviceID uint64) (*Client, error) {
 	c := &Client{conn: conn, deviceID: deviceID}
 	c.ctx, c.cancel = context.WithCancel(ctx)
 	if err := c.awaitAdmission(); err != nil {
-		c.Close()
+		c.cancel()
+		conn.Close()
 		return nil, fmt.Errorf("data plane at %s: %w", addr, err)
 	}
 	return c, nil
@@ -75,18 +80,25 @@ func (c *Client) awaitAdmission() error {
 	}
 }
 
-func (c *Client) open() (err error) {
-	c.stream, err = dataplanepb.NewDataplaneInterfaceClient(c.conn).PacketStream(c.ctx)
+func (c *Client) open() error {
+	stream, err := dataplanepb.NewDataplaneInterfaceClient(c.conn).PacketStream(c.ctx)
+	if err == nil {
+		c.stream = stream
+	}
 	return err
 }
 
 // Send puts p on its port. After io.EOF, Recv returns the cause.
 func (c *Client) Send(p Packet) error {
+	c.inUse.RLock()
+	defer c.inUse.RUnlock()
 	return c.stream.Send(&dataplanepb.PacketStreamRequest{Id: p.ID, DeviceId: c.deviceID, Port: p.Port, Packet: p.Data})
 }
 
 // Recv waits for the next packet that leaves the switch.
 func (c *Client) Recv() (Packet, error) {
+	c.inUse.RLock()
+	defer c.inUse.RUnlock()
 	r, err := c.stream.Recv()
 	if err != nil {
 		return Packet{}, err
@@ -97,25 +109,34 @@ func (c *Client) Recv() (Packet, error) {
 // Flush waits until the switch has finished with every packet that it holds,
 // and returns those that have come out and were not yet received.
 func (c *Client) Flush() ([]Packet, error) {
+	c.inUse.RLock()
+	defer c.inUse.RUnlock()
 	// A switch answers a half-close once its pipeline is empty.
 	if err := c.stream.CloseSend(); err != nil {
 		return nil, err
 	}
 	var out []Packet
-	for {
-		p, err := c.Recv()
-		if errors.Is(err, io.EOF) {
-			return out, c.open()
-		}
-		if err != nil {
-			return out, err
-		}
-		out = append(out, p)
+	if err := c.collect(&out, nil); err != nil {
+		return out, err
 	}
+	return out, c.open()
 }
 
 // Close ends the connection, and with it a Send or Recv that is waiting.
 func (c *Client) Close() error {
+	if c.inUse.TryLock() {
+		c.leave()
+		c.inUse.Unlock()
+	}
 	c.cancel()
 	return c.conn.Close()
+}
+
+// leave gives the switch a second to end the stream itself. Then it is sure to
+// admit the next client.
+func (c *Client) leave() {
+	defer time.AfterFunc(time.Second, c.cancel).Stop()
+	for err := c.stream.CloseSend(); err == nil; {
+		_, err = c.stream.Recv()
+	}
 }

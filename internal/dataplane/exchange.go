@@ -23,6 +23,8 @@ const (
 // Dropped packets cost time, nothing else. Every arrival lets another packet
 // go, so with multicast or clones on BMv2, exchange a few packets at a time.
 func (c *Client) Exchange(packets []Packet) ([]Packet, error) {
+	c.inUse.RLock()
+	defer c.inUse.RUnlock()
 	out := make([]Packet, 0, len(packets))
 	for {
 		// The receiver owns out until it reports on done.

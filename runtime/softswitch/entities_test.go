@@ -254,7 +254,7 @@ func TestDefaultAction(t *testing.T) {
 }
 
 func TestBestEntryWins(t *testing.T) {
-	eachLoaded(t, func(t *testing.T, c *client) {
+	eachLoaded(t, func(_ *testing.T, c *client) {
 		c.writeSTF(insert,
 			"by_prefix key:0x1200/8 set(result:1)",
 			"by_prefix key:0x1234/14 set(result:3)",

@@ -2,9 +2,7 @@ package softswitch_test
 
 import (
 	"context"
-	"errors"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strconv"
@@ -59,17 +57,19 @@ func readFile(t testing.TB, path string) []byte {
 
 var compiled = map[string]*frontend.Pipeline{}
 
-// compile compiles a program in testdata, with p4c if the built-in front end cannot.
+// These use what the built-in front end lacks, so p4c's output is kept.
+//go:generate p4c-bm2-ss testdata/copies.p4 -o testdata/copies.json
+//go:generate p4c-bm2-ss testdata/unions.p4 -o testdata/unions.json
+
+// compile returns the named program of testdata.
 func compile(t testing.TB, name string) *frontend.Pipeline {
 	t.Helper()
+	stem := filepath.Join("testdata", name)
+	if json, err := os.ReadFile(stem + ".json"); err == nil {
+		return &frontend.Pipeline{JSON: json, P4Info: &configv1.P4Info{}}
+	}
 	if compiled[name] == nil {
-		path := filepath.Join("testdata", name)
-		p, err := frontend.Compile(t.Context(), frontend.Builtin, path)
-		if refusal, ok := errors.AsType[*frontend.Error](err); ok && refusal.Unsupported {
-			if p, err = frontend.Compile(t.Context(), frontend.P4C, path); errors.Is(err, exec.ErrNotFound) {
-				t.Skipf("p4c is not installed, and: %v", refusal)
-			}
-		}
+		p, err := frontend.Compile(t.Context(), frontend.Builtin, stem+".p4")
 		check(t, err)
 		compiled[name] = p
 	}
@@ -92,7 +92,7 @@ func dial(t testing.TB, sw switchtest.Switch, creds credentials.TransportCredent
 	conn, err := grpc.NewClient(sw.Addr(), grpc.WithTransportCredentials(creds), grpc.WithNoProxy())
 	check(t, err)
 	c := &client{P4RuntimeClient: p4v1.NewP4RuntimeClient(conn), t: t, sw: sw, device: sw.Options.DeviceID}
-	c.program = compile(t, "control.p4")
+	c.program = compile(t, "control")
 	var cancel context.CancelFunc
 	c.ctx, cancel = context.WithTimeout(t.Context(), time.Minute)
 	t.Cleanup(func() { cancel(); conn.Close() })
@@ -265,6 +265,13 @@ func (c *client) exchange(packets ...dataplane.Packet) []dataplane.Packet {
 	out, err := c.ports.Exchange(packets)
 	check(c.t, err)
 	return out
+}
+
+// roundTrip returns once the data plane's present stream has reached the switch.
+func (c *client) roundTrip() {
+	check(c.t, c.ports.Send(probe(byFixed, 1)))
+	_, err := c.ports.Recv()
+	check(c.t, err)
 }
 
 func (c *client) wantResult(kind byte, key uint16, want int) {

@@ -149,7 +149,7 @@ func loadAndRun(json []byte, frames ...[]byte) bool {
 }
 
 func seedPrograms(t testing.TB) [][]byte {
-	return [][]byte{marshal(t, newGenerator(0, 3).program()), compile(t, "control.p4").JSON, compile(t, "parsing.p4").JSON, compile(t, "copies.p4").JSON}
+	return [][]byte{marshal(t, newGenerator(0, 3).program()), compile(t, "control").JSON, compile(t, "parsing").JSON, compile(t, "copies").JSON}
 }
 
 func FuzzLoad(f *testing.F) {

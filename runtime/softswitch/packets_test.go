@@ -6,7 +6,9 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
+	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
 	"google.golang.org/grpc/codes"
 
 	"github.com/wiresum/wiresum/internal/dataplane"
@@ -24,7 +26,7 @@ func TestPrograms(t *testing.T) {
 	for _, script := range scripts {
 		name := strings.TrimSuffix(filepath.Base(script), ".stf")
 		t.Run(name, func(t *testing.T) {
-			p := compile(t, name+".p4")
+			p := compile(t, name)
 			switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
 				check(t, stf.Run(t.Context(), sw, p.JSON, p.P4Info, string(readFile(t, script))))
 			})
@@ -51,6 +53,7 @@ func TestPacketInAndOut(t *testing.T) {
 		primary.send(`packet { payload: "abc?" ` + toCPU + `}`)
 		primary.want(fmt.Sprintf(packetIn, `abc\0`, `\xff`))
 
+		c.roundTrip()
 		primary.send(`packet { payload: "out?" metadata { metadata_id: 1 value: "\1\2" } }`)
 		got, err := c.ports.Recv()
 		check(t, err)
@@ -94,13 +97,45 @@ func TestDigests(t *testing.T) {
 	}
 }
 
+func TestDigestRepeatsAfterAckOrTimeout(t *testing.T) {
+	for name, ackTimeout := range map[string]time.Duration{"ack": time.Hour, "timeout": 1} {
+		t.Run(name, func(t *testing.T) {
+			eachLoaded(t, func(t *testing.T, c *client) {
+				primary := c.lead()
+				check(t, c.write(insert, fmt.Sprintf("digest_entry { digest_id: $sighting_t config { max_list_size: 1 ack_timeout_ns: %d } }", ackTimeout)))
+				c.exchange(probe(sighting, 1))
+				primary.want(digestList(1, 1))
+
+				// Nothing says when the sample is free again, so keep trying.
+				var second *p4v1.StreamMessageResponse
+				ended := make(chan error, 1)
+				go func() {
+					var err error
+					second, err = primary.Recv()
+					ended <- err
+				}()
+				for ; len(ended) == 0; time.Sleep(10 * time.Millisecond) {
+					if name == "ack" {
+						primary.send("digest_ack { digest_id: $sighting_t list_id: 1 }")
+					}
+					c.exchange(probe(sighting, 1))
+				}
+				check(t, <-ended)
+				wantEqual(t, "list id", second.GetDigest().GetListId(), 2)
+			})
+		})
+	}
+}
+
 func TestEmptyDigestConfigWaitsFor1024Samples(t *testing.T) {
 	eachLoaded(t, func(t *testing.T, c *client) {
 		primary := c.lead()
 		check(t, c.write(insert, "digest_entry { digest_id: $sighting_t config {} }"))
+		var sightings []dataplane.Packet
 		for key := range uint16(1024) {
-			c.exchange(probe(sighting, key))
+			sightings = append(sightings, probe(sighting, key))
 		}
+		c.exchange(sightings...)
 		wantEqual(t, "samples", len(primary.next().GetDigest().GetData()), 1024)
 	})
 }
@@ -113,9 +148,7 @@ func TestDataplaneAdmitsOneClient(t *testing.T) {
 
 		check(t, c.push(verifyAndCommit, 1))
 		c.wantResult(byFixed, 1, 0x11)
-		check(t, c.ports.Send(probe(byFixed, 1)))
-		_, err = c.ports.Recv() // so its stream has reached the switch
-		check(t, err)
+		c.roundTrip()
 		_, err = dataplane.Dial(c.ctx, c.sw.DataplaneAddr(), c.device)
 		wantCode(t, "second client", err, codes.ResourceExhausted)
 

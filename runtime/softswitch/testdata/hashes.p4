@@ -19,6 +19,7 @@ header sums_t {
     bit<64> identity;
     bit<16> unaligned;
     bit<8>  bucket;
+    bit<8>  drawn;
     bit<8>  checksum_error;
 }
 
@@ -52,6 +53,7 @@ control Forward(inout headers_t hdr, inout metadata_t meta, inout standard_metad
         hash(hdr.sums.identity, HashAlgorithm.identity, 64w0, { hdr.text.tail }, 64w0xffffffffffffffff);
         hash(hdr.sums.unaligned, HashAlgorithm.identity, 16w0, { hdr.text.head, 8w0xab }, 32w0x10000);
         hash(hdr.sums.bucket, HashAlgorithm.crc16, 8w0x10, { hdr.text.head, hdr.text.tail }, 8w10);
+        random(hdr.sums.drawn, 8w7, 8w7);
         hdr.sums.checksum_error = (bit<8>) std.checksum_error;
     }
 }

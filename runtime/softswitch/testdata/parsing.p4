@@ -91,6 +91,9 @@ control Forward(inout headers_t hdr, inout metadata_t meta, inout standard_metad
             hdr.labels[1].setInvalid();
         } else if (hdr.first.edit == 4) {
             hdr.copy = hdr.options;
+        } else if (hdr.first.edit == 5) {
+            hdr.copy.setValid();
+            hdr.copy.bytes = hdr.options.bytes;
         }
     }
 }
