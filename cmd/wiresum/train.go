@@ -62,7 +62,7 @@ and the verdict "unknown" counts as wrong.`,
 	flags.IntVar(&network.Hidden, "hidden", 0, "hidden `units`, up to 64 (default 32; 8 for the paper's preset)")
 	flags.IntVar(&network.Window, "window", model.DefaultWindow, "keep a flow's verdict after this many `packets`")
 	flags.Float64Var(&threshold, "threshold", 0, "the lead in score that a class needs (default 0.25); for the paper's preset, a probability (default 0.1)")
-	flags.IntVar(&network.Steps, "steps", 0, "steps of gradient descent (default 1200)")
+	flags.IntVar(&network.Steps, "steps", 0, "steps of gradient descent (default 1500)")
 	flags.IntVar(&study.Folds, "folds", 0, "cross-validate with `K` folds, instead of holding out one quarter")
 	flags.BoolVar(&study.LeaveOut, "leave-out", false, "also train without each class, and count its flows that are accepted")
 	flags.Uint64Var(&network.Seed, "seed", 0, "seed of the training and of the splits")

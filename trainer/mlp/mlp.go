@@ -42,7 +42,7 @@ type Options struct {
 const (
 	defaultUnits  = 32
 	defaultMargin = 0.25
-	defaultSteps  = 1200
+	defaultSteps  = 1500
 
 	paperUnits     = 8
 	paperThreshold = 0.1
@@ -50,7 +50,8 @@ const (
 
 // Train fits a model to data, in which every class must have a flow. Flows
 // should keep a few windows of steps, so that training can also start in their
-// middle. The same data and options give the same model on any number of cores.
+// middle. A class named "other" also learns to take flows that resemble none.
+// The same data and options give the same model on any number of cores.
 func Train(ctx context.Context, data *traffic.Dataset, options Options) (*model.Model, error) {
 	m, err := options.blankModel(data.Classes)
 	if err != nil {

@@ -15,6 +15,13 @@ const (
 	fixedSize = 8
 )
 
+// The sizes and turns of a stranger.
+const (
+	strangerMedian = 100 // bytes
+	strangerSpread = 1.2 // of the logarithm of a size
+	turnRate       = 0.3 // at most
+)
+
 // The most that a path does, per packet.
 const (
 	mergeRate  = 0.3
@@ -57,14 +64,34 @@ func (s *Sampler) shift() {
 // and then large, so that exact sizes count, but not alone.
 func (s *Sampler) jitter(strength float64) {
 	spread := strength * jitterSpread * s.random.ExpFloat64()
-	low, high := s.random.NormFloat64(), s.random.NormFloat64()
+	shared := s.drawSides()
 	s.resize(func(step traffic.Step) float64 {
-		shared := low
-		if step.FromHigh {
-			shared = high
-		}
-		return float64(step.Payload) * math.Exp(spread*(jitterShared*shared+(1-jitterShared)*s.random.NormFloat64()))
+		return float64(step.Payload) * math.Exp(spread*(jitterShared*shared.of(step)+(1-jitterShared)*s.random.NormFloat64()))
 	})
+}
+
+// estrange makes a flow of no known protocol. It keeps only which packets
+// carry a payload, and most of their directions.
+func (s *Sampler) estrange() {
+	shared, spread, turns := s.drawSides(), s.random.Float64(), turnRate*s.random.Float64()
+	for i := range s.steps {
+		if step := &s.steps[i]; step.Payload > 0 {
+			step.FromHigh = step.FromHigh != (i > 0 && s.chance(turns))
+			setPayload(step, 1+strangerMedian*math.Exp(strangerSpread*(shared.of(*step)+spread*s.random.NormFloat64())))
+		}
+	}
+}
+
+// sides is a normal deviate for each direction.
+type sides struct{ low, high float64 }
+
+func (s *Sampler) drawSides() sides { return sides{s.random.NormFloat64(), s.random.NormFloat64()} }
+
+func (s sides) of(step traffic.Step) float64 {
+	if step.FromHigh {
+		return s.high
+	}
+	return s.low
 }
 
 func (s *Sampler) resize(payload func(traffic.Step) float64) {

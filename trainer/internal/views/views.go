@@ -18,7 +18,13 @@ const (
 	pathChance      = 0.4
 	shiftChance     = 0.5
 	jitterChance    = 0.7
+	strangerChance  = 0.07
 )
+
+// catchAllName is the class that stands for everything else. No recording
+// covers that, so it also gets flows of random sizes. Without them, whatever
+// training never met goes to the most varied class.
+const catchAllName = "other"
 
 // A flow of a few packets has little to tell it by. Cutting it or blurring its
 // sizes mostly makes it another class's, so both are done to it less.
@@ -31,10 +37,11 @@ const (
 // the square root of its flows: a rare class is learnt, but does not take over
 // the cases that it shares with a common one.
 type Sampler struct {
-	random  *rand.Rand
-	window  int
-	byClass [][]*traffic.Flow
-	odds    []float64 // of the classes, cumulative
+	random   *rand.Rand
+	window   int
+	byClass  [][]*traffic.Flow
+	odds     []float64 // of the classes, cumulative
+	catchAll int       // a class, or -1
 
 	steps, spare []traffic.Step
 	observations []traffic.Observation
@@ -47,6 +54,7 @@ func NewSampler(data *traffic.Dataset, window int, random *rand.Rand) *Sampler {
 		sample := &data.Samples[i]
 		s.byClass[sample.Class] = append(s.byClass[sample.Class], &sample.Flow)
 	}
+	s.catchAll = slices.Index(data.Classes, catchAllName)
 	total := 0.0
 	for _, flows := range s.byClass {
 		total += math.Sqrt(float64(len(flows)))
@@ -82,6 +90,10 @@ func (s *Sampler) Next() (class int, view []traffic.Observation) {
 	}
 	if s.chance(jitterChance) {
 		s.jitter(strength)
+	}
+	if s.catchAll >= 0 && s.chance(strangerChance) {
+		class = s.catchAll
+		s.estrange()
 	}
 	s.observations = flow.AppendObservations(s.observations[:0], s.steps)
 	return class, s.observations

@@ -53,6 +53,22 @@ func TestEveryKindOfViewComesUp(t *testing.T) {
 	}
 }
 
+func TestOnlyTheCatchAllGetsStrangers(t *testing.T) {
+	for name, wantStrangers := range map[string]bool{"other": true, "web": false} {
+		silent := traffic.Sample{Flow: traffic.Flow{Steps: session(0).Steps[:2]}, Class: 1}
+		s := NewSampler(&traffic.Dataset{Classes: []string{"a", name}, Samples: []traffic.Sample{session(0), silent}}, 16, rand.New(rand.NewPCG(1, 1)))
+		strangers := 0
+		for range 1000 {
+			if class, view := s.Next(); class == 1 && slices.ContainsFunc(view, func(o traffic.Observation) bool { return o.Payload > 0 }) {
+				strangers++
+			}
+		}
+		if (strangers > 0) != wantStrangers {
+			t.Errorf("class %q got %d flows that are not its own", name, strangers)
+		}
+	}
+}
+
 func TestViewsOfAnyFlowFitTheWindow(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		steps := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) traffic.Step {
@@ -62,7 +78,7 @@ func TestViewsOfAnyFlowFitTheWindow(t *testing.T) {
 		}), 1, 30).Draw(t, "steps")
 		flow := traffic.Flow{Key: traffic.Key{Protocol: traffic.TCP}, Steps: steps}
 		window := rapid.IntRange(1, 20).Draw(t, "window")
-		s := NewSampler(&traffic.Dataset{Classes: []string{"a"}, Samples: []traffic.Sample{{Flow: flow}}}, window, rand.New(rand.NewPCG(1, 1)))
+		s := NewSampler(&traffic.Dataset{Classes: []string{catchAllName}, Samples: []traffic.Sample{{Flow: flow}}}, window, rand.New(rand.NewPCG(1, 1)))
 		for range 100 {
 			_, view := s.Next()
 			if len(view) < 1 || len(view) > window || slices.ContainsFunc(view, func(o traffic.Observation) bool { return o.Size <= o.Payload }) {
