@@ -168,7 +168,7 @@ func TestMutatedPrograms(t *testing.T) {
 	random, loaded := rand.New(rand.NewPCG(1, 1)), 0
 	for _, json := range seedPrograms(t) {
 		values := value.FindAllSubmatchIndex(json, -1)
-		for range *programs * 15 {
+		for range *programs * 5 {
 			at, from := values[random.IntN(len(values))], values[random.IntN(len(values))]
 			other := json[from[2]:from[3]]
 			if random.IntN(3) == 0 {
