@@ -8,6 +8,7 @@ import (
 	"google.golang.org/grpc/codes"
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
+	"google.golang.org/protobuf/proto"
 
 	"github.com/wiresum/wiresum/internal/switchtest"
 )
@@ -48,7 +49,9 @@ func TestGetPipeline(t *testing.T) {
 		} {
 			got, err := c.getConfig(parts)
 			check(t, err)
-			wantEqual(t, parts.String(), got, want)
+			if !proto.Equal(got, want) { // a diff of the whole JSON would be slow
+				t.Errorf("%v: got %.200v", parts, got)
+			}
 		}
 	})
 }
