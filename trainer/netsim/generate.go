@@ -3,6 +3,7 @@ package netsim
 import (
 	"cmp"
 	"crypto/sha256"
+	"errors"
 	"fmt"
 	"math"
 	"math/rand/v2"
@@ -63,6 +64,11 @@ func (g Generator) Generate(seed string) (*Topology, error) {
 }
 
 func (g Generator) check() error {
+	for _, r := range []Range{g.Routers, g.Flows} {
+		if r.Min != math.Trunc(r.Min) || r.Step != math.Trunc(r.Step) {
+			return errors.New("routers and flows come in whole numbers")
+		}
+	}
 	return cmp.Or(
 		g.Routers.check(bounds{"routers", 2, 100_000, ""}), g.Flows.check(bounds{"flows", 1, 10_000, ""}),
 		g.Bandwidth.check(bandwidthBounds), g.Delay.check(delayBounds), g.Loss.check(lossBounds),

@@ -110,12 +110,12 @@ func (j Job) isDone(file, output string) (bool, error) {
 	}
 	path := runPath(file, output)
 	runs, err := readRunFile(path)
-	if errors.Is(err, fs.ErrNotExist) {
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
 		return false, nil
-	} else if err != nil {
-		return false, fmt.Errorf("%w; remove that file to simulate it again", err)
-	}
-	if len(runs) > 1 || runs[0].Engine != j.Engine {
+	case err != nil:
+		return false, fmt.Errorf("cannot resume: %w", err)
+	case len(runs) > 1 || runs[0].Engine != j.Engine:
 		return false, fmt.Errorf("%s holds other runs than one by %q: choose another directory", path, j.Engine)
 	}
 	return runs[0].Seed == j.Seed && reflect.DeepEqual(runs[0].Topology, topology.essence()), nil

@@ -3,6 +3,9 @@
 package netsim
 
 import (
+	"bytes"
+	"cmp"
+	"encoding/json"
 	"fmt"
 
 	"github.com/wiresum/wiresum/internal/atomicfile"
@@ -74,14 +77,37 @@ func ReadTopology(path string) (*Topology, error) {
 }
 
 func decodeTopology(name string, data []byte) (*Topology, error) {
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil, fmt.Errorf("%s is empty", name)
+	}
 	t := new(Topology)
 	if err := jsonfile.Decode(name, data, t); err != nil {
 		return nil, err
 	}
-	if _, err := t.resolve(); err != nil {
+	_, err := t.resolve()
+	if err := cmp.Or(checkLinkKeys(data), err); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return t, nil
+}
+
+// checkLinkKeys finds the omissions that would otherwise pass as a valid 0.
+func checkLinkKeys(data []byte) error {
+	var file struct {
+		Links []struct {
+			ID              int
+			LHS, RHS, Delay *float64
+		}
+	}
+	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &file); err != nil {
+		return err
+	}
+	for _, link := range file.Links {
+		if link.LHS == nil || link.RHS == nil || link.Delay == nil {
+			return fmt.Errorf("link %d: lhs, rhs and delay must all be given", link.ID)
+		}
+	}
+	return nil
 }
 
 // Save writes the topology to a file.

@@ -25,7 +25,7 @@ type FlowCounters struct {
 func (s *Simulator) Port(index int) PortCounters {
 	p := &s.ports[index]
 	p.drain(s.now)
-	return PortCounters{Packets: p.waiting, Bytes: p.accepted - p.queued, Drops: p.drops, Corrupted: p.corrupted, Queued: p.queued}
+	return PortCounters{Packets: p.packets - p.queue.len(), Bytes: p.bytes - p.queued, Drops: p.drops, Corrupted: p.corrupted, Queued: p.queued}
 }
 
 // Flow reads a flow's counters.

@@ -9,7 +9,7 @@ type event struct {
 	source     int32 // a port, the complement of a timer's number, or a node
 }
 
-func (e *event) before(other *event) bool {
+func (e event) before(other event) bool {
 	if e.at != other.at {
 		return e.at < other.at
 	}
@@ -23,7 +23,7 @@ type eventHeap []event
 func (h *eventHeap) push(e event) {
 	*h = append(*h, e)
 	events, i := *h, len(*h)-1
-	for ; i > 0 && e.before(&events[(i-1)/2]); i = (i - 1) / 2 {
+	for ; i > 0 && e.before(events[(i-1)/2]); i = (i - 1) / 2 {
 		events[i] = events[(i-1)/2]
 	}
 	events[i] = e
@@ -39,10 +39,10 @@ func (h *eventHeap) pop() {
 func (h *eventHeap) replaceFirst(e event) {
 	events, i := *h, 0
 	for child := 1; child < len(events); child = 2*i + 1 {
-		if child+1 < len(events) && events[child+1].before(&events[child]) {
+		if child+1 < len(events) && events[child+1].before(events[child]) {
 			child++
 		}
-		if !events[child].before(&e) {
+		if !events[child].before(e) {
 			break
 		}
 		events[i], i = events[child], child

@@ -22,7 +22,6 @@ const (
 	syn
 	synACK
 	handshakeACK
-	corrupt // it takes up its link, and is discarded at the far end
 )
 
 // packet counts sequence numbers and windows in segments.

@@ -14,6 +14,7 @@ type receiver struct {
 	bytes    int64 // of the whole flow
 	stop     time.Duration
 	finished time.Duration
+	inTime   int64 // segments received in order before stop
 
 	next, acked int64      // the segment expected, now and at the last acknowledgement
 	early       ring[bool] // which segments after next have come
@@ -37,15 +38,15 @@ func flowBytes(spec network.Flow) int64 {
 	return spec.Bytes
 }
 
-func (r *receiver) delivered() int64 { return min(r.next*mss, r.bytes) }
+func (r *receiver) delivered() int64 { return min(r.inTime*mss, r.bytes) }
 
 func (r *receiver) receive(p *packet) {
-	switch {
-	case p.kind == syn:
+	switch p.kind {
+	case syn:
 		// A SYN's window is not scaled.
 		r.edge = max(r.edge, min(r.window, math.MaxUint16/mss))
 		r.send(packet{kind: synACK, size: synSize, stamp: p.stamp, window: int32(r.edge)})
-	case p.kind == data && r.sim.now < r.stop:
+	case data:
 		r.receiveData(p)
 	}
 }
@@ -66,8 +67,10 @@ func (r *receiver) receiveData(p *packet) {
 	if r.earlyCount > 0 {
 		r.closeGap()
 	}
-	if r.next*mss >= r.bytes {
-		r.finished = r.sim.now
+	if r.sim.now < r.stop {
+		if r.inTime = r.next; r.next*mss >= r.bytes {
+			r.finished = r.sim.now
+		}
 	}
 	if urgent {
 		r.acknowledge()

@@ -23,3 +23,23 @@ func (r *ring[T]) grow(first, last int64) {
 	}
 	*r = larger
 }
+
+// fifo is a queue. The pointers that it returns hold until the next push.
+type fifo[T any] struct {
+	items      ring[T]
+	first, end int64
+}
+
+func (f *fifo[T]) len() int64 { return f.end - f.first }
+func (f *fifo[T]) peek() *T   { return f.items.at(f.first) }
+
+func (f *fifo[T]) push() *T {
+	f.items.reserve(f.first, f.end)
+	f.end++
+	return f.items.at(f.end - 1)
+}
+
+func (f *fifo[T]) pop() *T {
+	f.first++
+	return f.items.at(f.first - 1)
+}

@@ -2,10 +2,11 @@
 // drop-tail queues. Its TCP takes the decisions that ns-3 3.37's takes, even
 // the odd ones, because a single different drop changes the rest of a run.
 //
-// It is fast for two reasons. A FIFO port knows on taking a packet when that
-// will arrive, so a hop is one event. And nothing that happens from now on can
-// reach a node sooner than its shortest link's delay, so a node handles all of
-// its events up to then in one go.
+// It is fast for three reasons, none of which changes a result. A FIFO port
+// knows on taking a packet when that will arrive, so a hop is at most one event.
+// A port fed by a single other port gets its packets in order, so it needs no
+// event at all. And nothing that happens from now on can reach a node sooner than
+// its shortest link's delay, so a node handles its events up to then in one go.
 package packetsim
 
 import (
@@ -37,6 +38,7 @@ var (
 type Simulator struct {
 	timers Timers
 	now    time.Duration // within RunUntil, of the node whose turn it is
+	pause  time.Duration // where RunUntil stops
 	end    time.Duration
 	nodes  []node
 	turns  eventHeap // of nodes
@@ -89,7 +91,21 @@ func New(n *network.Network, timers Timers) *Simulator {
 		s.flows[i] = flow{newSender(end(spec.Path, 2*i), spec), newReceiver(end(back, 2*i+1), spec)}
 		s.flows[i].sender.setTimer(spec.Start)
 	}
+	s.findMerges()
 	return s
+}
+
+func (s *Simulator) findMerges() {
+	feeders := map[*port]*port{}
+	var previous *port // nil at the start of a route
+	for _, h := range s.hops {
+		if h.port != nil {
+			feeder, known := feeders[h.port]
+			h.port.merges = h.port.merges || previous == nil || known && feeder != previous
+			feeders[h.port] = previous
+		}
+		previous = h.port
+	}
 }
 
 func (s *Simulator) addRoute(path []int, f *flow) (first int32) {
@@ -132,8 +148,8 @@ func threadTime() time.Duration {
 
 // RunUntil handles all that happens before a time, or before the network's end.
 func (s *Simulator) RunUntil(ctx context.Context, until time.Duration) error {
-	until = max(s.now, min(until, s.end))
-	for count := 0; len(s.turns) > 0 && s.turns[0].at < until; count++ {
+	s.pause = max(s.now, min(until, s.end))
+	for count := 0; len(s.turns) > 0 && s.turns[0].at < s.pause; count++ {
 		if count%256 == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
@@ -143,13 +159,13 @@ func (s *Simulator) RunUntil(ctx context.Context, until time.Duration) error {
 		if turn.at != n.turn {
 			continue
 		}
-		s.runNode(n, min(until, turn.at+n.lookahead+1))
+		s.runNode(n, min(s.pause, turn.at+n.lookahead+1))
 		n.turn = never
 		if len(n.events) > 0 {
 			s.requestTurn(n, n.events[0].at)
 		}
 	}
-	s.now = until
+	s.now = s.pause
 	return nil
 }
 
@@ -163,8 +179,8 @@ func (s *Simulator) runNode(n *node, until time.Duration) {
 			continue
 		}
 		from := &s.ports[source]
-		arrived := from.take()
-		if from.first < from.end {
+		arrived := from.inbound.pop()
+		if from.inbound.len() > 0 {
 			n.events.replaceFirst(from.nextArrival())
 		} else {
 			n.events.pop()
@@ -185,9 +201,8 @@ func (s *Simulator) fire(timer int32) {
 
 func (s *Simulator) receive(p *packet) {
 	switch next := s.hops[p.hop]; {
-	case p.kind == corrupt:
-		s.sacks.release(p.sack)
 	case next.port != nil:
+		next.port.expected--
 		s.send(next.port, p)
 	case p.kind == ack || p.kind == synACK:
 		next.flow.sender.receive(p)
@@ -197,12 +212,23 @@ func (s *Simulator) receive(p *packet) {
 	}
 }
 
+// send takes a packet as far as it can go without an event.
 func (s *Simulator) send(out *port, p *packet) {
-	if !out.put(p, s.now, s.end) {
-		s.sacks.release(p.sack)
-	} else if out.end-out.first == 1 {
-		s.schedule(out.to, out.nextArrival())
+	for now := s.now; out.transmit(p, now, s.end); {
+		next := s.hops[p.hop].port
+		if next != nil && !next.merges && next.expected == 0 && p.arrives < s.pause {
+			out, now = next, p.arrives
+			continue
+		}
+		if next != nil {
+			next.expected++
+		}
+		if *out.inbound.push() = *p; out.inbound.len() == 1 {
+			s.schedule(out.to, out.nextArrival())
+		}
+		return
 	}
+	s.sacks.release(p.sack)
 }
 
 func (s *Simulator) schedule(n *node, e event) {
