@@ -114,6 +114,7 @@ func (l *lab) writeFiles(d dice) error {
 		os.Chmod(l.dir, 0o755), // some servers drop root
 		os.CopyFS(l.dir, static),
 		os.WriteFile(filepath.Join(l.dir, "resources.json"), resources, 0o644),
+		os.WriteFile(filepath.Join(l.dir, "zone.conf"), []byte(zone()), 0o644),
 		os.Mkdir(filepath.Join(l.dir, "www"), 0o755),
 	}
 	for i := range documents {

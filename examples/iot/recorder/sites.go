@@ -172,6 +172,17 @@ var sites = []site{
 		},
 		clients: []client{{"mix", 4, mix(36, ldap, mysql, radius, nats, irc, telnet)}},
 	},
+	{
+		class: "other", name: "lan",
+		servers: []server{
+			{53, "dnsmasq --keep-in-foreground --conf-file=zone.conf"},
+			{5201, "iperf3 --server"},
+		},
+		clients: []client{{"mix", 12, mix(48,
+			lookup, lookup, lookup, lookup, lookup, lookup, lookup, lookup,
+			multicastQuery, multicastQuery, announce, search, netbios, traceroute, stream, healthCheck,
+		)}},
+	},
 }
 
 var amqpClients = []client{
