@@ -19,7 +19,7 @@ func (c *Client) explain(doing string, err error) error {
 	message := s.Message()
 	switch {
 	case s.Code() == codes.DeadlineExceeded || errors.Is(err, context.DeadlineExceeded):
-		return fmt.Errorf("%s: the device gave no answer within %s", doing, c.options.Timeout)
+		return fmt.Errorf("%s: the device gave no answer within %s (%w)", doing, c.options.Timeout, context.DeadlineExceeded)
 	case s.Code() == codes.Canceled || errors.Is(err, context.Canceled):
 		return fmt.Errorf("%s: %w", doing, context.Canceled)
 	case s.Code() == codes.PermissionDenied:

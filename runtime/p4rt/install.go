@@ -13,18 +13,20 @@ import (
 
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/targets/bmv2"
+	"github.com/wiresum/wiresum/targets/np5"
 )
 
 // deviceConfigFiles names the file that each target's device takes as its program.
 var deviceConfigFiles = map[bundle.Target]string{
 	bundle.BMv2: bmv2.PipelineFile,
+	bundle.NP5:  np5.ImageFile,
 }
 
 // pipelineOf returns a bundle's firmware, with its hash as the cookie.
 func pipelineOf(b *bundle.Bundle) (*p4v1.ForwardingPipelineConfig, error) {
 	program, binaryInfo := b.Files[deviceConfigFiles[b.Target]], b.Files[bmv2.P4InfoBinFile]
 	if program == nil || binaryInfo == nil {
-		return nil, fmt.Errorf("a bundle for %s has nothing to load over P4Runtime; compile with --target %s", b.Target, bundle.BMv2)
+		return nil, fmt.Errorf("a bundle for %s has nothing to load over P4Runtime; compile with --target %s or %s", b.Target, bundle.BMv2, bundle.NP5)
 	}
 	info := &p4configv1.P4Info{}
 	if err := proto.Unmarshal(binaryInfo, info); err != nil {

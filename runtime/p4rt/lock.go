@@ -44,6 +44,14 @@ func otherController(id *p4v1.Uint128) error {
 
 // Lock implements device.Device.
 func (c *Client) Lock(ctx context.Context) (device.Session, error) {
+	s, err := c.lock(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return s, nil
+}
+
+func (c *Client) lock(ctx context.Context) (*session, error) {
 	giveUp := time.Now().Add(min(lockPatience, c.options.Timeout))
 	for pause := time.Millisecond; ; pause = min(2*pause, 100*time.Millisecond) {
 		s := newSession(c)

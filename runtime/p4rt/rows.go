@@ -1,7 +1,6 @@
 package p4rt
 
 import (
-	"encoding/binary"
 	"fmt"
 
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
@@ -70,9 +69,7 @@ func (t *modelTable) rangeEntry(bank device.Bank, row ir.Row) *p4v1.TableEntry {
 	if row[0] == 0 && row[1] == 1<<field.GetBitwidth()-1 {
 		return entry
 	}
-	bound := func(n int64) []byte {
-		return binary.BigEndian.AppendUint64(nil, uint64(n))[8-min(8, (field.GetBitwidth()+7)/8):]
-	}
+	bound := func(n int64) []byte { return padded(uint64(n), field.GetBitwidth()) }
 	entry.Match = append(entry.Match, &p4v1.FieldMatch{
 		FieldId:        field.GetId(),
 		FieldMatchType: &p4v1.FieldMatch_Range_{Range: &p4v1.FieldMatch_Range{Low: bound(row[0]), High: bound(row[1])}},

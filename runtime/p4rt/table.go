@@ -105,6 +105,10 @@ func (t *table) describe(entry *p4v1.TableEntry) string {
 // bytes, and at least one.
 func canonical(n uint64) []byte { return trimmed(binary.BigEndian.AppendUint64(nil, n)) }
 
+func padded(n uint64, bits int32) []byte {
+	return binary.BigEndian.AppendUint64(nil, n)[8-min(8, (bits+7)/8):]
+}
+
 func trimmed(b []byte) []byte {
 	return b[min(len(b)-len(bytes.TrimLeft(b, "\x00")), len(b)-1):]
 }

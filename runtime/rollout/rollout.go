@@ -94,15 +94,8 @@ func Update(ctx context.Context, d device.Device, b *bundle.Bundle, options Opti
 }
 
 func update(ctx context.Context, d device.Device, session device.Session, b *bundle.Bundle, options Options) (*Result, error) {
-	state, err := d.State(ctx)
+	state, p, err := readPlan(ctx, d, b, options)
 	if err != nil {
-		return nil, err
-	}
-	p, err := newPlan(state, b)
-	if err != nil {
-		return nil, err
-	}
-	if err := checkConfig(options.Config, state, b); err != nil {
 		return nil, err
 	}
 	result := &Result{Previous: state.Live.Version}
@@ -117,7 +110,7 @@ func update(ctx context.Context, d device.Device, session device.Session, b *bun
 	}
 	result.Version, result.Bank = state.Live.Version, uint8(state.Live.Bank)
 	if options.Config != nil {
-		err = session.Configure(ctx, state, *options.Config)
+		err = configure(ctx, session, state, *options.Config)
 	}
 	return result, err
 }

@@ -1,0 +1,115 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/runtime/rollout"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+func diffCommand(c *console) *cobra.Command {
+	var configPath, newConfigPath string
+	var list int
+	var maxChanged float64
+	cmd := &cobra.Command{
+		Use:   "diff OLD NEW CAPTURE...",
+		Short: "Show which flows an update would give another class or action",
+		Long: `Run two bundles over captures, on this host, and show the flows whose last
+verdict differs by class name. With --config, also show how the action on each
+would change. It says too whether NEW fits the program of OLD.`,
+		Example: `  wiresum diff firmware firmware-v2 office.pcapng --config actions.yaml --max-changed 0.02`,
+		Args:    arguments(3, math.MaxInt),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if !(maxChanged >= 0 && maxChanged <= 1) {
+				return errors.New("--max-changed is a share from 0 to 1")
+			}
+			if newConfigPath == "" {
+				newConfigPath = configPath
+			}
+			before, errBefore := openSetup(args[0], configPath)
+			after, errAfter := openSetup(args[1], newConfigPath)
+			if errBefore != nil {
+				return errBefore
+			} else if errAfter != nil {
+				return errAfter
+			}
+			return diffCaptures(cmd.Context(), c, before, after, args[2:], list, maxChanged)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&configPath, "config", "", "YAML `FILE` of class actions")
+	flags.StringVar(&newConfigPath, "new-config", "", "the `FILE` of actions after the update, if it is another")
+	flags.IntVar(&list, "list", 1000, "list at most `N` of the changed flows; -1 for all")
+	flags.Float64Var(&maxChanged, "max-changed", 1, "exit with 1 if more than this `SHARE` of the flows changes")
+	return cmd
+}
+
+func openSetup(bundlePath, configPath string) (setup rollout.Setup, err error) {
+	if setup.Config, err = readConfig(configPath); err == nil {
+		setup.Bundle, err = bundle.Open(bundlePath)
+	}
+	return setup, err
+}
+
+func diffCaptures(ctx context.Context, c *console, before, after rollout.Setup, captures []string, list int, maxChanged float64) error {
+	corpus, err := traffic.Find(c.warn, captures...)
+	if err != nil {
+		return err
+	}
+	d, err := rollout.Diff(ctx, before, after, corpus, list)
+	if err != nil {
+		return err
+	}
+	if d.Flows == 0 {
+		return errors.New("the captures have no TCP or UDP flow; `wiresum flows` says what was skipped")
+	}
+	if err := report(c, d, func(w io.Writer) { printDifference(w, d) }); err != nil {
+		return err
+	}
+	if share := float64(d.Changed) / float64(d.Flows); share > maxChanged {
+		return failedCheck{fmt.Errorf("%s of the flows change, and the limit is %s", percent(share), percent(maxChanged))}
+	}
+	return nil
+}
+
+func printDifference(w io.Writer, d *rollout.Difference) {
+	if len(d.Listed) > 0 {
+		fmt.Fprintln(w, "file\tproto\tsource\tdestination\tpackets\tclass\taction")
+		for _, f := range d.Listed {
+			fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%d\t%s\n", f.File, f.Protocol, f.Source, f.Destination, f.Packets, describeMove(f.Move))
+		}
+		if more := d.Changed - len(d.Listed); more > 0 {
+			fmt.Fprintf(w, "and %d more; see --list\n", more)
+		}
+		fmt.Fprintln(w)
+	}
+	if len(d.Moves) > 0 {
+		fmt.Fprintln(w, "flows\tclass\taction")
+		for _, m := range d.Moves {
+			fmt.Fprintf(w, "%d\t%s\n", m.Flows, describeMove(m.Move))
+		}
+		fmt.Fprintln(w)
+	}
+	fmt.Fprintf(w, "%d of %d flows change (%s): %d in class, %d in action\n",
+		d.Changed, d.Flows, percent(float64(d.Changed)/float64(d.Flows)), d.ClassChanged, d.ActionChanged)
+	for _, reason := range d.OtherProgram {
+		fmt.Fprintf(w, "NEW needs `deploy --replace`, since %s\n", reason)
+	}
+}
+
+func describeMove(m rollout.Move) string {
+	arrow := func(from, to string) string {
+		if from == to {
+			return from
+		}
+		return from + " -> " + to
+	}
+	return arrow(m.OldClass, m.NewClass) + "\t" + arrow(m.OldAction, m.NewAction)
+}

@@ -1,0 +1,125 @@
+package rollout
+
+import (
+	"cmp"
+	"context"
+	"net/netip"
+	"slices"
+
+	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/targets/native"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+// Setup is what decides a flow's class and action. Without a config, every
+// class is only counted.
+type Setup struct {
+	Bundle *bundle.Bundle
+	Config *device.Config
+}
+
+// Difference is how two setups differ on some captures.
+type Difference struct {
+	Flows         int `json:"flows"`
+	Changed       int `json:"changed"` // in class, action or both
+	ClassChanged  int `json:"class_changed"`
+	ActionChanged int `json:"action_changed"`
+	// OtherProgram says why a device cannot be updated from the one to the other.
+	OtherProgram []string      `json:"other_program,omitempty"`
+	Moves        []MoveCount   `json:"moves"` // the commonest first
+	Listed       []ChangedFlow `json:"changed_flows"`
+}
+
+// Move is a flow's class and action at its last packet, before and after.
+type Move struct {
+	OldClass  string `json:"old_class"`
+	NewClass  string `json:"new_class"`
+	OldAction string `json:"old_action"`
+	NewAction string `json:"new_action"`
+}
+
+// MoveCount is how many flows make a move.
+type MoveCount struct {
+	Move
+	Flows int `json:"flows"`
+}
+
+// ChangedFlow is a flow that makes a move.
+type ChangedFlow struct {
+	File        string         `json:"file"`
+	Protocol    string         `json:"protocol"`
+	Source      netip.AddrPort `json:"source"`
+	Destination netip.AddrPort `json:"destination"`
+	Packets     int            `json:"packets"`
+	Move
+}
+
+// Diff runs two setups over captures, on this host, and compares classes by
+// name. It lists the first limit flows that change, or all if limit is negative.
+func Diff(ctx context.Context, before, after Setup, corpus *traffic.Corpus, limit int) (*Difference, error) {
+	for _, setup := range []Setup{before, after} {
+		// One config may serve both, and name a class that only one has.
+		known := &device.State{}
+		for _, name := range slices.Concat(before.Bundle.Model.Classes, after.Bundle.Model.Classes) {
+			known.Classes = append(known.Classes, device.Class{Name: name})
+		}
+		if err := checkConfig(setup.Config, known, setup.Bundle); err != nil {
+			return nil, err
+		}
+	}
+	classifier, err := native.NewClassifier(native.DefaultMaxFlows, before.Bundle, after.Bundle)
+	if err != nil {
+		return nil, err
+	}
+	d := &Difference{OtherProgram: before.Bundle.Signature().Differences(after.Bundle.Signature()), Moves: []MoveCount{}, Listed: []ChangedFlow{}}
+	index := map[Move]int{}
+	err = corpus.Each(func(capture traffic.Capture, r *traffic.Reader) error {
+		return classifier.ClassifyCapture(ctx, r, func(f *native.Flow) error {
+			var m Move
+			m.OldClass, m.OldAction = before.decide(f, f.Verdicts[0])
+			m.NewClass, m.NewAction = after.decide(f, f.Verdicts[1])
+			if d.add(m, index) && (limit < 0 || len(d.Listed) < limit) {
+				d.Listed = append(d.Listed, ChangedFlow{capture.Name, f.Protocol.String(), f.Source, f.Destination, f.Packets, m})
+			}
+			return nil
+		})
+	})
+	if err != nil {
+		return nil, err
+	}
+	slices.SortStableFunc(d.Moves, func(a, b MoveCount) int { return cmp.Compare(b.Flows, a.Flows) })
+	return d, nil
+}
+
+// decide follows the firmware: no action before the verdict has settled, and
+// none on a flow met mid-stream unless the policy allows it.
+func (s Setup) decide(f *native.Flow, verdict model.Verdict) (class, action string) {
+	class = verdict.Name(s.Bundle.Model.Classes)
+	var treatment device.Treatment
+	if c := s.Config; c != nil && f.Packets >= min(int(c.Policy.Settle), s.Bundle.Program.Window) && (!f.Midstream || c.Policy.ActOnMidstream) {
+		treatment = c.Treatments[class]
+	}
+	return class, treatment.String()
+}
+
+// add counts a flow, and reports whether it changes. Index finds a move in Moves.
+func (d *Difference) add(m Move, index map[Move]int) bool {
+	d.Flows++
+	if m.OldClass == m.NewClass && m.OldAction == m.NewAction {
+		return false
+	}
+	d.Changed++
+	if m.OldClass != m.NewClass {
+		d.ClassChanged++
+	}
+	if m.OldAction != m.NewAction {
+		d.ActionChanged++
+	}
+	if _, seen := index[m]; !seen {
+		index[m], d.Moves = len(d.Moves), append(d.Moves, MoveCount{Move: m})
+	}
+	d.Moves[index[m]].Flows++
+	return true
+}

@@ -1,0 +1,52 @@
+package telemetry
+
+import (
+	"net/netip"
+	"time"
+
+	"github.com/wiresum/wiresum/runtime/device"
+)
+
+// Kind is what an event tells of.
+type Kind string
+
+// The kinds.
+const (
+	KindVerdict  Kind = "verdict"
+	KindGap      Kind = "gap"      // verdicts were lost, as they are during an update
+	KindModel    Kind = "model"    // the device answers, or has another live version
+	KindDown     Kind = "down"     // it does not answer, or has no classifier
+	KindDeaf     Kind = "deaf"     // it answers, but its verdicts cannot be had
+	KindRestored Kind = "restored" // it had restarted, and has its state again
+)
+
+// Event is one thing that a Watcher saw.
+type Event struct {
+	Time    time.Time `json:"time"` // by the controller's clock
+	Device  string    `json:"device"`
+	Kind    Kind      `json:"event"`
+	Version uint32    `json:"version,omitzero"` // of the verdict, or the live one
+	Missed  uint32    `json:"missed,omitzero"`  // verdicts in a gap
+	Reason  string    `json:"reason,omitzero"`  // why the device is down or deaf
+	*Verdict
+}
+
+// Verdict is a flow's first verdict, or one that changed, settled or was cut off.
+type Verdict struct {
+	Protocol    string         `json:"protocol"`
+	Source      netip.AddrPort `json:"source"` // the end that began the flow
+	Destination netip.AddrPort `json:"destination"`
+	Class       string         `json:"class"`
+	Packets     uint16         `json:"packets"`
+	Settled     bool           `json:"settled"`
+	Midstream   bool           `json:"midstream"`
+	CutOff      bool           `json:"cut_off"`
+}
+
+func verdictEvent(state *device.State, a device.Announcement) Event {
+	source, destination := a.Key.Ends(a.BeganHigh)
+	return Event{Kind: KindVerdict, Version: a.Version, Verdict: &Verdict{
+		Protocol: a.Key.Protocol.String(), Source: source, Destination: destination, Class: state.ClassName(a.Class),
+		Packets: a.Packets, Settled: a.Settled, Midstream: a.Midstream, CutOff: a.CutOff,
+	}}
+}

@@ -1,0 +1,212 @@
+package telemetry
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/wiresum/wiresum/runtime/device"
+)
+
+const (
+	// DefaultInterval is the time between two polls of a device.
+	DefaultInterval = 2 * time.Second
+
+	firstPause, longestPause = 50 * time.Millisecond, 10 * time.Second
+	// backlog bounds the verdicts that wait for a slow reader; more become a gap.
+	backlog = 4096
+)
+
+// Options configure a Watcher.
+type Options struct {
+	Interval time.Duration // 0 means DefaultInterval
+	// Restore gives a device that restarted empty the program and entries that
+	// were last read from it. The devices must be device.Restorable.
+	Restore bool
+}
+
+// Watcher follows devices. It is also a prometheus.Collector.
+type Watcher struct{ followers []*follower }
+
+// NewWatcher returns a watcher, which does nothing until Run.
+func NewWatcher(devices []device.Device, options Options) (*Watcher, error) {
+	if options.Interval < 0 {
+		return nil, errors.New("the interval must be positive")
+	}
+	w := &Watcher{}
+	for _, d := range devices {
+		f := &follower{device: d, interval: cmp.Or(options.Interval, DefaultInterval)}
+		if options.Restore {
+			restorable, ok := d.(device.Restorable)
+			if !ok {
+				return nil, fmt.Errorf("%s is not a kind of device that can be restored", d.Name())
+			}
+			f.backup = restorable.NewBackup()
+		}
+		w.followers = append(w.followers, f)
+	}
+	return w, nil
+}
+
+// Run passes events to handle, one at a time, until ctx ends. A device that
+// fails is an event and no error: Run keeps trying it, with growing pauses.
+func (w *Watcher) Run(ctx context.Context, handle func(Event)) {
+	var turn sync.Mutex
+	var group sync.WaitGroup
+	for _, f := range w.followers {
+		f.emit = func(event Event) {
+			event.Time, event.Device = time.Now(), f.device.Name()
+			turn.Lock()
+			defer turn.Unlock()
+			if ctx.Err() == nil {
+				handle(event)
+			}
+		}
+		group.Go(func() { f.run(ctx) })
+	}
+	group.Wait()
+}
+
+// follower follows one device.
+type follower struct {
+	device   device.Device
+	interval time.Duration
+	backup   device.Backup // nil unless restoring
+	emit     func(Event)
+
+	next       uint32 // the sequence number to come, if inSequence
+	inSequence bool
+	newest     uint32 // the highest version whose classes were asked for
+	complaint  Event  // the last, so that it is made only once
+
+	// For metrics.
+	sample                           atomic.Pointer[Sample] // nil while the device is down
+	received, missed, gaps, restores atomic.Uint64
+}
+
+func (f *follower) run(ctx context.Context) {
+	var pause backOff
+	for ctx.Err() == nil {
+		err := f.poll(ctx)
+		if err == nil {
+			pause, err = 0, f.listen(ctx)
+		}
+		f.sample.Store(nil)
+		f.complain(KindDown, err)
+		select {
+		case <-ctx.Done():
+		case <-time.After(pause.next()):
+		}
+	}
+}
+
+// listen passes on verdicts and polls, until a poll fails.
+func (f *follower) listen(ctx context.Context) error {
+	var stream sync.WaitGroup
+	defer stream.Wait()
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	announcements, ended := make(chan device.Announcement, backlog), make(chan error, 1)
+	ticker := time.NewTicker(f.interval)
+	defer ticker.Stop()
+	var pause backOff
+	for reopen := time.After(0); ; {
+		var err error
+		select {
+		case <-ctx.Done():
+			return ctx.Err()
+		case <-ticker.C:
+			err = f.poll(ctx)
+		case <-reopen:
+			stream.Go(func() { ended <- f.device.Watch(ctx, offerTo(announcements)) })
+		case cause := <-ended:
+			// A stream that fails once may only have met a writer at the door.
+			if err = f.poll(ctx); err == nil && pause > 0 {
+				f.complain(KindDeaf, cause)
+			}
+			reopen = time.After(pause.next())
+		case a := <-announcements:
+			pause, f.complaint, err = 0, Event{}, f.announce(ctx, a)
+		}
+		if err != nil {
+			return err
+		}
+	}
+}
+
+func offerTo(announcements chan<- device.Announcement) func(device.Announcement) {
+	return func(a device.Announcement) {
+		select {
+		case announcements <- a:
+		default:
+		}
+	}
+}
+
+func (f *follower) poll(ctx context.Context) error {
+	sample, err := Poll(ctx, f.device)
+	if empty := errors.Is(err, device.ErrNoProgram) || err == nil && sample.State.Live.Version == 0; empty && f.backup != nil {
+		if restored, err := f.backup.Restore(ctx); err != nil {
+			return fmt.Errorf("restoring: %w", err)
+		} else if restored {
+			f.restores.Add(1)
+			f.emit(Event{Kind: KindRestored})
+			f.sample.Store(nil)
+		}
+		sample, err = Poll(ctx, f.device)
+	}
+	if err == nil && f.backup != nil {
+		err = f.backup.Refresh(ctx)
+	}
+	if err != nil {
+		return err
+	}
+	if f.inSequence && int32(uint32(sample.Counters.Announcements)-f.next) < 0 {
+		f.next, f.newest = 0, 0 // a new program counts from the start
+	}
+	if last := f.sample.Swap(sample); last == nil || last.State.Live != sample.State.Live {
+		f.complaint = Event{}
+		f.emit(Event{Kind: KindModel, Version: sample.State.Live.Version})
+	}
+	return nil
+}
+
+func (f *follower) announce(ctx context.Context, a device.Announcement) error {
+	// An update since the last poll may have added the class.
+	if a.Version > max(f.newest, f.sample.Load().State.Live.Version) {
+		f.newest = a.Version
+		if err := f.poll(ctx); err != nil {
+			return err
+		}
+	}
+	if missed := a.Sequence - f.next; f.inSequence && int32(missed) > 0 {
+		f.gaps.Add(1)
+		f.missed.Add(uint64(missed))
+		f.emit(Event{Kind: KindGap, Missed: missed})
+	}
+	f.next, f.inSequence = a.Sequence+1, true
+	f.received.Add(1)
+	f.emit(verdictEvent(f.sample.Load().State, a))
+	return nil
+}
+
+func (f *follower) complain(kind Kind, cause error) {
+	if event := (Event{Kind: kind, Reason: fmt.Sprint(cause)}); event != f.complaint {
+		f.complaint = event
+		f.emit(event)
+	}
+}
+
+// backOff doubles a pause, with jitter, so that a fleet does not retry in step.
+type backOff time.Duration
+
+func (b *backOff) next() time.Duration {
+	pause := min(max(2*time.Duration(*b), firstPause), longestPause)
+	*b = backOff(pause)
+	return pause/2 + rand.N(pause/2)
+}
