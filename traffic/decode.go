@@ -68,6 +68,7 @@ func (p *Packet) decodeIPv4(ip []byte, wireLength int) Skip {
 	if skip := p.decodeTransport(Protocol(ip[9]), ip, headerLength, length); skip != NotSkipped {
 		return skip
 	}
+	p.TTL = ip[8]
 	source := Address{Lower: uint64(binary.BigEndian.Uint32(ip[12:]))}
 	destination := Address{Lower: uint64(binary.BigEndian.Uint32(ip[16:]))}
 	p.setEnds(source, destination, binary.BigEndian.Uint32(ip[headerLength:]))
@@ -106,6 +107,7 @@ func (p *Packet) decodeIPv6(ip []byte, wireLength int) Skip {
 	if skip := p.decodeTransport(Protocol(next), ip, offset, length); skip != NotSkipped {
 		return skip
 	}
+	p.TTL = ip[7]
 	p.setEnds(address16(ip[8:]), address16(ip[24:]), binary.BigEndian.Uint32(ip[offset:]))
 	return NotSkipped
 }

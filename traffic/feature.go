@@ -17,13 +17,20 @@ const (
 	Transport Field = "transport" // 0 for TCP, 1 for UDP
 	Position  Field = "position"  // among the flow's packets with payload, from 1; 0 without payload
 	Midstream Field = "midstream" // 1 in a TCP flow that was met without its SYN
+
+	Number   Field = "number"    // among all the flow's packets, from 1
+	Headers  Field = "headers"   // bytes of IP and TCP or UDP header, with options
+	TTL      Field = "ttl"       // or hop limit
+	TCPFlags Field = "tcp_flags" // 0 for UDP
 )
 
 // Width returns the field's number of bits, or 0 if there is no such field.
 func (f Field) Width() int {
 	switch f {
-	case Size, Payload, Position:
+	case Size, Payload, Position, Number, Headers:
 		return 16
+	case TTL, TCPFlags:
+		return 8
 	case Direction, Transport, Midstream:
 		return 1
 	}
@@ -34,6 +41,7 @@ func (f Field) Width() int {
 type Observation struct {
 	Size, Payload, Position         uint16
 	Direction, Transport, Midstream uint16
+	Number, Headers, TTL, TCPFlags  uint16
 }
 
 // Get returns one field.
@@ -51,6 +59,14 @@ func (o *Observation) Get(f Field) uint16 {
 		return o.Position
 	case Midstream:
 		return o.Midstream
+	case Number:
+		return o.Number
+	case Headers:
+		return o.Headers
+	case TTL:
+		return o.TTL
+	case TCPFlags:
+		return o.TCPFlags
 	}
 	return 0
 }

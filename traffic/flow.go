@@ -18,22 +18,36 @@ type Progress struct {
 
 // Observe counts a packet of the flow and returns its fields.
 func (f *Progress) Observe(p *Packet) (o Observation) {
-	f.ObserveInto(&o, p)
+	f.Count(p)
+	f.Describe(&o, p)
+	f.DescribeMore(&o, p)
 	return o
 }
 
-// ObserveInto is Observe for loops that count nanoseconds: copying an
-// Observation that was just written stalls the processor.
-func (f *Progress) ObserveInto(o *Observation, p *Packet) {
+// Count is the first half of Observe, and all that a packet past the window
+// needs. Each half is small enough to be inlined.
+func (f *Progress) Count(p *Packet) {
 	if f.Packets == 0 {
 		f.BeganHigh, f.Midstream = p.FromHigh, p.Key.Protocol == TCP && !p.Opens()
 	}
-	carries := bit(p.Payload > 0)
-	f.Packets += bit(f.Packets < math.MaxUint16)
-	f.Position += carries & bit(f.Position < math.MaxUint16)
+	if f.Packets < math.MaxUint16 {
+		f.Packets++
+	}
+	if f.Position < math.MaxUint16 {
+		f.Position += bit(p.Payload > 0)
+	}
+}
+
+// Describe sets o to the fields of the packet that was counted last.
+func (f *Progress) Describe(o *Observation, p *Packet) {
 	o.Size = min(p.Length, math.MaxUint16-ethernetHeaderSize) + ethernetHeaderSize
-	o.Payload, o.Position = p.Payload, f.Position&-carries
+	o.Payload, o.Position = p.Payload, f.Position&-min(p.Payload, 1)
 	o.Direction, o.Transport, o.Midstream = bit(p.FromHigh != f.BeganHigh), bit(p.Key.Protocol == UDP), bit(f.Midstream)
+}
+
+// DescribeMore sets the fields from Number on, which few models read.
+func (f *Progress) DescribeMore(o *Observation, p *Packet) {
+	o.Number, o.Headers, o.TTL, o.TCPFlags = f.Packets, p.Length-p.Payload, uint16(p.TTL), uint16(p.Flags)
 }
 
 // Superseded reports whether a restart makes this flow not worth a record of
@@ -43,7 +57,7 @@ func (f *Progress) Superseded() bool { return f.Position == 0 && !f.Midstream }
 // Step is one packet of a recorded flow.
 type Step struct {
 	Length, Payload uint16
-	Flags           uint8
+	Flags, TTL      uint8
 	FromHigh        bool
 }
 
@@ -60,7 +74,7 @@ type Flow struct {
 func (f *Flow) AppendObservations(observations []Observation, steps []Step) []Observation {
 	var progress Progress
 	for _, s := range steps {
-		packet := Packet{Key: f.Key, FromHigh: s.FromHigh, Flags: s.Flags, Length: s.Length, Payload: s.Payload}
+		packet := Packet{Key: f.Key, FromHigh: s.FromHigh, Flags: s.Flags, TTL: s.TTL, Length: s.Length, Payload: s.Payload}
 		if packet.Opens() {
 			observations, progress = observations[:len(observations)-int(progress.Packets)], Progress{}
 		}
@@ -148,7 +162,7 @@ func (r *Reader) ReadFlows(keep int) ([]Flow, Summary, error) {
 		}
 		flow.Packets++
 		if len(flow.Steps) < keep {
-			flow.Steps = append(flow.Steps, Step{p.Length, p.Payload, p.Flags, p.FromHigh})
+			flow.Steps = append(flow.Steps, Step{p.Length, p.Payload, p.Flags, p.TTL, p.FromHigh})
 		}
 		return nil
 	})

@@ -139,6 +139,7 @@ type Packet struct {
 	Key      Key
 	FromHigh bool  // sent by the key's high end
 	Flags    uint8 // TCP flags
+	TTL      uint8
 	Skip     Skip
 
 	// Lengths come from the IP header, never from the bytes captured.

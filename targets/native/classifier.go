@@ -109,7 +109,8 @@ func (c *Classifier) count(record *traffic.Record, p *traffic.Packet, emit func(
 	f.packets++
 	f.bytes += int64(p.Length)
 	var o traffic.Observation
-	f.ObserveInto(&o, p)
+	f.Count(p)
+	f.Describe(&o, p)
 	for _, q := range c.models {
 		if f.Packets <= q.window {
 			q.push(index, f.Packets == 1, &o)

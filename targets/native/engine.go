@@ -45,7 +45,7 @@ type liveFlow struct {
 	lastSeen time.Duration
 	slot     uint32
 	traffic.Progress
-	verdict model.Verdict
+	verdict model.Verdict // kept at the end of the window
 }
 
 // yield gives the slot to another flow if this one has been quiet for longer
@@ -154,7 +154,8 @@ func (e *Engine) admit(results []Result, records []traffic.Record) (admitted int
 			f.Progress = traffic.Progress{}
 		}
 		f.lastSeen = records[i].Time
-		if f.ObserveInto(&o, p); f.Packets <= e.window {
+		if f.Count(p); f.Packets <= e.window {
+			f.Describe(&o, p)
 			e.machine.Set(admitted, kernel.Flow(e.flowOf[i], f.Packets == 1), &o)
 			admitted++
 		}
@@ -194,9 +195,10 @@ func (e *Engine) settle(results []Result) {
 		case r.Packets > window:
 			r.Verdict = e.flows[flow].verdict
 		case r.Packets > 0: // not skipped
-			r.Verdict = model.Verdict(verdicts[next])
-			e.flows[flow].verdict = r.Verdict
-			next++
+			r.Verdict, next = model.Verdict(verdicts[next]), next+1
+			if r.Packets == window {
+				e.flows[flow].verdict = r.Verdict
+			}
 		}
 	}
 }
