@@ -27,6 +27,8 @@ type engine interface {
 var engines = map[bundle.Target]func(context.Context, *bundle.Bundle, Options) (engine, error){
 	bundle.BMv2:   startSwitch,
 	bundle.Native: startNative,
+	bundle.NP5:    startNP5,
+	bundle.XDP:    startKernel,
 }
 
 func startEngine(ctx context.Context, b *bundle.Bundle, options Options) (engine, error) {

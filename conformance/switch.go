@@ -50,6 +50,11 @@ func startSwitch(ctx context.Context, b *bundle.Bundle, options Options) (engine
 	if err != nil {
 		return nil, err
 	}
+	return attachServer(ctx, b, options, e, started)
+}
+
+// attachServer is attach for a server that was started for this verification.
+func attachServer(ctx context.Context, b *bundle.Bundle, options Options, e deviceEngine, started server) (engine, error) {
 	client, err := p4rt.Dial(started.Addr(), p4rt.Options{})
 	if err != nil {
 		return nil, errors.Join(err, started.Close())

@@ -21,6 +21,8 @@ import (
 	"github.com/wiresum/wiresum/targets/bmv2"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend"
 	"github.com/wiresum/wiresum/targets/native"
+	"github.com/wiresum/wiresum/targets/np5"
+	"github.com/wiresum/wiresum/targets/xdp"
 )
 
 // compileFlags are all that decides a bundle, apart from the model.
@@ -37,13 +39,17 @@ func (f *compileFlags) build(ctx context.Context, compiled *compiler.Compiled) (
 	switch f.target {
 	case bundle.BMv2:
 		return bmv2.Build(ctx, compiled, f.frame, f.frontend)
+	case bundle.NP5:
+		return np5.Build(compiled, f.frame)
+	case bundle.XDP:
+		return xdp.Build(compiled, f.frame)
 	case bundle.Native:
 		return native.Build(compiled, f.frame)
 	}
 	return nil, fmt.Errorf("there is no target %q; choose %s", f.target, targetNames)
 }
 
-const targetNames = "bmv2 or native"
+const targetNames = "bmv2, np5, xdp or native"
 
 func compileCommand(c *console) *cobra.Command {
 	var (
@@ -156,5 +162,11 @@ func (r *compileReport) print(w io.Writer) {
 	fmt.Fprintf(w, "per packet\t%d lookups and %d additions\n", r.Lookups, r.Additions)
 	if r.Target == bundle.BMv2 {
 		fmt.Fprintf(w, "P4\t%s\n", filepath.Join(r.Bundle, bmv2.MainFile))
+	}
+	if r.Target == bundle.XDP {
+		fmt.Fprintf(w, "eBPF\t%s, listed in %s\n", filepath.Join(r.Bundle, xdp.ObjectFile), xdp.ListingFile)
+	}
+	if r.Target == bundle.NP5 {
+		fmt.Fprintf(w, "source\t%s, for wiresum's own model of the NP-5\n", filepath.Join(r.Bundle, np5.MainFile))
 	}
 }

@@ -24,6 +24,8 @@ type Target string
 const (
 	BMv2   Target = "bmv2"
 	Native Target = "native"
+	NP5    Target = "np5"
+	XDP    Target = "xdp"
 )
 
 // Frame configures the part of the firmware that is not the model. The zero

@@ -1,0 +1,70 @@
+package bench
+
+import (
+	"testing"
+
+	"github.com/wiresum/wiresum/compiler"
+	"github.com/wiresum/wiresum/examples/iot"
+	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/internal/probe"
+	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/targets/np5"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+// BenchmarkNP5Cycles counts cycles on the model of the NP-5, over the example
+// captures, so its figures do not depend on the machine. Fused should need at
+// most half the paper's cycles for the model's arithmetic.
+func BenchmarkNP5Cycles(b *testing.B) {
+	for _, test := range []struct {
+		name  string
+		model *model.Model
+	}{
+		{"50-8-3", modeltest.Paper(1)},
+		{"16_units", modeltest.Rich(1, 16, 4)},
+		{"32_units", modeltest.Rich(1, 32, 4)},
+	} {
+		b.Run(test.name, func(b *testing.B) {
+			var fused, paper *np5.CycleReport
+			for b.Loop() {
+				fused, paper = np5Cycles(b, test.model, compiler.Fused), np5Cycles(b, test.model, compiler.Paper)
+			}
+			b.ReportMetric(0, "ns/op")
+			for name, r := range map[string]*np5.CycleReport{"fused": fused, "paper": paper} {
+				b.ReportMetric(r.Arithmetic, name+"-arithmetic-cycles")
+				b.ReportMetric(r.Model, name+"-model-cycles")
+				b.ReportMetric(r.Mpps, name+"-estimated-Mpps")
+			}
+			b.ReportMetric(fused.Arithmetic/paper.Arithmetic, "arithmetic-fused/paper")
+			b.ReportMetric(fused.Model/paper.Model, "with-lookups-fused/paper")
+			if 2*fused.Arithmetic > paper.Arithmetic {
+				b.Errorf("fused takes %.1f cycles of arithmetic, more than half the paper's %.1f", fused.Arithmetic, paper.Arithmetic)
+			}
+		})
+	}
+}
+
+func np5Cycles(b *testing.B, m *model.Model, lowering compiler.Lowering) *np5.CycleReport {
+	check := func(err error) {
+		if err != nil {
+			b.Fatal(err)
+		}
+	}
+	compiled, err := compiler.Compile(m, compiler.Options{Lowering: lowering})
+	check(err)
+	firmware, err := np5.Build(compiled, bundle.Frame{})
+	check(err)
+	meter, err := np5.NewMeter(firmware)
+	check(err)
+	corpus, err := traffic.FindFS(nil, iot.Captures(), "examples")
+	check(err)
+	check(corpus.Each(func(_ traffic.Capture, r *traffic.Reader) error {
+		return r.Each(func(record *traffic.Record, p *traffic.Packet) error {
+			return meter.Offer(record.Time, probe.Frame(record, p))
+		})
+	}))
+	report, err := meter.Report()
+	check(err)
+	return report
+}

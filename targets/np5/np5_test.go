@@ -1,0 +1,168 @@
+package np5
+
+import (
+	"bytes"
+	"maps"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/wiresum/wiresum/compiler"
+	"github.com/wiresum/wiresum/compiler/ref"
+	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/internal/np5/sim"
+	"github.com/wiresum/wiresum/internal/probe"
+	"github.com/wiresum/wiresum/internal/synth"
+	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+const testSlots = 8
+
+var lowerings = []compiler.Lowering{compiler.Fused, compiler.Paper}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func build(m *model.Model, lowering compiler.Lowering) *bundle.Bundle {
+	return must(Build(must(compiler.Compile(m, compiler.Options{Lowering: lowering})), bundle.Frame{Slots: testSlots}))
+}
+
+func TestTheSourceAndTheDisassemblyGiveTheImage(t *testing.T) {
+	for _, lowering := range lowerings {
+		b := build(modeltest.Rich(1, 16, 3), lowering)
+		if err := CheckSource(b); err != nil {
+			t.Error(err)
+		}
+		b.Files[MainFile] = must(Disassemble(b.Files[ImageFile]))
+		if err := CheckSource(b); err != nil {
+			t.Error(err)
+		}
+		b.Files[MainFile] = bytes.Replace(b.Files[MainFile], []byte("    add "), []byte("    sub "), 1)
+		if CheckSource(b) == nil {
+			t.Error("an edit went unnoticed")
+		}
+	}
+}
+
+func TestBundlesRepeatAndSayWhatTheyRunOn(t *testing.T) {
+	b := build(modeltest.Paper(1), compiler.Fused)
+	if !maps.EqualFunc(b.Files, build(modeltest.Paper(1), compiler.Fused).Files, bytes.Equal) {
+		t.Error("two builds differ")
+	}
+	for name, data := range b.Files {
+		if !strings.HasPrefix(name, "p4info.") && !bytes.Contains(data[:160], []byte("vendor's tools")) {
+			t.Errorf("%s has no notice", name)
+		}
+	}
+	for lowering, same := range map[compiler.Lowering]bool{compiler.Fused: true, compiler.Paper: false} {
+		if bytes.Equal(build(modeltest.Paper(1), lowering).Files[ImageFile], build(modeltest.Paper(2), lowering).Files[ImageFile]) != same {
+			t.Errorf("%s: whether a retrained model keeps the image should be %v", lowering, same)
+		}
+	}
+}
+
+// probeAtOnce offers records back to back, as probes of version 1.
+func probeAtOnce(b *bundle.Bundle, m *sim.Machine, records []traffic.Record) (answers []device.Answer, waited int) {
+	run := device.ProbeRun{ID: 1, Model: device.Live{Version: 1}, Accumulators: b.Program.StateLanes()}
+	var packets []sim.Packet
+	for i, r := range records {
+		packets = append(packets, sim.Packet{Port: 255, Frame: probe.Encode(run, uint32(i), device.Probe{Time: r.Time, Frame: r.Data})})
+	}
+	results, _, err := m.Run(packets)
+	for _, r := range must(results, err) {
+		answers, waited = append(answers, probe.ReadAnswer(r.Frame, run.Accumulators)), waited+r.Cycles.Waiting
+	}
+	return answers, waited
+}
+
+// mismatchesAtOnce compares all the pipelines at work with the reference,
+// which takes one packet at a time. Flows share slots, and their headers take
+// different times to parse, so later packets overtake earlier ones.
+func mismatchesAtOnce(b *bundle.Bundle) (mismatches, waited int) {
+	records := synth.Traffic(3, 20, 1000)
+	answers, waited := probeAtOnce(b, must(boot(b)), records)
+	reference := ref.NewTable(ref.NewMachine(b.Program, b.Contents), func(k traffic.Key) uint32 { return k.CRC32() % testSlots }, b.Frame.Idle())
+	for i, a := range answers {
+		var p traffic.Packet
+		p.Decode(traffic.Ethernet, records[i].Data, records[i].WireLength)
+		got := ref.Result{Skip: a.Skip, Packets: a.Packets, Midstream: a.Midstream, Verdict: model.Verdict(a.Class), Accumulators: a.Accumulators}
+		if ref.Compare(reference.Process(records[i].Time, &p), got, b.Model.Classes) != nil {
+			mismatches++
+		}
+	}
+	return mismatches, waited
+}
+
+func TestTheOrderingRuleKeepsConcurrentPacketsRight(t *testing.T) {
+	for _, lowering := range lowerings {
+		b := build(modeltest.Rich(1, 16, 3), lowering)
+		if mismatches, waited := mismatchesAtOnce(b); mismatches != 0 || waited == 0 {
+			t.Errorf("%s: %d mismatches, and %d cycles of waiting", lowering, mismatches, waited)
+		}
+		b.Files["parse.np5"] = bytes.Replace(b.Files["parse.np5"], []byte("order   slot"), nil, 1)
+		b.Files[ImageFile] = must(assembleBundle(b)).Encode()
+		if mismatches, _ := mismatchesAtOnce(b); mismatches == 0 {
+			t.Errorf("%s: the packets never raced, even without the rule", lowering)
+		}
+	}
+}
+
+func TestTheLargestNetworkFitsAndRuns(t *testing.T) {
+	for _, lowering := range lowerings {
+		if mismatches, _ := mismatchesAtOnce(build(modeltest.Rich(1, model.MaxUnits, model.MaxClasses), lowering)); mismatches != 0 {
+			t.Errorf("%s: %d mismatches", lowering, mismatches)
+		}
+	}
+}
+
+func TestARewrittenBankCutsItsFlowsOff(t *testing.T) {
+	for _, lowering := range lowerings {
+		b := build(modeltest.Paper(1), lowering)
+		m, record := must(boot(b)), synth.Traffic(1, 1, 1)
+		before, _ := probeAtOnce(b, m, record)
+		if err := loadSearchImage(m.Table("bank_headers"), "3"); err != nil {
+			t.Fatal(err)
+		}
+		after, _ := probeAtOnce(b, m, record)
+		if was, is := before[0], after[0]; was.CutOff || !is.CutOff || is.Packets != 2 || is.Class != was.Class || !slices.Equal(is.Accumulators, was.Accumulators) {
+			t.Errorf("%s: from %+v to %+v", lowering, was, is)
+		}
+	}
+}
+
+func TestFusedTakesAtMostHalfThePapersCycles(t *testing.T) {
+	var reports []*CycleReport
+	for _, lowering := range lowerings {
+		meter := must(NewMeter(build(modeltest.Paper(1), lowering)))
+		for _, r := range synth.Traffic(1, 4, 120) {
+			if err := meter.Offer(r.Time, r.Data); err != nil {
+				t.Fatal(err)
+			}
+		}
+		reports = append(reports, must(meter.Report()))
+	}
+	if fused, paper := reports[0], reports[1]; 2*fused.Arithmetic > paper.Arithmetic || fused.InWindow != paper.InWindow || fused.Mpps <= paper.Mpps {
+		t.Errorf("fused %+v\npaper %+v", fused, paper)
+	}
+}
+
+func FuzzSearchImage(f *testing.F) {
+	b := build(modeltest.Paper(1), compiler.Fused)
+	f.Add(b.Files["size_bins.hex"], b.Files["bias.hex"])
+	f.Add([]byte("0 ffff 3f\n0 0"), []byte("10000"))
+	f.Fuzz(func(t *testing.T, ranges, weights []byte) {
+		b.Files["size_bins.hex"], b.Files["bias.hex"] = ranges, weights
+		if m, err := boot(b); err == nil {
+			probeAtOnce(b, m, synth.Traffic(1, 1, 1))
+		} else if !strings.Contains(err.Error(), ".hex: line ") {
+			t.Errorf("no position in %q", err)
+		}
+	})
+}
