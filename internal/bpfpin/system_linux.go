@@ -1,0 +1,123 @@
+package bpfpin
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/link"
+	"golang.org/x/sys/unix"
+)
+
+// Check names the privileges that the calling thread lacks for loading
+// programs, in an error that matches fs.ErrPermission.
+func Check() error {
+	var sets [2]unix.CapUserData
+	if err := unix.Capget(&unix.CapUserHeader{Version: unix.LINUX_CAPABILITY_VERSION_3}, &sets[0]); err != nil {
+		return err
+	}
+	has := func(capability int) bool { return sets[capability/32].Effective>>(capability%32)&1 == 1 }
+	var missing missingPrivilege
+	for _, needed := range []struct {
+		name       string
+		capability int
+	}{{"CAP_BPF", unix.CAP_BPF}, {"CAP_NET_ADMIN", unix.CAP_NET_ADMIN}, {"CAP_PERFMON", unix.CAP_PERFMON}} {
+		if !has(needed.capability) && !has(unix.CAP_SYS_ADMIN) {
+			missing = append(missing, needed.name)
+		}
+	}
+	if missing != nil {
+		return missing
+	}
+	return nil
+}
+
+// checkFileSystem looks at the nearest directory that exists.
+func checkFileSystem(dir string) error {
+	var info unix.Statfs_t
+	err := unix.Statfs(dir, &info)
+	if parent := filepath.Dir(dir); errors.Is(err, fs.ErrNotExist) && parent != dir {
+		return checkFileSystem(parent)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", dir, err)
+	}
+	if uint32(info.Type) != unix.BPF_FS_MAGIC {
+		return fmt.Errorf("%s is not in a BPF file system, which pins need; mount one with `mount -t bpf bpf DIRECTORY`", dir)
+	}
+	return nil
+}
+
+func lock(file *os.File) error {
+	err := unix.Flock(int(file.Fd()), unix.LOCK_EX|unix.LOCK_NB)
+	if errors.Is(err, unix.EWOULDBLOCK) {
+		return ErrLocked
+	}
+	return err
+}
+
+// namespace identifies the calling thread's network namespace.
+func namespace() (string, error) {
+	var info unix.Stat_t
+	err := unix.Stat("/proc/thread-self/ns/net", &info)
+	return strconv.FormatUint(info.Ino, 10), err
+}
+
+func setPromiscuous(name string, on bool) (changed bool, err error) {
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return false, err
+	}
+	defer unix.Close(socket)
+	request, err := unix.NewIfreq(name)
+	if err != nil {
+		return false, err
+	}
+	if err := unix.IoctlIfreq(socket, unix.SIOCGIFFLAGS, request); err != nil || on == (request.Uint16()&unix.IFF_PROMISC != 0) {
+		return false, err
+	}
+	request.SetUint16(request.Uint16() ^ unix.IFF_PROMISC)
+	return true, unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
+}
+
+func newLink(path string, index int, egress bool, program *ebpf.Program) (err error) {
+	var l link.Link
+	if egress {
+		l, err = link.AttachTCX(link.TCXOptions{Interface: index, Program: program, Attach: ebpf.AttachTCXEgress})
+	} else {
+		l, err = link.AttachXDP(link.XDPOptions{Interface: index, Program: program})
+	}
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	return l.Pin(path)
+}
+
+// openLink fails with ErrAbsent if there is no link, or its interface is gone.
+func openLink(path string) (*pinnedLink, error) {
+	l, err := link.LoadPinnedLink(path, nil)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, ErrAbsent
+	} else if err != nil {
+		return nil, err
+	}
+	info, err := l.Info()
+	if err == nil {
+		if xdp, tcx := info.XDP(), info.TCX(); xdp != nil && xdp.Ifindex != 0 || tcx != nil && tcx.Ifindex != 0 {
+			return &pinnedLink{info.Program, l}, nil
+		}
+		err = ErrAbsent
+	}
+	return nil, errors.Join(err, l.Close())
+}
+
+// Share maps a variable's memory into this process, until release is called.
+// Go can then use atomic operations on what programs read.
+func Share(variable *ebpf.Map) (memory []byte, release func(), err error) {
+	memory, err = unix.Mmap(variable.FD(), 0, int(variable.ValueSize()), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	return memory, func() { _ = unix.Munmap(memory) }, err // unmapping a whole mapping cannot fail
+}
