@@ -41,7 +41,7 @@ func (w *Writer) Text(cells ...string) *Writer {
 
 func isFormula(cell string) bool {
 	cell = strings.TrimSpace(cell)
-	return len(cell) > 1 && strings.Contains("=+-@", cell[:1])
+	return len(cell) > 1 && strings.ContainsAny(cell[:1], "=+-@")
 }
 
 // Int adds a number.
@@ -57,7 +57,8 @@ func (w *Writer) Time(t time.Time) *Writer { return w.endCell(t.AppendFormat(w.r
 func (w *Writer) Address(a netip.Addr) *Writer { return w.endCell(a.WithZone("").AppendTo(w.row)) }
 
 func (w *Writer) endCell(row []byte) *Writer {
-	w.row = append(row, ',')
+	w.row = row
+	w.row = append(w.row, ',')
 	return w
 }
 
