@@ -27,6 +27,7 @@ type deviceFlags struct {
 func (f *deviceFlags) register(cmd *cobra.Command) {
 	f.sources = []deviceSource{
 		&switchFlags{},
+		&interfaceFlags{},
 	}
 	for _, source := range f.sources {
 		source.register(cmd)
@@ -51,7 +52,7 @@ func (f *deviceFlags) with(work func(rollout.Fleet) error) error {
 		}
 	}
 	if len(fleet.Devices) == 0 {
-		return errors.New("name a device, as with --device HOST:PORT or --inventory FILE")
+		return errors.New("name a device, as with --device HOST:PORT, --inventory FILE or --interface NAME")
 	}
 	named := map[string]bool{}
 	for _, d := range fleet.Devices {
