@@ -4,6 +4,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -20,6 +21,8 @@ const (
 	// compiledVariable names a directory with p4c's NAME.txtpb for those samples.
 	compiledVariable = "WIRESUM_STF_CORPUS"
 )
+
+var otherArchitecture = regexp.MustCompile(`^the (architecture|package) `)
 
 // sample is one of p4c's v1model packet tests that the built-in front end accepts.
 type sample struct {
@@ -40,7 +43,7 @@ func compileSamples(t *testing.T) (samples []sample) {
 		switch {
 		case err == nil:
 			samples = append(samples, sample{filepath.Base(stem), readFile(t, script), pipeline})
-		case errors.Is(err, os.ErrNotExist), fault != nil && strings.HasPrefix(fault.Message, "the architecture"):
+		case errors.Is(err, os.ErrNotExist), fault != nil && otherArchitecture.MatchString(fault.Message):
 		case fault != nil && fault.Unsupported:
 			refused++
 			t.Logf("%s: %s", filepath.Base(stem), fault.Message)

@@ -155,7 +155,10 @@ func TestLimits(t *testing.T) {
 		{"thousands of tokens", snippet{apply: "x[" + strings.Repeat("1 + ", 100_000) + "1] = 1;"}},
 		{"calls nested", snippet{apply: "hdr.h.a = 1" + strings.Repeat(" + 1", 10_000) + ";"}},
 		{"after inlining", snippet{global: doubling("void f0() {}", "void f%[1]d() { f%[2]d(); f%[2]d(); }", 40), apply: "f40();"}},
-		{"after inlining", snippet{global: doubling("control C0() { apply {} }", "control C%[1]d() { apply { C%[2]d.apply(); C%[2]d.apply(); } }", 40), apply: "C40.apply();"}},
+		{"after inlining", snippet{
+			global: doubling("control C0() { apply {} }", "control C%[1]d() { apply { C%[2]d.apply(); C%[2]d.apply(); } }", 40),
+			apply:  "C40.apply();",
+		}},
 		{"after inlining", snippet{state: "transition select(2048w1, 2048w1) { (1 .. ~2048w1, 1 .. ~2048w1): accept; } } state other {"}},
 		{"a type of more than", snippet{global: doubling("struct s0 {}", "struct s%[1]d { s%[2]d a; s%[2]d b; }", 40)}},
 		{"a type of more than", snippet{apply: "h_t[1000000000] many;"}},

@@ -36,6 +36,7 @@ control Ranking(in bit<16> word, inout bit<8> result) {
     apply { if (ranks.apply().miss) { result = 0xdd; } }
 }
 
+@name("ignored")
 control Run(inout headers_t hdr, inout meta_t meta, inout standard_metadata_t sm) {
     @name("order") Ranking() ranking;
     direct_counter(CounterType.packets_and_bytes) hits;

@@ -10,7 +10,6 @@ import (
 type block struct {
 	kind    string
 	def     *grammar.BlockDefContext
-	notes   annotations
 	closure closure
 }
 

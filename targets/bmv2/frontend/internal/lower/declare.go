@@ -30,7 +30,7 @@ func (l *lowerer) declareGlobal(d grammar.IDeclarationContext) {
 	case *grammar.FunctionDefContext:
 		l.declareFunction(def)
 	case *grammar.BlockDefContext:
-		b := &block{kind: def.GetKind().GetText(), def: def, notes: notes, closure: l.scope.close()}
+		b := &block{kind: def.GetKind().GetText(), def: def, closure: l.scope.close()}
 		l.define(def.Name(), b)
 		l.tryBlock(b)
 	case *grammar.ActionDefContext:

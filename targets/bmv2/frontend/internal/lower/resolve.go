@@ -152,11 +152,9 @@ func (t *dataType) checkField(pos diag.Pos, f field) {
 		pos.Fail("%s already has a field %s", t, f.name)
 	case f.notes.has("alias") && !syntax.IsBuiltin(pos):
 		pos.Refuse("@alias")
-	case f.typ.kind == varbitKind && t.kind != headerKind:
-		pos.Refuse("a varbit outside a header")
 	case f.typ.kind == varbitKind:
-		if t.varbits > 0 {
-			pos.Refuse("a header with two varbit fields")
+		if !t.isTuple && (t.kind == structKind || t.varbits > 0) {
+			pos.Refuse("a varbit in a struct, or a second one in a header")
 		}
 	case t.kind == headerKind && !f.typ.fitsInHeader(), !f.typ.isScalar() && !f.typ.isComposite():
 		pos.Fail("%s cannot have a field of type %s", t, f.typ)

@@ -29,12 +29,13 @@ func (l *lowerer) instantiateMain(pkg *block, name string, args grammar.IArgumen
 	l.lowerStages(blocks)
 }
 
-// topLevel instantiates an argument of V1Switch, such as Ingress().
+// topLevel instantiates an argument of V1Switch, such as Ingress(). As in p4c,
+// its type names what is in it, whatever its @name.
 func (l *lowerer) topLevel(e grammar.IExprContext) *instance {
 	l.pos = syntax.Pos(e)
 	if call, ok := termOf(e).(*grammar.CallTermContext); ok {
 		if b, ok := l.named(call.Term()).(*block); ok {
-			return l.instantiateBlock(b, l.qualified(b.notes, b.name()).Name, call.Arguments().AllArgument())
+			return l.instantiateBlock(b, b.name(), call.Arguments().AllArgument())
 		}
 	}
 	l.pos.Fail("expected a parser or control with its constructor's arguments, such as Ingress()")
