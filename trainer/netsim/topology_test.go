@@ -45,7 +45,7 @@ func TestErrorsNameWhatIsBroken(t *testing.T) {
 		{`"lhs": 2, "rhs": 3`, `"lhs": 2, "rhs": 1`, "link 1: link 0 already joins nodes 2 and 1"},
 		{`"bandwidth": 30`, `"bandwidth": 0`, "link 1: bandwidth is 0, and must be from 0.001 to 400000 Mbit/s"},
 		{`"bandwidth": 30`, `"bandwidth": "30Mbps"`, "f.json:14:"},
-		{`"bandwidth": 30`, `"bandwith": 30`, `unknown field "bandwith"`},
+		{`"bandwidth": 30`, `"speed": 30`, `unknown field "speed"`},
 		{`"delay": 8`, `"delay": null`, "link 1: lhs, rhs and delay must all be given"},
 		{campus, "\n", "f.json is empty"},
 		{`"delay": 8`, `"delay": -8`, "link 1: delay is -8"},

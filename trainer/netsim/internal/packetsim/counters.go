@@ -24,7 +24,7 @@ type FlowCounters struct {
 // Port reads a port's counters.
 func (s *Simulator) Port(index int) PortCounters {
 	p := &s.ports[index]
-	p.drain(s.now)
+	p.drain(event{at: s.now})
 	return PortCounters{Packets: p.packets - p.queue.len(), Bytes: p.bytes - p.queued, Drops: p.drops, Corrupted: p.corrupted, Queued: p.queued}
 }
 

@@ -62,7 +62,7 @@ type endpoint struct {
 }
 
 func (e *endpoint) send(p packet) {
-	p.hop = e.route
+	p.hop, p.departs = e.route, e.sim.caused
 	e.sim.send(e.sim.hops[e.route].port, &p)
 }
 

@@ -9,13 +9,13 @@ import (
 
 // port is a drop-tail queue and the wire that it feeds.
 type port struct {
-	queue         fifo[waiter] // it may still list packets that have left
-	queued, limit int64        // bytes
-	busyUntil     time.Duration
-	byteTime      float64 // ns
-	delay         time.Duration
-	loss          float64
-	random        rand.PCG // its own, so that the order of nodes' turns cannot matter
+	queue                fifo[waiter] // it may still list packets that have left
+	queued, limit        int64        // bytes
+	busySince, busyUntil time.Duration
+	byteTime             float64 // ns
+	delay                time.Duration
+	loss                 float64
+	random               rand.PCG // its own, so that the order of nodes' turns cannot matter
 
 	id       int32
 	to       *node
@@ -28,9 +28,11 @@ type port struct {
 	waited           float64 // bytes times ns
 }
 
+// waiter is a packet in a queue. It departs when the packet before it has been
+// sent, an event that was caused by that packet's departure.
 type waiter struct {
-	departs time.Duration
-	size    int64
+	departs, caused time.Duration
+	size            int64
 }
 
 func newPort(id int32, spec network.Port, to *node, seed uint64) port {
@@ -41,9 +43,9 @@ func newPort(id int32, spec network.Port, to *node, seed uint64) port {
 	}
 }
 
-// drain takes out of the queue what departed before now.
-func (p *port) drain(now time.Duration) {
-	for p.queue.len() > 0 && p.queue.peek().departs < now {
+// drain takes out of the queue what departed before an event.
+func (p *port) drain(now event) {
+	for p.queue.len() > 0 && (event{at: p.queue.peek().departs, caused: p.queue.peek().caused}).before(now) {
 		p.queued -= p.queue.pop().size
 	}
 }
@@ -51,18 +53,18 @@ func (p *port) drain(now time.Duration) {
 // transmit moves a packet on a hop, and reports whether it gets there.
 func (p *port) transmit(sent *packet, now, endOfRun time.Duration) bool {
 	size, departs := int64(sent.size), now
-	if p.busyUntil >= now {
-		if p.drain(now); p.queued+size > p.limit {
+	if p.busyUntil > now || p.busyUntil == now && p.busySince >= sent.departs {
+		if p.drain(event{at: now, caused: sent.departs}); p.queued+size > p.limit {
 			p.drops++
 			return false
 		}
 		departs = p.busyUntil
-		*p.queue.push() = waiter{departs, size}
+		*p.queue.push() = waiter{departs, p.busySince, size}
 		p.queued += size
 		p.waited += float64(float64(size) * float64(min(departs, endOfRun)-now))
 	}
 	// The conversions forbid fused arithmetic, which would differ between machines.
-	p.busyUntil = departs + time.Duration(float64(float64(size)*p.byteTime)+0.5)
+	p.busySince, p.busyUntil = departs, departs+time.Duration(float64(float64(size)*p.byteTime)+0.5)
 	p.packets++
 	p.bytes += size
 	sent.departs, sent.arrives = departs, p.busyUntil+p.delay

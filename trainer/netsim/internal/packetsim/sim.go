@@ -38,6 +38,7 @@ var (
 type Simulator struct {
 	timers Timers
 	now    time.Duration // within RunUntil, of the node whose turn it is
+	caused time.Duration // of the event in hand
 	pause  time.Duration // where RunUntil stops
 	end    time.Duration
 	nodes  []node
@@ -171,7 +172,7 @@ func (s *Simulator) RunUntil(ctx context.Context, until time.Duration) error {
 
 func (s *Simulator) runNode(n *node, until time.Duration) {
 	for len(n.events) > 0 && n.events[0].at < until {
-		s.now = n.events[0].at
+		s.now, s.caused = n.events[0].at, n.events[0].caused
 		source := n.events[0].source
 		if source < 0 {
 			n.events.pop()
