@@ -1,0 +1,58 @@
+package traffic
+
+import (
+	"fmt"
+	"math"
+	"slices"
+)
+
+// StandardStatistics returns the inputs that a model has unless it declares
+// others. A name that ends in "fwd" covers the packets from the end that began
+// the flow, and one that ends in "back" those towards it.
+func StandardStatistics() Statistics {
+	first := []Condition{equal(Number, 1)}
+	ss := Statistics{
+		{Name: "udp", Op: Last, Field: Transport},
+		{Name: "midstream", Op: Last, Field: Midstream},
+		{Name: "first_headers", Op: Last, Field: Headers, When: first},
+		{Name: "first_ttl", Op: Last, Field: TTL, When: first},
+		{Name: "syn", Op: Count, When: flagged(SYN)},
+		{Name: "fin", Op: Count, When: flagged(FIN)},
+		{Name: "rst", Op: Count, When: flagged(RST)},
+		{Name: "ack", Op: Count, When: flagged(ACK)},
+	}
+	for _, s := range directedStatistics() {
+		for direction, suffix := range []string{"_fwd", "_back"} {
+			when := append(slices.Clone(s.When), equal(Direction, uint16(direction)))
+			ss = append(ss, Statistic{Name: s.Name + suffix, Op: s.Op, Field: s.Field, When: when})
+		}
+	}
+	return ss
+}
+
+// directedStatistics returns those that are kept once for each direction.
+func directedStatistics() Statistics {
+	const firstPayloads = 8
+	payload := func(least, most uint16) []Condition { return []Condition{{Field: Payload, Min: least, Max: most}} }
+	ss := Statistics{
+		{Name: "packets", Op: Count},
+		{Name: "psh", Op: Count, When: flagged(PSH)},
+		{Name: "small_payloads", Op: Count, When: payload(1, 127)},
+		{Name: "medium_payloads", Op: Count, When: payload(128, 1023)},
+		{Name: "large_payloads", Op: Count, When: payload(1024, math.MaxUint16)},
+		{Name: "payload_sum", Op: Sum, Field: Payload},
+		{Name: "payload_min", Op: Min, Field: Payload, When: payload(1, math.MaxUint16)},
+		{Name: "payload_max", Op: Max, Field: Payload},
+		{Name: "headers_max", Op: Max, Field: Headers},
+	}
+	for position := uint16(1); position <= firstPayloads; position++ {
+		ss = append(ss, Statistic{Name: fmt.Sprint("payload_", position), Op: Last, Field: Payload, When: []Condition{equal(Position, position)}})
+	}
+	return ss
+}
+
+func equal(f Field, value uint16) Condition { return Condition{Field: f, Min: value, Max: value} }
+
+func flagged(flag uint16) []Condition {
+	return []Condition{{Field: TCPFlags, Mask: flag, Min: flag, Max: flag}}
+}
