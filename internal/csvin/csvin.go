@@ -1,0 +1,253 @@
+// Package csvin reads the tables that users bring, as spreadsheets and other
+// tools save them: with commas, semicolons, tabs or bars, either decimal mark,
+// a byte order mark, any line ending, blank rows, and titles above the header.
+package csvin
+
+import (
+	"bufio"
+	"encoding/csv"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"slices"
+	"strings"
+	"unicode"
+
+	textunicode "golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+)
+
+// Limits of a table. The number of rows has none.
+const (
+	MaxRowBytes = 4 << 20
+	MaxColumns  = 1 << 16
+)
+
+// Reader reads a table a row at a time.
+type Reader struct {
+	// Columns are the cells of the header. Where the table begins with a row
+	// of numbers, it has none, and they are "1", "2" and so on.
+	Columns []string
+
+	name       string
+	file       io.Closer
+	source     *rowLimit
+	rows       *csv.Reader
+	dialect    dialect
+	headerLine int
+	byName     map[string][]int // by folded name
+	row        []string
+	err        error
+}
+
+// Open opens a file and reads its header.
+func Open(path string) (*Reader, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	r, err := New(file, path)
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	r.file = file
+	return r, nil
+}
+
+// Close closes the file of a Reader from Open.
+func (r *Reader) Close() error {
+	if r.file == nil {
+		return nil
+	}
+	return r.file.Close()
+}
+
+// New reads the header of a table. The name appears in errors.
+func New(source io.Reader, name string) (*Reader, error) {
+	text := bufio.NewReaderSize(transform.NewReader(source, textunicode.BOMOverride(transform.Nop)), sampleBytes)
+	sample, err := text.Peek(sampleBytes)
+	if err != nil && !errors.Is(err, io.EOF) {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	r := &Reader{name: name, byName: map[string][]int{}}
+	if r.dialect, err = sniff(sample); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	_, _ = text.Discard(r.dialect.start) // within the sample
+	r.source = &rowLimit{Reader: text, bareCR: r.dialect.bareCR}
+	r.rows = r.dialect.reader(r.source)
+	r.rows.ReuseRecord = true
+	if err := r.readHeader(); err != nil {
+		return nil, err
+	}
+	return r, nil
+}
+
+func (r *Reader) readHeader() error {
+	r.headerLine = r.dialect.linesBefore + 1
+	if r.dialect.headless {
+		for column := range r.dialect.width {
+			r.Columns = append(r.Columns, fmt.Sprint(column+1))
+		}
+	} else if r.read() {
+		r.headerLine = r.Line()
+		for column := range r.row {
+			r.Columns = append(r.Columns, r.Text(column))
+		}
+	}
+	if len(r.Columns) > MaxColumns {
+		return fmt.Errorf("%s:%d: more than the limit of %d columns", r.name, r.headerLine, MaxColumns)
+	}
+	for column, name := range r.Columns {
+		r.byName[fold(name)] = append(r.byName[fold(name)], column)
+	}
+	return r.err
+}
+
+// fold makes "Src IP", "src_ip" and "SrcIP" one name.
+func fold(name string) string {
+	return strings.Map(func(c rune) rune {
+		if unicode.IsSpace(c) || strings.ContainsRune("_-.", c) {
+			return -1
+		}
+		return unicode.ToLower(c)
+	}, name)
+}
+
+// Has reports whether there is a column by one of these names.
+func (r *Reader) Has(names ...string) bool {
+	return slices.ContainsFunc(names, func(name string) bool { return len(r.byName[fold(name)]) > 0 })
+}
+
+// Column returns the index of the column with the first of these names that
+// occurs. Case, spaces, dots, hyphens and underscores count only where they
+// alone tell two columns apart.
+func (r *Reader) Column(names ...string) (int, error) {
+	for _, name := range names {
+		alike := r.byName[fold(name)]
+		same := slices.DeleteFunc(slices.Clone(alike), func(column int) bool { return r.Columns[column] != name })
+		switch {
+		case len(alike) == 1:
+			return alike[0], nil
+		case len(same) == 1:
+			return same[0], nil
+		case len(alike) > 1:
+			return 0, fmt.Errorf("%s:%d: columns %d and %d are both called %q; rename one", r.name, r.headerLine, alike[0]+1, alike[1]+1, name)
+		}
+	}
+	if r.dialect.headless {
+		return 0, fmt.Errorf("%s:%d: there is no header, so no column %q", r.name, r.headerLine, names[0])
+	}
+	return 0, fmt.Errorf("%s:%d: there is no column %q in the header, which begins %.40q", r.name, r.headerLine, names[0], r.Columns[:min(4, len(r.Columns))])
+}
+
+// Next moves to the next row. When it returns false, check Err.
+func (r *Reader) Next() bool {
+	for r.read() {
+		width := len(r.Columns)
+		switch {
+		case len(r.row) > width && filled(r.row[width:]) > 0, len(r.row) < width && len(r.row) < named(r.Columns):
+			r.err = r.Errorf("%d cells, where the header has %d", len(r.row), width)
+			return false
+		case r.dialect.headless || !slices.EqualFunc(r.row, r.Columns, func(cell, name string) bool { return clean(cell) == name }):
+			return true
+		} // and otherwise it is the header again, of files that were joined
+	}
+	return false
+}
+
+// read moves to the next row that is not blank.
+func (r *Reader) read() bool {
+	for r.err == nil {
+		r.source.left = MaxRowBytes
+		row, err := r.rows.Read()
+		switch parse, isParse := errors.AsType[*csv.ParseError](err); {
+		case errors.Is(err, io.EOF):
+			return false
+		case r.source.left <= 0:
+			r.err = fmt.Errorf("%s: a row is over the limit of %d MiB; is a quote left open?", r.name, MaxRowBytes>>20)
+		case isParse:
+			r.err = fmt.Errorf("%s:%d: %w", r.name, r.dialect.linesBefore+parse.StartLine, parse.Err)
+		case err != nil:
+			r.err = fmt.Errorf("%s: %w", r.name, err)
+		case filled(row) > 0:
+			r.row = row
+			return true
+		}
+	}
+	return false
+}
+
+// Err returns what ended Next, or nil at the end of the table.
+func (r *Reader) Err() error { return r.err }
+
+// Line returns the line of the file on which the current row begins.
+func (r *Reader) Line() int {
+	line, _ := r.rows.FieldPos(0)
+	return r.dialect.linesBefore + line
+}
+
+// Errorf returns an error at the current row.
+func (r *Reader) Errorf(format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %w", r.name, r.Line(), fmt.Errorf(format, args...))
+}
+
+// CellError returns an error that shows a cell of the current row, and then the problem.
+func (r *Reader) CellError(column int, problem string) error {
+	return r.Errorf("column %.60q: %.60q %s", r.Columns[column], r.Text(column), problem)
+}
+
+// Text returns a cell of the current row, without space around it. It shares
+// memory with the whole row.
+func (r *Reader) Text(column int) string {
+	if column >= len(r.row) {
+		return ""
+	}
+	return clean(r.row[column])
+}
+
+// clean also drops the apostrophe that keeps a cell from being taken for a formula.
+func clean(cell string) string {
+	cell = strings.TrimSpace(cell)
+	if len(cell) > 2 && cell[0] == '\'' && strings.Contains("=+-@", cell[1:2]) {
+		return cell[1:]
+	}
+	return cell
+}
+
+func filled(cells []string) (n int) {
+	for _, cell := range cells {
+		if strings.TrimSpace(cell) != "" {
+			n++
+		}
+	}
+	return n
+}
+
+// named returns the number of columns up to the last that has a name.
+func named(columns []string) int {
+	n := len(columns)
+	for n > 0 && columns[n-1] == "" {
+		n--
+	}
+	return n
+}
+
+// rowLimit bounds what one row can read, which encoding/csv does not.
+type rowLimit struct {
+	io.Reader
+	left   int
+	bareCR bool
+}
+
+func (l *rowLimit) Read(p []byte) (int, error) {
+	if l.left <= 0 {
+		return 0, io.ErrShortBuffer
+	}
+	n, err := l.Reader.Read(p)
+	if l.left -= n; l.bareCR {
+		replaceCR(p[:n])
+	}
+	return n, err
+}
