@@ -45,6 +45,12 @@ type Device interface {
 	Close() error
 }
 
+// RowReader is a device that reads a few rows faster than a whole bank.
+type RowReader interface {
+	// ReadRows is ReadBank, but may leave out the rows that changes do not name.
+	ReadRows(ctx context.Context, program *ir.Program, bank Bank, changes []Change) (ir.Contents, error)
+}
+
 // Writer is the writes of an update. Each has taken effect when it returns.
 type Writer interface {
 	WriteHeader(ctx context.Context, bank Bank, header Header) error

@@ -4,31 +4,41 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"io"
 	"slices"
 
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
 
-	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/traffic"
 )
 
-func (c *Client) read(ctx context.Context, what string, wanted ...*p4v1.Entity) ([]*p4v1.Entity, error) {
-	ctx, cancel := c.deadline(ctx)
-	defer cancel()
-	responses, err := c.rpc.Read(ctx, &p4v1.ReadRequest{DeviceId: c.options.DeviceID, Entities: wanted})
-	var entities []*p4v1.Entity
-	for err == nil {
-		var response *p4v1.ReadResponse
-		response, err = responses.Recv()
+func (c *Client) read(ctx context.Context, what string, wanted ...*p4v1.Entity) (entities []*p4v1.Entity, err error) {
+	var responses []*p4v1.ReadResponse
+	if err := readInto(ctx, c, what, wanted, &responses); err != nil {
+		return nil, err
+	}
+	for _, response := range responses {
 		entities = append(entities, response.GetEntities()...)
 	}
-	if !errors.Is(err, io.EOF) {
-		return nil, c.explain("reading "+what, err)
-	}
 	return entities, nil
+}
+
+// readInto appends the answers to a Read, as messages of any type.
+func readInto[Message any](ctx context.Context, c *Client, what string, wanted []*p4v1.Entity, responses *[]*Message) error {
+	ctx, cancel := c.deadline(ctx)
+	defer cancel()
+	stream, err := c.rpc.Read(ctx, &p4v1.ReadRequest{DeviceId: c.options.DeviceID, Entities: wanted})
+	for err == nil {
+		response := new(Message)
+		if err = stream.RecvMsg(response); err == nil {
+			*responses = append(*responses, response)
+		}
+	}
+	if !errors.Is(err, io.EOF) {
+		return c.explain("reading "+what, err)
+	}
+	return nil
 }
 
 // State implements device.Device.
@@ -82,43 +92,6 @@ func (s *schema) decodeState(state *device.State, entry *p4v1.TableEntry) {
 	case s.forwarding:
 		state.Forwarding[uint32(t.key(entry, 0))] = uint32(parameter(0))
 	}
-}
-
-// ReadBank implements device.Device.
-func (c *Client) ReadBank(ctx context.Context, program *ir.Program, bank device.Bank) (ir.Contents, error) {
-	s, err := c.schema(ctx)
-	if err != nil {
-		return nil, err
-	}
-	contents, tables := ir.Contents{}, map[uint32]*modelTable{}
-	var wanted []*p4v1.Entity
-	for _, shape := range program.Tables {
-		t, err := s.modelTable(shape)
-		if err != nil {
-			return nil, err
-		}
-		// P4Runtime cannot select by a part of the key, so both banks come.
-		tables[t.id()], contents[shape.Name], wanted = t, make([]ir.Row, shape.Rows()), append(wanted, tableEntity(t.entry()))
-	}
-	entities, err := c.read(ctx, fmt.Sprintf("bank %d", bank), wanted...)
-	if err != nil {
-		return nil, err
-	}
-	for _, entity := range entities {
-		entry := entity.GetTableEntry()
-		t := tables[entry.GetTableId()]
-		if t == nil || t.key(entry, 0) != uint64(bank) {
-			continue
-		}
-		index, rows := t.index(entry), contents[t.shape.Name]
-		if t.shape.Kind == ir.Ranges && (index < 0 || rows[index] != nil) {
-			return nil, fmt.Errorf("table %s has an %s that wiresum did not write; delete it", t.name(), t.describe(entry))
-		}
-		if index >= 0 {
-			rows[index] = t.decode(entry)
-		}
-	}
-	return contents, nil
 }
 
 // Counters implements device.Device.

@@ -45,12 +45,8 @@ func (t *modelTable) encode(bank device.Bank, index int, row ir.Row) *p4v1.Table
 	if t.shape.Kind == ir.Ranges {
 		return t.with(t.rangeEntry(bank, row), uint64(index))
 	}
-	keys := []uint64{uint64(bank)}
-	for _, key := range t.shape.KeysOf(index) {
-		keys = append(keys, uint64(key))
-	}
 	if t.split {
-		return t.withBytes(t.entry(keys...), t.magnitudes(row, 1), t.magnitudes(row, -1))
+		return t.withBytes(t.keyEntry(bank, index), t.magnitudes(row, 1), t.magnitudes(row, -1))
 	}
 	cells := make([]uint64, len(row))
 	for i, cell := range row {
@@ -58,7 +54,15 @@ func (t *modelTable) encode(bank device.Bank, index int, row ir.Row) *p4v1.Table
 			cells[i] = 1<<(t.parameterBits(i)-1) | uint64(-cell)
 		}
 	}
-	return t.with(t.entry(keys...), cells...)
+	return t.with(t.keyEntry(bank, index), cells...)
+}
+
+func (t *modelTable) keyEntry(bank device.Bank, index int) *p4v1.TableEntry {
+	keys := []uint64{uint64(bank)}
+	for _, key := range t.shape.KeysOf(index) {
+		keys = append(keys, uint64(key))
+	}
+	return t.entry(keys...)
 }
 
 // rangeEntry pads the bounds to the key's width, since BMv2 takes a range of
@@ -95,12 +99,12 @@ func laneOf(word []byte, lane, width int) int64 {
 }
 
 // index returns the row that an entry is, or -1 if no packet can reach it.
-func (t *modelTable) index(entry *p4v1.TableEntry) int {
+func (t *modelTable) index(entry *rawEntry) int {
 	index := 0
 	for i, values := range t.shape.Keys {
-		key := t.key(entry, 1+i)
+		key := t.rawKey(entry, 1+i)
 		if t.shape.Kind == ir.Ranges {
-			key = t.parameter(entry, 0)
+			key = number(t.rawParameter(entry, 0))
 		}
 		if key >= uint64(values) {
 			return -1
@@ -110,26 +114,36 @@ func (t *modelTable) index(entry *p4v1.TableEntry) int {
 	return index
 }
 
-func (t *modelTable) decode(entry *p4v1.TableEntry) ir.Row {
+func (t *modelTable) decode(entry *rawEntry) ir.Row {
 	row := make(ir.Row, t.shape.Lanes)
 	switch {
 	case t.shape.Kind == ir.Ranges:
 		row[1] = t.shape.Largest()
-		if r := t.match(entry, 1).GetRange(); r != nil {
-			row[0], row[1] = int64(number(r.GetLow())), int64(number(r.GetHigh()))
+		if r, ok := find(entry.keys, 1, t.info.GetMatchFields()[1].GetId()); ok {
+			row[0], row[1] = int64(number(r.value)), int64(number(r.high))
 		}
 	case t.split:
-		plus, minus, width := t.parameterBytes(entry, 0), t.parameterBytes(entry, 1), t.parameterBits(0)/len(row)
+		plus, minus, width := t.rawParameter(entry, 0), t.rawParameter(entry, 1), t.parameterBits(0)/len(row)
 		for lane := range row {
 			row[lane] = laneOf(plus, lane, width) - laneOf(minus, lane, width)
 		}
 	default:
 		for i := range row {
-			row[i] = int64(t.parameter(entry, i))
+			row[i] = int64(number(t.rawParameter(entry, i)))
 			if sign := int64(1) << (t.parameterBits(i) - 1); t.shape.Kind == ir.Weights && row[i]&sign != 0 {
 				row[i] = sign - row[i]
 			}
 		}
 	}
 	return row
+}
+
+func (t *modelTable) rawKey(entry *rawEntry, key int) uint64 {
+	field, _ := find(entry.keys, key, t.info.GetMatchFields()[key].GetId())
+	return number(field.value)
+}
+
+func (t *modelTable) rawParameter(entry *rawEntry, parameter int) []byte {
+	field, _ := find(entry.parameters, parameter, t.action.GetParams()[parameter].GetId())
+	return field.value
 }

@@ -130,7 +130,7 @@ func (m *member) stage(ctx context.Context, b *bundle.Bundle, options Options) {
 			return nil, err
 		}
 		result := resultAt(d, state.Live)
-		if m.Fate = Unchanged; options.Force || !state.Holds(b) {
+		if m.Fate = Unchanged; p.needed(state, options) {
 			m.Fate, m.old, m.staged = Staged, placed{state.Live, state.Headers[state.Live.Bank]}, placed{p.target, p.header(true)}
 			result.Written, err = p.stage(ctx, d, session, state)
 		}

@@ -19,6 +19,7 @@ var ErrOtherProgram = errors.New("the bundle needs another program")
 // plan is where a bundle goes on a device, and what its entries are there.
 type plan struct {
 	bundle     *bundle.Bundle
+	hash       bundle.Hash // of its model, which takes a while to work out
 	target     device.Live
 	newClasses []device.Class
 	contents   ir.Contents // with the device's class ids
@@ -39,7 +40,7 @@ func newPlan(state *device.State, b *bundle.Bundle) (*plan, error) {
 	if highest == math.MaxUint32 {
 		return nil, errors.New("the device has used up its version numbers; replace its program")
 	}
-	p := &plan{bundle: b, target: device.Live{Bank: state.Live.Idle(), Version: highest + 1}}
+	p := &plan{bundle: b, hash: b.ModelHash(), target: device.Live{Bank: state.Live.Idle(), Version: highest + 1}}
 	ids, err := p.numberClasses(state)
 	if err != nil {
 		return nil, err
@@ -98,5 +99,10 @@ func (p *plan) header(sealed bool) device.Header {
 	if !sealed {
 		return device.Header{Version: p.target.Version}
 	}
-	return device.Header{Version: p.target.Version, Sealed: true, Hash: p.bundle.ModelHash()}
+	return device.Header{Version: p.target.Version, Sealed: true, Hash: p.hash}
+}
+
+// needed reports whether there is a model to write.
+func (p *plan) needed(state *device.State, options Options) bool {
+	return options.Force || state.Live.Version == 0 || state.Headers[state.Live.Bank] != device.Header{Version: state.Live.Version, Sealed: true, Hash: p.hash}
 }

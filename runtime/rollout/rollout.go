@@ -99,7 +99,7 @@ func update(ctx context.Context, d device.Device, session device.Session, b *bun
 		return nil, err
 	}
 	result := &Result{Previous: state.Live.Version}
-	if options.Force || !state.Holds(b) {
+	if p.needed(state, options) {
 		if result.Written, err = p.stage(ctx, d, session, state); err != nil {
 			return nil, err
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/internal/probe"
 	"github.com/wiresum/wiresum/internal/synth"
@@ -38,7 +39,7 @@ func (p *plan) stage(ctx context.Context, d device.Device, session device.Sessio
 		if err := session.WriteBank(ctx, program, bank, changes); err != nil {
 			return 0, err
 		}
-		if err := p.readBack(ctx, d); err != nil {
+		if err := p.readBack(ctx, d, changes); err != nil {
 			return 0, err
 		}
 	}
@@ -49,12 +50,25 @@ func (p *plan) stage(ctx context.Context, d device.Device, session device.Sessio
 	return len(changes), p.probe(ctx, probe.New(d, session, state, p.bundle, p.target))
 }
 
-func (p *plan) readBack(ctx context.Context, d device.Device) error {
-	held, err := d.ReadBank(ctx, p.bundle.Program, p.target.Bank)
+// readBack checks the rows that were written. The others were right when they
+// were read, under the same lock.
+func (p *plan) readBack(ctx context.Context, d device.Device, changes []device.Change) (err error) {
+	var held ir.Contents
+	if reader, ok := d.(device.RowReader); ok {
+		held, err = reader.ReadRows(ctx, p.bundle.Program, p.target.Bank, changes)
+	} else {
+		held, err = d.ReadBank(ctx, p.bundle.Program, p.target.Bank)
+	}
 	if err != nil {
 		return err
 	}
-	if wrong := p.changes(held); len(wrong) > 0 {
+	var wrong []device.Change
+	for _, change := range changes {
+		if change.Old = held[change.Table][change.Row]; !slices.Equal(change.Old, change.New) {
+			wrong = append(wrong, change)
+		}
+	}
+	if len(wrong) > 0 {
 		return fmt.Errorf("%w: %d rows read back wrong, the first in table %s: row %d is %v, not %v",
 			ErrCheckFailed, len(wrong), wrong[0].Table, wrong[0].Row, wrong[0].Old, wrong[0].New)
 	}

@@ -1,0 +1,95 @@
+package configfile
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/wiresum/wiresum/runtime/device"
+)
+
+const examples = "../../examples/deploy/"
+
+func TestTheExampleConfig(t *testing.T) {
+	want := &device.Config{Policy: device.Policy{Settle: 8}, Forwarding: map[uint32]uint32{0: 2, 2: 0}, Treatments: map[string]device.Treatment{
+		"mqtt": {Mark: true, DSCP: 46}, "amqp": {Mark: true, DSCP: 18}, "coap": {Mark: true, DSCP: 10, Steer: true, Port: 3}, "unknown": {},
+	}}
+	data, err := read(examples + "actions.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, text := range []string{string(data), "\uFEFF" + strings.ReplaceAll(string(data), "\n", "\r\n"), "---\n" + strings.ReplaceAll(string(data), "10", "010") + "---\n"} {
+		got, err := parseConfig("f", []byte(text))
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Errorf("%v\n%s", err, diff)
+		}
+	}
+}
+
+func TestInventoriesInherit(t *testing.T) {
+	if got, err := ReadInventory(examples+"fleet.yaml", Endpoint{}); err != nil || len(got) != 3 || got[2].DeviceID != 1 {
+		t.Errorf("the example is %+v, %v", got, err)
+	}
+	const text = "devices:\n- a:1\n- {address: '[::1]:2', device_id: 0, tls_ca: /own.pem}\ndefaults: {tls_ca: ca.pem}\n"
+	got, err := parseInventory("site/f", []byte(text), Endpoint{DeviceID: 5})
+	want := []Endpoint{{Address: "a:1", DeviceID: 5, CA: filepath.Join("site", "ca.pem"), Line: 2}, {Address: "[::1]:2", CA: "/own.pem", Line: 3}}
+	if diff := cmp.Diff(want, got); err != nil || diff != "" {
+		t.Errorf("%v\n%s", err, diff)
+	}
+}
+
+var badConfigs = map[string]string{
+	"# nothing\n":                          "f is empty",
+	"version: 2\nnews: 1":                  `f:1: version "2"`,
+	"policy:\n  setle: 3":                  `f:2: unknown key "setle"; here it can be act_on_midstream, settle`,
+	"policy: {settle: 0}":                  "from 1 to 65535",
+	"policy: {act_on_midstream: maybe}":    "true or false",
+	"classes:\n  a: {dscp: 64}":            "f:2: expected a DSCP",
+	"classes:\n  a: {dscp: 1, drop: true}": "f:2: a class that is dropped",
+	"classes:\n  a: drop\n  a: count":      `f:3: "a" is already on line 2`,
+	"classes: [a]":                         "found a list",
+	"forwarding: {1: 2, 01: 3}":            "forwarded twice",
+	"forwarding: {1: -2}":                  `found "-2"`,
+	"policy:\n---\nclasses:":               "f:3: a second YAML document",
+	"policy:\n\tsettle: 1":                 "line 2",
+}
+
+var badInventories = map[string]string{
+	"version: 1":                             "lists no devices",
+	"devices: a:1":                           "f:1: expected a list",
+	"devices:\n- a:1\n- b":                   "f:3: a device needs an address",
+	"devices:\n- {address: a:1, tls_key: k}": "f:2: tls_cert and tls_key go together",
+	"devices: &x [*x]":                       "found a list",
+}
+
+func TestErrorsGiveTheLine(t *testing.T) {
+	for text, want := range badConfigs {
+		if _, err := parseConfig("f", []byte(text)); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+	for text, want := range badInventories {
+		if _, err := parseInventory("f", []byte(text), Endpoint{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("%q: got %v, want %q", text, err, want)
+		}
+	}
+}
+
+func FuzzParse(f *testing.F) {
+	for _, seeds := range []map[string]string{badConfigs, badInventories} {
+		for text := range seeds {
+			f.Add([]byte(text))
+		}
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		_, configErr := parseConfig("name", data)
+		_, inventoryErr := parseInventory("name", data, Endpoint{})
+		for _, err := range []error{configErr, inventoryErr} {
+			if err != nil && !strings.HasPrefix(err.Error(), "name") {
+				t.Errorf("%q does not name the file", err)
+			}
+		}
+	})
+}
