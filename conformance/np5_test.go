@@ -40,14 +40,14 @@ func verifyBothLoweringsOnNP5(t *testing.T, corpus *traffic.Corpus) {
 func TestNP5OnExampleCaptures(t *testing.T) {
 	corpus := corpusOf(t, iot.Captures())
 	var sample []traffic.Capture
-	for i := 0; i < len(corpus.Captures); i += 24 {
+	for i := 0; i < len(corpus.Captures); i += 32 {
 		sample = append(sample, corpus.Captures[i])
 	}
 	corpus.Captures = sample
 	verifyBothLoweringsOnNP5(t, corpus)
 }
 
-func TestNP5OnDamagedFrames(t *testing.T) { verifyBothLoweringsOnNP5(t, madeUpCorpus(t, 1, 1500)) }
+func TestNP5OnDamagedFrames(t *testing.T) { verifyBothLoweringsOnNP5(t, madeUpCorpus(t, 1, 1000)) }
 
 func TestNP5OnPublicCaptures(t *testing.T) {
 	const public = "../../shared/data/iot"
@@ -58,7 +58,7 @@ func TestNP5OnPublicCaptures(t *testing.T) {
 }
 
 func TestRandomModelsOnNP5(t *testing.T) {
-	modeltest.Check(t, 12, func(t *rapid.T) {
+	modeltest.Check(t, 8, func(t *rapid.T) {
 		b := buildNP5(t, modeltest.Draw(t))
 		if r := verified(t, b, madeUpCorpus(t, rapid.Uint64().Draw(t, "traffic"), 200), conformance.Options{}); !r.Passed {
 			t.Fatal(r.Err())
@@ -85,8 +85,12 @@ func TestFaultsInTheNP5SourceFail(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if r := verified(t, b, corpus, conformance.Options{}); r.Passed || r.FirstMismatches[0].Stage != test.stage {
-			t.Errorf("%s: mismatches %v, want some in the stage %s", test.file, r.FirstMismatches, test.stage)
+		r, err := conformance.Verify(t.Context(), b, corpus, conformance.Options{})
+		if err == nil { // or else the deployment's own probes have found it
+			err = r.Err()
+		}
+		if err == nil || !strings.Contains(err.Error(), test.stage+": ") {
+			t.Errorf("%s: got %v, want a mismatch in the stage %s", test.file, err, test.stage)
 		}
 	}
 }

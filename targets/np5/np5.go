@@ -10,7 +10,6 @@ import (
 	"bytes"
 	"fmt"
 	"io/fs"
-	"path/filepath"
 
 	"google.golang.org/protobuf/proto"
 
@@ -70,13 +69,7 @@ func CheckSource(b *bundle.Bundle) error {
 // Assemble returns the image of a source file, which may include others from
 // its directory. Each error is a line that begins with its file and line.
 func Assemble(path string) ([]byte, error) {
-	dir, name := filepath.Split(path)
-	image, err := asm.Assemble(name, func(name string) ([]byte, error) {
-		if !filepath.IsLocal(name) {
-			return nil, fmt.Errorf("%q lies outside the main file's directory", name)
-		}
-		return jsonfile.Read(filepath.Join(dir, name))
-	})
+	image, err := asm.Assemble(path, jsonfile.Read)
 	if err != nil {
 		return nil, err
 	}

@@ -99,6 +99,8 @@ func (m *interpreter) packet(first bool, o *traffic.Observation) {
 	}
 }
 
+func TestMain(m *testing.M) { modeltest.Main(m) }
+
 func TestCodeEqualsTheReference(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		compiled := modeltest.Draw(t)

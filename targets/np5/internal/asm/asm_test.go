@@ -81,6 +81,7 @@ func TestErrorsNameTheirLine(t *testing.T) {
 		".frobnicate x":                   "no directive",
 		`.include "a.np5"`:                "only the main file",
 		`.include "absent.np5"`:           "does not exist",
+		`.include "../b.np5"`:             "outside",
 		".register big, 20000":            "16384 in all",
 		".counters d, 0":                  "0 entries",
 		strings.Repeat(" ", 5000):         "longer than",

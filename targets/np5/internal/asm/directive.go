@@ -3,6 +3,7 @@ package asm
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -52,9 +53,12 @@ func (a *assembler) include(name string) error {
 	if a.includes++; a.including || a.includes > maxIncludes {
 		return fmt.Errorf("only the main file can include others, and at most %d", maxIncludes)
 	}
+	if !filepath.IsLocal(name) {
+		return fmt.Errorf("%q lies outside the main file's directory", name)
+	}
 	a.including = true
 	defer func() { a.including = false }()
-	return a.file(name)
+	return a.file(filepath.Join(filepath.Dir(a.at.file), name))
 }
 
 func (a *assembler) enter(name string) error {
