@@ -8,11 +8,12 @@ import (
 	"github.com/wiresum/wiresum/traffic"
 )
 
-// builder appends to a program and its contents.
+// builder appends to a program, and notes how to fill its tables.
 type builder struct {
-	program  *ir.Program
-	contents ir.Contents
-	binned   []binnedAxis
+	*Compiled
+	binned []binnedAxis
+	fills  []func() // in order: a layer's rows depend on the scale of the one before
+	err    error    // of a fill
 }
 
 type binnedAxis struct {
@@ -20,10 +21,10 @@ type binnedAxis struct {
 	bin ir.Operand
 }
 
-func (b *builder) stage(s ir.Stage) { b.program.Stages = append(b.program.Stages, s) }
+func (b *builder) stage(s ir.Stage) { b.Program.Stages = append(b.Program.Stages, s) }
 
 func (b *builder) value(v ir.Value) string {
-	b.program.Values = append(b.program.Values, v)
+	b.Program.Values = append(b.Program.Values, v)
 	return v.Name
 }
 
@@ -32,14 +33,33 @@ func (b *builder) index(name string, count int) ir.Operand {
 	return ir.Operand{Value: b.value(ir.Value{Name: name, Storage: ir.Temporary, Lanes: 1, Width: ir.IndexWidth(count)})}
 }
 
-func (b *builder) table(t ir.Table, rows []ir.Row, keys ...ir.Operand) ir.Lookup {
-	b.program.Tables = append(b.program.Tables, t)
-	b.contents[t.Name] = rows
+func (b *builder) table(t ir.Table, keys ...ir.Operand) ir.Lookup {
+	b.Program.Tables = append(b.Program.Tables, t)
 	return ir.Lookup{Table: t.Name, Keys: keys}
 }
 
+func (b *builder) later(fill func()) { b.fills = append(b.fills, fill) }
+
+// fill gives a table all its rows, later.
+func (b *builder) fill(t ir.Table, row func(i int) ir.Row) {
+	b.later(func() {
+		for i := range t.Rows() {
+			b.Contents[t.Name] = append(b.Contents[t.Name], row(i))
+		}
+	})
+}
+
+func (b *builder) fillTables() error {
+	for _, fill := range b.fills {
+		if fill(); b.err != nil {
+			break
+		}
+	}
+	return b.err
+}
+
 func (b *builder) input(field traffic.Field) ir.Operand {
-	if b.program.Value(string(field)).Name == "" {
+	if b.Program.Value(string(field)).Name == "" {
 		b.value(ir.Value{Name: string(field), Storage: ir.Input, Lanes: 1, Width: field.Width()})
 	}
 	return ir.Operand{Value: string(field)}
@@ -68,7 +88,8 @@ func (b *builder) bin(axis traffic.Axis) ir.Operand {
 		ranges = append(ranges, ir.Row{int64(edge), t.Largest()})
 	}
 	out := b.index(in.Value+"_bin"+suffix, axis.Bins())
-	b.stage(ir.Bin{In: in, Table: b.table(t, ranges).Table, Out: out.Value})
+	b.stage(ir.Bin{In: in, Table: b.table(t).Table, Out: out.Value})
+	b.fill(t, func(bin int) ir.Row { return ranges[bin] })
 	b.binned = append(b.binned, binnedAxis{axis, out})
 	return out
 }
@@ -76,8 +97,8 @@ func (b *builder) bin(axis traffic.Axis) ir.Operand {
 // fit is the range pass: it gives a sum the narrowest lanes that can never
 // overflow. It runs once all the stages that add to the sum are there.
 func (b *builder) fit(sum string) (ir.Value, error) {
-	v := &b.program.Values[slices.IndexFunc(b.program.Values, func(v ir.Value) bool { return v.Name == sum })]
-	if v.Width = ir.WidthFor(b.program.Reach()[sum]); v.Width > ir.MaxWidth {
+	v := &b.Program.Values[slices.IndexFunc(b.Program.Values, func(v ir.Value) bool { return v.Name == sum })]
+	if v.Width = ir.WidthFor(b.Program.Reach()[sum]); v.Width > ir.MaxWidth {
 		return *v, fmt.Errorf("the %s would need %d bits each, and the limit is %d; use fewer bits per weight, fewer features or a shorter window", sum, v.Width, ir.MaxWidth)
 	}
 	return *v, nil

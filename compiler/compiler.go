@@ -3,7 +3,9 @@ package compiler
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/model"
@@ -22,10 +24,21 @@ const (
 	Paper Lowering = "paper"
 )
 
+// Tanh is what firmware has in place of tanh.
+type Tanh string
+
+// The stand-ins.
+const (
+	TanhAsSign  Tanh = "sign"  // no lookup, and far from tanh unless the sums are large
+	TanhAsTable Tanh = "table" // two lookups per unit, and close
+)
+
 // Options are the choices of a compilation. The zero Options are the defaults.
 type Options struct {
 	Lowering Lowering `json:"lowering"`
 	Format   Format   `json:"format"`
+	// Tanh is by default a table, unless the model or the lowering is the paper's.
+	Tanh Tanh `json:"tanh,omitempty"`
 	// NoRescale makes a weight that does not fit the format an error.
 	NoRescale bool `json:"no_rescale,omitempty"`
 	// Room makes the program large enough for later, larger models.
@@ -42,14 +55,23 @@ type Compiled struct {
 	Contents ir.Contents
 }
 
-// Compile compiles a model. The same input gives the same result.
-func Compile(m *model.Model, options Options) (*Compiled, error) {
-	c := &Compiled{Model: m, Options: options}
+// Budget says why a target cannot hold a program.
+type Budget func(*ir.Program) error
+
+// Compile compiles a model. The same input gives the same result. A model that
+// is over a budget is refused before any table is built.
+func Compile(m *model.Model, options Options, budgets ...Budget) (*Compiled, error) {
+	c := &Compiled{
+		Model: m, Options: options, Layers: make([]QuantizedLayer, max(1, len(m.Layers))),
+		Program: &ir.Program{Window: m.Window}, Contents: ir.Contents{},
+	}
+	b := &builder{Compiled: c}
 	for _, pass := range []func() error{
 		m.Validate,
 		c.completeOptions,
-		c.quantize,
-		c.lower,
+		b.lower,
+		func() error { return c.checkBudgets(append(budgets, hostBudget)) },
+		b.fillTables,
 		c.check,
 	} {
 		if err := pass(); err != nil {
@@ -62,14 +84,48 @@ func Compile(m *model.Model, options Options) (*Compiled, error) {
 func (c *Compiled) completeOptions() error {
 	o := &c.Options
 	o.Lowering, o.Format = cmp.Or(o.Lowering, Fused), cmp.Or(o.Format, DefaultFormat)
-	o.Room = o.Room.atLeast(roomOf(c.Model))
+	if o.Tanh == "" && slices.ContainsFunc(c.Model.Layers, func(l model.Layer) bool { return l.Activation == model.Tanh }) {
+		if o.Tanh = TanhAsTable; c.Model.SignForTanh || o.Lowering == Paper {
+			o.Tanh = TanhAsSign
+		}
+	}
 	switch {
 	case o.Lowering != Fused && o.Lowering != Paper:
 		return fmt.Errorf("there is no lowering %q; choose %s or %s", o.Lowering, Fused, Paper)
-	case o.Room.Units > model.MaxUnits || o.Room.Classes > model.MaxClasses:
-		return fmt.Errorf("room for %d units and %d classes is over the limits of %d and %d", o.Room.Units, o.Room.Classes, model.MaxUnits, model.MaxClasses)
+	case o.Tanh != "" && o.Tanh != TanhAsSign && o.Tanh != TanhAsTable:
+		return fmt.Errorf("tanh cannot be a %q; choose %s or %s", o.Tanh, TanhAsSign, TanhAsTable)
 	}
-	return o.Format.validate()
+	return errors.Join(o.Room.growFor(c.Model), o.Format.validate())
+}
+
+func (c *Compiled) checkBudgets(budgets []Budget) error {
+	for _, budget := range budgets {
+		if err := budget(c.Program); err != nil {
+			return fmt.Errorf("%w; %s", err, c.whatToShrink())
+		}
+	}
+	return nil
+}
+
+// maxCells keeps a bundle's entries within what can be read back.
+const maxCells = 1 << 25
+
+func hostBudget(p *ir.Program) error {
+	if cells := p.Cells(); cells > maxCells {
+		return fmt.Errorf("the tables would hold %d numbers, and the limit is %d", cells, maxCells)
+	}
+	return nil
+}
+
+func (c *Compiled) whatToShrink() string {
+	room := c.Options.Room
+	switch {
+	case c.Model.Kind == model.Forest:
+		return fmt.Sprintf("use fewer than %d trees, %d leaves in the largest or %d statistics, or reserve less", room.Trees, room.Leaves, len(c.Model.Statistics))
+	case len(c.Model.Statistics) > 0 || len(c.Model.Layers) > 2:
+		return "use fewer layers, units or inputs, or reserve less"
+	}
+	return "use fewer units, classes, features or bins, or reserve less"
 }
 
 // check catches the compiler's own faults: no model should fail it.

@@ -33,7 +33,8 @@ func compile(t *testing.T, m *model.Model, options compiler.Options) *compiler.C
 func rounded(c *compiler.Compiled) *model.Model {
 	m := *c.Model
 	m.Layers = slices.Clone(m.Layers)
-	for i, layer := range c.Layers {
+	for i := range c.Layers {
+		layer := &c.Layers[i]
 		reals := func(row ir.Row) (weights []float64) {
 			for _, cell := range row {
 				weights = append(weights, layer.Real(cell))
@@ -51,22 +52,25 @@ func rounded(c *compiler.Compiled) *model.Model {
 	return &m
 }
 
+func drawObservation(t *rapid.T) traffic.Observation {
+	size, flag := rapid.OneOf(rapid.Uint16Max(9), rapid.Uint16Max(1600), rapid.Uint16()), rapid.Uint16Max(1)
+	return traffic.Observation{
+		Size: size.Draw(t, "size"), Payload: size.Draw(t, "payload"), Position: size.Draw(t, "position"),
+		Direction: flag.Draw(t, "direction"), Transport: flag.Draw(t, "transport"), Midstream: flag.Draw(t, "midstream"),
+		Number: size.Draw(t, "number"), Headers: size.Draw(t, "headers"),
+		TTL: rapid.Uint16Max(255).Draw(t, "ttl"), TCPFlags: rapid.Uint16Max(255).Draw(t, "flags"),
+	}
+}
+
 func TestProgramEqualsTheRoundedFloatModel(t *testing.T) {
-	observation := rapid.Custom(func(t *rapid.T) traffic.Observation {
-		size, flag := rapid.OneOf(rapid.Uint16Max(9), rapid.Uint16Max(1600), rapid.Uint16()), rapid.Uint16Max(1)
-		return traffic.Observation{
-			Size: size.Draw(t, "size"), Payload: size.Draw(t, "payload"), Position: size.Draw(t, "position"),
-			Direction: flag.Draw(t, "direction"), Transport: flag.Draw(t, "transport"), Midstream: flag.Draw(t, "midstream"),
-		}
-	})
 	rapid.Check(t, func(t *rapid.T) {
 		compiled := modeltest.Draw(t)
-		flow := rapid.SliceOfN(observation, 45, 45).Draw(t, "flow")
+		flow := rapid.SliceOfN(rapid.Custom(drawObservation), 45, 45).Draw(t, "flow")
 		float, machine := rounded(compiled), ref.NewMachine(compiled.Program, compiled.Contents)
 		for length := 1; length <= len(flow); length += 4 {
 			want := float.Evaluate(flow[:length])
 			verdict, accumulators := machine.Evaluate(flow[:length])
-			for unit, sum := range want.Hidden {
+			for unit, sum := range want.Hidden[0] {
 				if got := compiled.Layers[0].Real(int64(accumulators[unit]) - int64(compiled.Program.State()[0].Offset())); got != sum {
 					t.Fatalf("after %d packets, unit %d is %v, want %v", length, unit, got, sum)
 				}
@@ -103,7 +107,7 @@ func TestALargeWeightIsRescaledOrRefusedButNeverClipped(t *testing.T) {
 	if want := []compiler.Rescale{{Layer: 2, Largest: 15.99999, Frac: 10}}; !slices.Equal(compiled.Rescales, want) {
 		t.Errorf("rescales %v, want %v", compiled.Rescales, want)
 	}
-	if layer := compiled.Layers[1]; math.Abs(layer.Real(layer.Weights[2][1])+16) > 1e-3 {
+	if layer := &compiled.Layers[1]; math.Abs(layer.Real(layer.Weights[2][1])+16) > 1e-3 {
 		t.Errorf("the weight became %v", layer.Real(layer.Weights[2][1]))
 	}
 	if _, err := compiler.Compile(m, compiler.Options{NoRescale: true}); err == nil || !strings.Contains(err.Error(), "layer 2") {
@@ -128,7 +132,7 @@ func TestBadOptions(t *testing.T) {
 	for want, options := range map[string]compiler.Options{
 		"no lowering":       {Lowering: "fast"},
 		"must be 2 to 24":   {Format: compiler.FormatOf(25)},
-		"over the limits":   {Room: compiler.Room{Units: 65}},
+		"over the limit":    {Room: compiler.Room{Units: 65}},
 		"would need 36 bit": {Format: compiler.FormatOf(24)},
 	} {
 		if _, err := compiler.Compile(long, options); err == nil || !strings.Contains(err.Error(), want) {

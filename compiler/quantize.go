@@ -42,15 +42,22 @@ func (f Format) validate() error {
 	return nil
 }
 
-// QuantizedLayer is a layer's weights as integers, in units of 2^-Frac.
+// QuantizedLayer is how firmware holds a layer, or the votes of a forest.
 type QuantizedLayer struct {
-	Frac    int
+	Value string // of the program, with the layer's sums; none if a table of verdicts has them folded in
+	Frac  int    // the integers are in units of 2^-Frac
+
+	// The weights in the format. They are nil where rows are worked out from the float weights.
 	Bias    ir.Row
 	Weights []ir.Row
+
+	rounding []float64  // the most that its own rows can put each unit off
+	highest  ir.Row     // the most that each unit can sum to
+	steps    *staircase // its activation, if that is a table
 }
 
 // Real returns the number that a sum of the layer's integers stands for.
-func (l QuantizedLayer) Real(sum int64) float64 { return math.Ldexp(float64(sum), -l.Frac) }
+func (l *QuantizedLayer) Real(sum int64) float64 { return math.Ldexp(float64(sum), -l.Frac) }
 
 // Rescale reports a layer whose largest weight did not fit the format, and
 // that was stored with fewer bits after the point instead of being clipped.
@@ -64,28 +71,29 @@ func (r Rescale) String() string {
 	return fmt.Sprintf("layer %d has a weight of %.4g, too large for the format; the layer was rescaled to %d bits after the point", r.Layer, r.Largest, r.Frac)
 }
 
-// quantize rounds every layer to the nearest number of the format.
-func (c *Compiled) quantize() error {
-	format := c.Options.Format
-	for i, layer := range c.Model.Layers {
-		largest := largestWeight(layer)
-		q := QuantizedLayer{Frac: format.Frac}
-		for math.Round(math.Ldexp(largest, q.Frac)) >= math.Ldexp(1, format.Bits-1) {
-			q.Frac--
+// quantize rounds a layer's weights to the nearest numbers of the format.
+func (c *Compiled) quantize(layer int) error {
+	format, float, q := c.Options.Format, c.Model.Layers[layer], &c.Layers[layer]
+	largest := largestWeight(float)
+	if q.Frac = fitFrac(largest, format.Frac, format.Bits-1); q.Frac != format.Frac {
+		if c.Options.NoRescale {
+			return fmt.Errorf("layer %d has a weight of %.4g, which does not fit %s bits; %d bits after the point would hold it", layer+1, largest, format, q.Frac)
 		}
-		if q.Frac != format.Frac {
-			if c.Options.NoRescale {
-				return fmt.Errorf("layer %d has a weight of %.4g, which does not fit %s bits; %d bits after the point would hold it", i+1, largest, format, q.Frac)
-			}
-			c.Rescales = append(c.Rescales, Rescale{i + 1, largest, q.Frac})
-		}
-		q.Bias = round(layer.Bias, q.Frac)
-		for _, row := range layer.Weights {
-			q.Weights = append(q.Weights, round(row, q.Frac))
-		}
-		c.Layers = append(c.Layers, q)
+		c.Rescales = append(c.Rescales, Rescale{layer + 1, largest, q.Frac})
+	}
+	q.Bias = round(float.Bias, q.Frac)
+	for _, row := range float.Weights {
+		q.Weights = append(q.Weights, round(row, q.Frac))
 	}
 	return nil
+}
+
+// fitFrac returns the most bits after the point, up to frac, with which a number fits a width.
+func fitFrac(largest float64, frac, width int) int {
+	for math.Round(math.Ldexp(largest, frac)) >= math.Ldexp(1, width) {
+		frac--
+	}
+	return frac
 }
 
 func largestWeight(layer model.Layer) float64 {

@@ -11,38 +11,96 @@ import (
 // Room is the size of the largest model that fits a program. Where it is less
 // than the compiled model needs, it grows.
 type Room struct {
-	Units   int `json:"units"`
 	Classes int `json:"classes"`
+
+	Units      int                      `json:"units,omitzero"` // of the first hidden layer
+	LaterUnits [model.MaxLayers - 2]int `json:"later_units,omitzero"`
+
+	Trees  int `json:"trees,omitzero"`
+	Leaves int `json:"leaves,omitzero"` // of any tree
+	Depth  int `json:"depth,omitzero"`
 }
 
-// SomeRoom asks ParseRoom for half as many units again, and twice the classes.
+func (r *Room) units(layer int) *int {
+	if layer == 0 {
+		return &r.Units
+	}
+	return &r.LaterUnits[layer-1]
+}
+
+// dimension is one number of a room, with what a model needs of it.
+type dimension struct {
+	name          string
+	size          *int
+	needed, limit int
+}
+
+func (r *Room) dimensions(m *model.Model) []dimension {
+	dimensions := []dimension{{"classes", &r.Classes, len(m.Classes), model.MaxClasses}}
+	for layer := range len(m.Layers) - 1 {
+		dimensions = append(dimensions, dimension{"units", r.units(layer), len(m.Layers[layer].Bias), model.MaxUnits})
+	}
+	if m.Kind != model.Forest {
+		return dimensions
+	}
+	leaves, depth := 2, 1
+	for _, tree := range m.Trees {
+		leaves, depth = max(leaves, len(tree.Leaves)), max(depth, tree.Depth())
+	}
+	return append(dimensions,
+		dimension{"trees", &r.Trees, len(m.Trees), model.MaxTrees},
+		dimension{"leaves", &r.Leaves, leaves, model.MaxLeaves},
+		dimension{"depth", &r.Depth, depth, model.MaxDepth})
+}
+
+func (r *Room) growFor(m *model.Model) error {
+	for _, d := range r.dimensions(m) {
+		if *d.size = max(*d.size, d.needed); *d.size > d.limit {
+			return fmt.Errorf("room for %d %s is over the limit of %d", *d.size, d.name, d.limit)
+		}
+	}
+	return nil
+}
+
+// SomeRoom asks ParseRoom for twice the classes, and half as much again of the rest.
 const SomeRoom = "some"
 
-// ParseRoom reads a list such as "units=48,classes=8", or SomeRoom, for a
-// valid model. The empty text is no room to spare.
+// ParseRoom reads a list such as "units=48,classes=8", or SomeRoom, for a valid
+// model. A forest has trees, leaves and depth. The empty text is no room to spare.
 func ParseRoom(text string, m *model.Model) (Room, error) {
-	room := roomOf(m)
-	if text == SomeRoom {
-		return Room{min((3*room.Units+1)/2, model.MaxUnits), min(2*room.Classes, model.MaxClasses)}, nil
+	var room Room
+	dimensions := room.dimensions(m)
+	for _, d := range dimensions {
+		if *d.size = d.needed; text == SomeRoom && d.name == "classes" {
+			*d.size = min(2*d.needed, d.limit)
+		} else if text == SomeRoom {
+			*d.size = min((3*d.needed+1)/2, d.limit)
+		}
 	}
-	sizes := map[string]*int{"units": &room.Units, "classes": &room.Classes}
+	if text == SomeRoom {
+		return room, nil
+	}
 	for pair := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ' ' }) {
-		name, number, _ := strings.Cut(pair, "=")
-		size, err := strconv.Atoi(number)
-		if err != nil || sizes[name] == nil {
-			return room, fmt.Errorf("cannot reserve %q; write it as in units=48,classes=8", pair)
+		if err := reserve(dimensions, pair); err != nil {
+			return room, err
 		}
-		if size < *sizes[name] {
-			return room, fmt.Errorf("cannot reserve %d %s, since the model has %d", size, name, *sizes[name])
-		}
-		*sizes[name] = size
 	}
 	return room, nil
 }
 
-// roomOf returns the room that a model needs.
-func roomOf(m *model.Model) Room { return Room{len(m.Layers[0].Bias), len(m.Classes)} }
-
-func (r Room) atLeast(other Room) Room {
-	return Room{max(r.Units, other.Units), max(r.Classes, other.Classes)}
+func reserve(dimensions []dimension, pair string) error {
+	name, number, _ := strings.Cut(pair, "=")
+	size, err := strconv.Atoi(number)
+	var have []string
+	known := false
+	for _, d := range dimensions {
+		have = append(have, fmt.Sprintf("%s=%d", d.name, d.needed))
+		if d.name == name && size >= d.needed {
+			*d.size, known = size, true
+		}
+	}
+	if err != nil || !known {
+		return fmt.Errorf("cannot reserve %q; the model has %s, and room is at least that", pair, strings.Join(have, ","))
+	}
+	return nil
 }

@@ -114,6 +114,8 @@ var p4Programs = []struct {
 	{"fused", modeltest.Paper(1), compiler.Fused, ""},
 	{"paper", modeltest.Paper(1), compiler.Paper, ""},
 	{"partial_sums", modeltest.Rich(1, 20, 4), compiler.Fused, ""},
+	{"forest", modeltest.Forest(1, 4, 5, 3), compiler.Fused, ""},
+	{"deep", modeltest.Deep(1, true, 3, 3, model.ReLU, model.Tanh), compiler.Fused, ""},
 	{"router", modeltest.Rich(1, 8, 3), compiler.Fused, routerProgram},
 }
 
@@ -154,8 +156,8 @@ func TestPublicCapturesOnTheSwitch(t *testing.T) {
 }
 
 func TestRandomModelsOnTheEmbeddedSwitch(t *testing.T) {
-	modeltest.Check(t, 12, func(t *rapid.T) {
-		b := buildP4(t, modeltest.Draw(t))
+	modeltest.Check(t, 16, func(t *rapid.T) {
+		b := buildP4(t, modeltest.DrawAny(t))
 		if r := verified(t, b, madeUpCorpus(t, rapid.Uint64().Draw(t, "traffic"), 200), conformance.Options{}); !r.Passed {
 			t.Fatal(r.Err())
 		}

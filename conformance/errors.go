@@ -9,7 +9,6 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/wiresum/wiresum/compiler"
-	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/model"
 )
 
@@ -34,55 +33,35 @@ type Spread struct {
 // fixed. One step can undo another, so they may add up to more than disagree.
 type Causes struct {
 	Rounding   int `json:"rounding"`   // weights in the format
-	Activation int `json:"activation"` // the sign in place of the model's activation
+	Activation int `json:"activation"` // a sign or table in place of the model's activation
 	Rule       int `json:"rule"`       // a margin in place of the model's rule
 }
 
 type errorStudy struct {
-	compiled *compiler.Compiled
-	classes  map[string]*[3]moments
-	causes   Causes
+	model     *model.Model
+	explainer *compiler.Explainer
+	classes   map[string]*[3]moments
+	causes    Causes
 }
 
 func newErrorStudy(compiled *compiler.Compiled) *errorStudy {
-	return &errorStudy{compiled: compiled, classes: map[string]*[3]moments{}}
+	return &errorStudy{model: compiled.Model, explainer: compiled.Explainer(), classes: map[string]*[3]moments{}}
 }
 
-func (s *errorStudy) add(label string, float model.Trace, fixed ref.Result) {
-	m, offset := s.compiled.Model, int64(s.compiled.Program.State()[0].Offset())
-	sums := make([]float64, len(float.Hidden))
-	for unit := range sums {
-		sums[unit] = s.compiled.Layers[0].Real(int64(fixed.Accumulators[unit]) - offset)
-	}
-	rounded, signed := s.finish(sums, m.Layers[0].Activation), s.finish(sums, model.Sign)
-	s.causes.Rounding += changed(float.Verdict, rounded.Verdict)
-	s.causes.Activation += changed(rounded.Verdict, signed.Verdict)
-	s.causes.Rule += changed(signed.Verdict, fixed.Verdict)
+func (s *errorStudy) add(label string, float model.Trace, accumulators []uint32) {
+	fixed, rule := s.explainer.Trace(accumulators), s.model.Decision
+	rounded, activated := rule.Decide(s.explainer.WithOwnActivations(fixed)), rule.Decide(fixed.Scores)
+	s.causes.Rounding += changed(float.Verdict, rounded)
+	s.causes.Activation += changed(rounded, activated)
+	s.causes.Rule += changed(activated, fixed.Verdict)
 
-	class := cmp.Or(label, float.Verdict.Name(m.Classes))
+	class := cmp.Or(label, float.Verdict.Name(s.model.Classes))
 	if s.classes[class] == nil {
 		s.classes[class] = &[3]moments{}
 	}
-	s.classes[class][0].add(relativeError(signed.Hidden, float.Hidden))
-	s.classes[class][1].add(relativeError(signed.Activated, float.Activated))
-	s.classes[class][2].add(relativeError(signed.Scores, float.Scores))
-}
-
-// finish runs the quantized output layer on the hidden sums, with the model's own rule.
-func (s *errorStudy) finish(sums []float64, activation model.Activation) model.Trace {
-	output := s.compiled.Layers[1]
-	t := model.Trace{Hidden: sums}
-	for _, bias := range output.Bias {
-		t.Scores = append(t.Scores, output.Real(bias))
-	}
-	for unit, sum := range sums {
-		t.Activated = append(t.Activated, activation.Apply(sum))
-		for class, weight := range output.Weights[unit] {
-			t.Scores[class] += t.Activated[unit] * output.Real(weight)
-		}
-	}
-	t.Verdict = s.compiled.Model.Decision.Decide(t.Scores)
-	return t
+	s.classes[class][0].add(relativeError(slices.Concat(fixed.Hidden...), slices.Concat(float.Hidden...)))
+	s.classes[class][1].add(relativeError(slices.Concat(fixed.Activated...), slices.Concat(float.Activated...)))
+	s.classes[class][2].add(relativeError(fixed.Scores, float.Scores))
 }
 
 func (s *errorStudy) table() []ClassErrors {

@@ -72,7 +72,7 @@ func (s *flowStudy) endCapture(capture traffic.Capture) {
 		if flow.floatVerdict == flow.target.Verdict {
 			s.agreeing++
 		}
-		s.errors.add(capture.Class, flow.float.Trace(), flow.fixed)
+		s.errors.add(capture.Class, flow.float.Trace(), flow.fixed.Accumulators)
 	}
 	s.splitter, s.open = traffic.Splitter{}, nil
 }

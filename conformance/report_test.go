@@ -24,7 +24,7 @@ import (
 // one whose lead of 2.17 passes softmax but not the margin.
 func threeFlows(t *testing.T, lowering compiler.Lowering) (*bundle.Bundle, *traffic.Corpus) {
 	m := &model.Model{
-		Kind: model.MLP, Classes: []string{"<a>", "b", "c"}, Window: 4, Decision: model.Decision{Rule: model.Softmax, Threshold: 0.1},
+		Kind: model.MLP, Classes: []string{"<a>", "b", "c"}, Window: 4, SignForTanh: true, Decision: model.Decision{Rule: model.Softmax, Threshold: 0.1},
 		Features: traffic.Features{{Name: "payload", Axes: []traffic.Axis{{Field: traffic.Payload, Edges: []uint16{1, 2}}}}},
 		Layers: []model.Layer{
 			{Activation: model.Tanh, Bias: []float64{0}, Weights: [][]float64{{3.5}, {0.25}, {-3.5}}},

@@ -8,23 +8,61 @@ import (
 	"github.com/wiresum/wiresum/traffic"
 )
 
-// Run follows one flow through a model in float64.
-type Run struct {
-	model   *Model
-	sums    []float64
-	packets int
-}
-
 // Trace holds every value on the way to a verdict.
 type Trace struct {
-	Hidden    []float64 // before the activation
-	Activated []float64
+	Hidden    [][]float64 // the sums of each hidden layer
+	Activated [][]float64
 	Scores    []float64
 	Verdict   Verdict
 }
 
+// Apply evaluates a valid model on its Inputs: counts of events, or statistics.
+func (m *Model) Apply(inputs []float64) Trace {
+	if m.Kind != Forest {
+		return m.finish(m.Layers[0].Sums(inputs))
+	}
+	scores := make([]float64, len(m.Classes))
+	for _, tree := range m.Trees {
+		floats.Add(scores, tree.Leaves[tree.Leaf(inputs)])
+	}
+	return Trace{Scores: scores, Verdict: m.Decision.Decide(scores)}
+}
+
+// Sums returns the layer's sums, before its activation.
+func (l Layer) Sums(inputs []float64) []float64 {
+	sums := slices.Clone(l.Bias)
+	for i, input := range inputs {
+		floats.AddScaled(sums, input, l.Weights[i])
+	}
+	return sums
+}
+
+// finish evaluates a network from the sums of its first layer on.
+func (m *Model) finish(sums []float64) (t Trace) {
+	for i, next := range m.Layers[1:] {
+		activated := make([]float64, len(sums))
+		for unit, sum := range sums {
+			activated[unit] = m.Layers[i].Activation.Apply(sum)
+		}
+		t.Hidden, t.Activated, sums = append(t.Hidden, sums), append(t.Activated, activated), next.Sums(activated)
+	}
+	t.Scores, t.Verdict = sums, m.Decision.Decide(sums)
+	return t
+}
+
+// Run follows one flow through a model in float64.
+type Run struct {
+	model      *Model
+	packets    int
+	sums       []float64 // of the first layer, for a model with features
+	statistics []uint32  // for one with statistics
+}
+
 // NewRun starts a flow. The model must be valid.
 func (m *Model) NewRun() *Run {
+	if len(m.Statistics) > 0 {
+		return &Run{model: m, statistics: m.Statistics.Initial()}
+	}
 	return &Run{model: m, sums: slices.Clone(m.Layers[0].Bias)}
 }
 
@@ -34,6 +72,7 @@ func (r *Run) Observe(o *traffic.Observation) {
 		return
 	}
 	r.packets++
+	r.model.Statistics.Observe(r.statistics, o)
 	var events [traffic.MaxFeatures]int
 	for _, event := range r.model.Features.AppendEvents(events[:0], o) {
 		floats.Add(r.sums, r.model.Layers[0].Weights[event])
@@ -42,14 +81,14 @@ func (r *Run) Observe(o *traffic.Observation) {
 
 // Trace evaluates the model on the packets so far.
 func (r *Run) Trace() Trace {
-	hidden, output := r.model.Layers[0], r.model.Layers[1]
-	t := Trace{Hidden: slices.Clone(r.sums), Activated: make([]float64, len(r.sums)), Scores: slices.Clone(output.Bias)}
-	for unit, sum := range r.sums {
-		t.Activated[unit] = hidden.Activation.Apply(sum)
-		floats.AddScaled(t.Scores, t.Activated[unit], output.Weights[unit])
+	if r.statistics == nil {
+		return r.model.finish(slices.Clone(r.sums))
 	}
-	t.Verdict = r.model.Decision.Decide(t.Scores)
-	return t
+	inputs := make([]float64, len(r.statistics))
+	for i, value := range r.statistics {
+		inputs[i] = float64(value)
+	}
+	return r.model.Apply(inputs)
 }
 
 // Evaluate runs a whole flow and returns the trace of its last verdict.

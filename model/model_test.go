@@ -25,7 +25,7 @@ func TestVersion1OpensAndEvaluates(t *testing.T) {
 	small, large := traffic.Observation{Payload: 9}, traffic.Observation{Payload: 10, Direction: 1}
 	// The third packet lies outside the window of two.
 	trace := m.Evaluate([]traffic.Observation{small, large, large})
-	if want := []float64{0.25 + 1 - 2, -0.5 + 0.5 + 0.25}; !slices.Equal(trace.Hidden, want) {
+	if want := []float64{0.25 + 1 - 2, -0.5 + 0.5 + 0.25}; !slices.Equal(trace.Hidden[0], want) {
 		t.Errorf("hidden sums %v, want %v", trace.Hidden, want)
 	}
 	if want := 0.5 + 2*math.Tanh(-0.75) + math.Tanh(0.25); math.Abs(trace.Scores[0]-want) > 1e-15 {

@@ -61,7 +61,12 @@ func TestObservations(t *testing.T) {
 	flows, _ := readFlows(8, append(conversation("sSdAD"), udpIn6)...)
 	expect := func(f traffic.Flow, steps []traffic.Step, want ...traffic.Observation) {
 		t.Helper()
-		if got := f.AppendObservations(nil, steps); !slices.Equal(got, want) {
+		got := f.AppendObservations(nil, steps)
+		for i := range min(len(got), len(want)) {
+			step := steps[len(steps)-len(want)+i]
+			want[i].Number, want[i].Headers, want[i].TTL, want[i].TCPFlags = uint16(i+1), want[i].Size-14-want[i].Payload, uint16(step.TTL), uint16(step.Flags)
+		}
+		if !slices.Equal(got, want) {
 			t.Errorf("got %+v\nwant %+v", got, want)
 		}
 	}

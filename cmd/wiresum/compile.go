@@ -49,6 +49,11 @@ func (f *compileFlags) build(ctx context.Context, compiled *compiler.Compiled) (
 	return nil, fmt.Errorf("there is no target %q; choose %s", f.target, targetNames)
 }
 
+// budgets refuse a model that is too large for a target, before any table is built.
+var budgets = map[bundle.Target][]compiler.Budget{
+	bundle.BMv2: {bmv2.Budget},
+}
+
 const targetNames = "bmv2, np5, xdp or native"
 
 func compileCommand(c *console) *cobra.Command {
@@ -87,16 +92,17 @@ BUNDLE is a directory; for bmv2, the P4 is BUNDLE/main.p4.`,
 	flags.StringVar((*string)(&f.options.Lowering), "lowering", string(compiler.Fused), "fused, or paper for the method of Pant et al.")
 	flags.IntVar(&f.options.Format.Bits, "bits", compiler.DefaultFormat.Bits, "bits of a weight, with its sign")
 	flags.IntVar(&f.options.Format.Frac, "frac", 0, "of those, the bits after the point (default: all but three)")
+	flags.StringVar((*string)(&f.options.Tanh), "tanh", "", "stand-in for tanh: `table`, or sign (the default for the paper's model)")
 	flags.BoolVar(&f.options.NoRescale, "no-rescale", false, "fail if a weight does not fit, instead of rescaling its layer")
 	flags.IntVar(&f.frame.Slots, "slots", bundle.DefaultSlots, "size of the flow table, a power of two")
 	flags.DurationVar(&idle, "idle", bundle.DefaultIdle, "quiet time after which a flow can lose its slot")
 	flags.StringVar((*string)(&f.frontend), "frontend", string(frontend.Builtin), "P4 compiler for bmv2: builtin or p4c")
-	flags.StringVar(&f.reserve, "reserve", "", "leave `room` for larger models: alone, or as in --reserve=units=48,classes=8")
+	flags.StringVar(&f.reserve, "reserve", "", "leave `room` for larger models: alone, or as in --reserve=units=48,classes=8 or trees=40,leaves=256,depth=12")
 	flags.Lookup("reserve").NoOptDefVal = compiler.SomeRoom
 	flags.StringVar(&f.like, "like", "", "keep the target, formats and room of this `BUNDLE`, so that an update can replace it")
 	require(cmd, "output")
 	cmd.MarkFlagsOneRequired("target", "like")
-	for _, kept := range []string{"lowering", "bits", "frac", "slots", "idle", "reserve"} {
+	for _, kept := range []string{"lowering", "tanh", "bits", "frac", "slots", "idle", "reserve"} {
 		cmd.MarkFlagsMutuallyExclusive("like", kept)
 	}
 	return cmd
@@ -107,7 +113,7 @@ func (f *compileFlags) compile(ctx context.Context, c *console, m *model.Model, 
 	if err != nil {
 		return nil, err
 	}
-	compiled, err := compiler.Compile(m, f.options)
+	compiled, err := compiler.Compile(m, f.options, budgets[f.target]...)
 	if err != nil {
 		return nil, err
 	}

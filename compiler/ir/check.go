@@ -1,10 +1,8 @@
 package ir
 
 import (
-	"errors"
 	"fmt"
 	"regexp"
-	"slices"
 
 	"github.com/wiresum/wiresum/model"
 )
@@ -13,7 +11,7 @@ import (
 const (
 	maxLanes = 1 << 10
 	maxRows  = 1 << 20
-	maxParts = 1 << 12 // values, tables or stages
+	maxParts = 1 << 13 // values, tables or stages
 )
 
 // Names become identifiers in emitted code, so no user's text may be one.
@@ -198,49 +196,3 @@ func (s Verdict) check(c *checker) {
 
 // VerdictWidth is the width of a Classes table.
 const VerdictWidth = 8
-
-// CheckContents checks that contents fill the tables of a checked program, and
-// fit their formats.
-func (p *Program) CheckContents(contents Contents) error {
-	if len(contents) != len(p.Tables) {
-		return fmt.Errorf("rows for %d tables, where the program has %d", len(contents), len(p.Tables))
-	}
-	for _, t := range p.Tables {
-		rows := contents[t.Name]
-		if len(rows) > t.Rows() || len(rows) < t.Rows() && t.Kind != Ranges {
-			return fmt.Errorf("table %s has %d rows for %d keys", t.Name, len(rows), t.Rows())
-		}
-		for i, row := range rows {
-			if err := checkRow(t, row); err != nil {
-				return fmt.Errorf("table %s, row %d: %w", t.Name, i, err)
-			}
-		}
-		if t.Kind == Ranges && !covers(rows, t.Largest()) {
-			return fmt.Errorf("table %s: the ranges do not run from 0 to %d in order", t.Name, t.Largest())
-		}
-	}
-	return nil
-}
-
-func checkRow(t Table, row Row) error {
-	switch {
-	case len(row) != t.Lanes:
-		return fmt.Errorf("%d cells for %d lanes", len(row), t.Lanes)
-	case slices.Max(row) > t.Largest() || slices.Min(row) < -t.Largest():
-		return fmt.Errorf("a magnitude does not fit %d bits", t.Width)
-	case t.Kind != Weights && slices.Min(row) < 0:
-		return errors.New("a cell is negative")
-	}
-	return nil
-}
-
-func covers(ranges []Row, largest int64) bool {
-	var next int64
-	for _, r := range ranges {
-		if r[0] != next || r[1] < r[0] {
-			return false
-		}
-		next = r[1] + 1
-	}
-	return next == largest+1
-}

@@ -71,9 +71,11 @@ const (
 	// Classes rows are one model.Verdict. A device renumbers them to its own
 	// class ids, so nothing may compute with them.
 	Classes TableKind = "classes"
-	// Ranges row i is the least and the greatest value of bin i. The rows rise
-	// and cover every value of Width bits; there may be fewer than Keys[0].
+	// Ranges rows are a least and a greatest value, for each lane that is looked
+	// up, and the result is the row's number. There may be fewer than Keys[0].
 	Ranges TableKind = "ranges"
+	// Nodes rows are the tests of a tree. There may be fewer than Keys[0].
+	Nodes TableKind = "nodes"
 )
 
 // Table is the shape of a lookup table.

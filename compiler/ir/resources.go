@@ -20,8 +20,10 @@ func (p *Program) Resources(contents Contents) Resources {
 		if t.Kind == Weights {
 			cellBits++
 		}
-		r.Entries += len(contents[t.Name])
-		r.TableBits += len(contents[t.Name]) * t.Lanes * cellBits
+		for _, row := range contents[t.Name] {
+			r.Entries += min(1, len(row))
+			r.TableBits += len(row) * cellBits
+		}
 	}
 	for _, v := range p.State() {
 		r.StateBits += v.Lanes * v.Width
@@ -38,6 +40,13 @@ func (p *Program) Resources(contents Contents) Resources {
 			}
 		case SumRows:
 			r.Additions += 2 * len(s.Rows)
+		case Track:
+			for _, statistic := range s.Lanes {
+				r.Additions += 1 + len(statistic.When)
+			}
+		case Walk:
+			r.Lookups += s.Depth - 1
+			r.Additions += s.Depth
 		case Decide:
 			r.Additions += 2 * p.Value(s.Scores).Lanes
 		case SignedSum:
@@ -48,4 +57,22 @@ func (p *Program) Resources(contents Contents) Resources {
 		}
 	}
 	return r
+}
+
+// Entries returns the rows that one bank has room for.
+func (p *Program) Entries() int {
+	entries := 0
+	for _, t := range p.Tables {
+		entries += t.Rows()
+	}
+	return entries
+}
+
+// Cells returns the numbers in those rows.
+func (p *Program) Cells() int {
+	cells := 0
+	for _, t := range p.Tables {
+		cells += t.Rows() * t.Lanes
+	}
+	return cells
 }

@@ -5,7 +5,7 @@ import (
 	"fmt"
 )
 
-// Stage is one step of a program: one of the struct types below.
+// Stage is one step of a program: one of this package's struct types.
 type Stage interface {
 	// Kind is the stage's name in files and messages.
 	Kind() string
@@ -25,7 +25,8 @@ type Start struct {
 	Into string `json:"into"`
 }
 
-// Bin sets Out to the index of the row of a Ranges table that holds In.
+// Bin sets Out to the index of the row of a Ranges table that holds In. The
+// rows rise, and cover every value.
 type Bin struct {
 	In    Operand `json:"in"`
 	Table string  `json:"table"`
@@ -119,6 +120,10 @@ var stageDecoders = map[string]func([]byte) (Stage, error){
 	SignedSum{}.Kind():  decodeStage[SignedSum],
 	Pairwise{}.Kind():   decodeStage[Pairwise],
 	Verdict{}.Kind():    decodeStage[Verdict],
+	Track{}.Kind():      decodeStage[Track],
+	Digit{}.Kind():      decodeStage[Digit],
+	Walk{}.Kind():       decodeStage[Walk],
+	Match{}.Kind():      decodeStage[Match],
 }
 
 func decodeStage[S Stage](data []byte) (Stage, error) {

@@ -17,6 +17,7 @@ import (
 type Machine struct {
 	program  *ir.Program
 	contents ir.Contents
+	inputs   []ir.Value
 	state    []ir.Value
 	lanes    map[string][]uint32
 	values   map[string]ir.Value
@@ -31,6 +32,9 @@ func NewMachine(program *ir.Program, contents ir.Contents) *Machine {
 	}
 	for _, v := range program.Values {
 		m.values[v.Name], m.lanes[v.Name] = v, make([]uint32, v.Lanes)
+		if v.Storage == ir.Input {
+			m.inputs = append(m.inputs, v)
+		}
 	}
 	for _, t := range program.Tables {
 		m.tables[t.Name] = t
@@ -41,27 +45,48 @@ func NewMachine(program *ir.Program, contents ir.Contents) *Machine {
 // Step runs the program on a packet inside its flow's window, and updates the
 // flow's accumulators, of which there are Program.StateLanes.
 func (m *Machine) Step(accumulators []uint32, first bool, o *traffic.Observation) model.Verdict {
-	for _, v := range m.state {
-		m.lanes[v.Name], accumulators = accumulators[:v.Lanes], accumulators[v.Lanes:]
+	for _, v := range m.inputs {
+		m.lanes[v.Name][0] = uint32(o.Get(v.Field()))
 	}
-	for _, v := range m.program.Values {
-		if v.Storage == ir.Input {
-			m.lanes[v.Name][0] = uint32(o.Get(v.Field()))
-		}
-	}
-	var verdict model.Verdict
-	for _, stage := range m.program.Stages {
+	return m.run(accumulators, func(stage ir.Stage) {
 		switch s := stage.(type) {
 		case ir.Start:
 			if first {
 				m.zero(s.Into)
 				m.add(s.Into, m.row(s.Row), 1)
 			}
+		case ir.Accumulate:
+			m.add(s.Into, m.row(s.Row), 1)
+		case ir.Track:
+			if first {
+				copy(m.lanes[s.Into], s.Lanes.Initial())
+			}
+			s.Lanes.Observe(m.lanes[s.Into], o)
+		}
+	})
+}
+
+// Replay returns the verdict that follows from accumulators as they are, without a packet.
+func (m *Machine) Replay(accumulators []uint32) model.Verdict {
+	return m.run(accumulators, func(ir.Stage) {})
+}
+
+// run passes the stages that change accumulators to update.
+func (m *Machine) run(accumulators []uint32, update func(ir.Stage)) (verdict model.Verdict) {
+	for _, v := range m.state {
+		m.lanes[v.Name], accumulators = accumulators[:v.Lanes], accumulators[v.Lanes:]
+	}
+	for _, stage := range m.program.Stages {
+		switch s := stage.(type) {
 		case ir.Bin:
 			ranges, in := m.contents[s.Table], int64(m.get(s.In))
 			m.lanes[s.Out][0] = uint32(sort.Search(len(ranges), func(i int) bool { return in <= ranges[i][1] }))
-		case ir.Accumulate:
-			m.add(s.Into, m.row(s.Row), 1)
+		case ir.Digit:
+			m.digit(s)
+		case ir.Walk:
+			m.lanes[s.Out][0] = walk(m.lanes[s.In], m.contents[s.Table], int64(m.tables[s.Table].Rows()))
+		case ir.Match:
+			m.lanes[s.Out][0] = match(m.lanes[s.In], m.contents[s.Table])
 		case ir.Signs:
 			m.signs(s)
 		case ir.SumRows:
@@ -81,6 +106,8 @@ func (m *Machine) Step(accumulators []uint32, first bool, o *traffic.Observation
 			m.lanes[s.Out][0] = winner(m.lanes[s.Scores], s.Margin)
 		case ir.Verdict:
 			verdict = model.Verdict(m.row(s.Row)[0])
+		default:
+			update(stage)
 		}
 	}
 	return verdict
@@ -138,6 +165,36 @@ func (m *Machine) signs(s ir.Signs) {
 		signs |= m.topBit(s.First.Value, s.First.Lane+i) << i
 	}
 	m.lanes[s.Out][0] = signs
+}
+
+func (m *Machine) digit(s ir.Digit) {
+	digit := m.get(s.In) >> s.Low & (1<<m.values[s.Out].Width - 1)
+	if s.Rectified && m.topBit(s.In.Value, s.In.Lane) == 0 {
+		digit = 0
+	}
+	m.lanes[s.Out][0] = digit
+}
+
+func walk(lanes []uint32, nodes []ir.Row, firstLeaf int64) uint32 {
+	var at int64
+	for at < firstLeaf {
+		node := nodes[at]
+		if at = node[ir.NodeAbove]; int64(lanes[node[ir.NodeLane]]) <= node[ir.NodeThreshold] {
+			at = node[ir.NodeBelow]
+		}
+	}
+	return uint32(at - firstLeaf)
+}
+
+func match(lanes []uint32, boxes []ir.Row) uint32 {
+	return uint32(max(0, slices.IndexFunc(boxes, func(box ir.Row) bool {
+		for i, lane := range lanes {
+			if box == nil || int64(lane) < box[2*i] || int64(lane) > box[2*i+1] {
+				return false
+			}
+		}
+		return true
+	})))
 }
 
 func winner(scores []uint32, margin uint32) uint32 {

@@ -105,13 +105,14 @@ control RouterVerifyChecksum(inout headers_t hdr, inout metadata_t meta) {
 // wiresum: say what the packet is, in the classifier's terms.
 control Describe(in headers_t hdr, out wiresum_packet_t packet) {
     apply {
-        packet = { WIRESUM_NOT_TCP_OR_UDP, 0, 0, 0, 0, 0, 0, 0, 0, 0 };
+        packet = { WIRESUM_NOT_TCP_OR_UDP, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 };
         if (!hdr.ipv4.isValid()) {
             packet.skip = WIRESUM_NOT_IP;
         } else {
             packet.source = (bit<128>) hdr.ipv4.source;
             packet.destination = (bit<128>) hdr.ipv4.destination;
             packet.protocol = hdr.ipv4.protocol;
+            packet.ttl = hdr.ipv4.ttl;
             packet.ip_length = hdr.ipv4.total_length;
             if (hdr.tcp.isValid() && hdr.tcp.data_offset >= 5) {
                 packet.skip = WIRESUM_NOT_SKIPPED;

@@ -33,6 +33,9 @@ func (b *Bundle) Signature() Signature {
 			fmt.Fprintf(&s, " classes=%d", b.Program.Value(decide.Scores).Lanes)
 		}
 	}
+	if room := b.Options.Room; room.Trees > 0 {
+		fmt.Fprintf(&s, " trees=%d leaves=%d", room.Trees, room.Leaves)
+	}
 	fmt.Fprintf(&s, " bits=%d tables=%d rows=%d", weightBits, len(b.Program.Tables), rows)
 	return Signature(s.String())
 }
@@ -66,5 +69,5 @@ func (s Signature) Differences(needed Signature) []string {
 	case needed.Get("lowering") == "paper":
 		return []string{"the paper lowering has weights in its code"}
 	}
-	return []string{"the features differ"}
+	return []string{"the inputs, the layers or the depth differ"}
 }

@@ -27,6 +27,7 @@ type Batch struct {
 	Flows                           Column // made by Flow
 	Size, Payload, Position         Column
 	Direction, Transport, Midstream Column
+	Number, Headers, TTL, TCPFlags  Column
 }
 
 // Flow returns the entry of Batch.Flows for a packet of a flow.
@@ -50,10 +51,16 @@ func (b *Batch) Set(i int, flow uint32, o *traffic.Observation) {
 	b.Direction[i], b.Transport[i], b.Midstream[i] = uint32(o.Direction), uint32(o.Transport), uint32(o.Midstream)
 }
 
+// SetMore adds the fields that only a machine with WantsMore reads.
+func (b *Batch) SetMore(i int, o *traffic.Observation) {
+	b.Number[i], b.Headers[i], b.TTL[i], b.TCPFlags[i] = uint32(o.Number), uint32(o.Headers), uint32(o.TTL), uint32(o.TCPFlags)
+}
+
 func (b *Batch) fields() map[string]*Column {
 	return map[string]*Column{
 		string(traffic.Size): &b.Size, string(traffic.Payload): &b.Payload, string(traffic.Position): &b.Position,
 		string(traffic.Direction): &b.Direction, string(traffic.Transport): &b.Transport, string(traffic.Midstream): &b.Midstream,
+		string(traffic.Number): &b.Number, string(traffic.Headers): &b.Headers, string(traffic.TTL): &b.TTL, string(traffic.TCPFlags): &b.TCPFlags,
 	}
 }
 
@@ -64,6 +71,8 @@ type Machine struct {
 	Verdicts Column
 	// Capacity is the most packets that one Run takes.
 	Capacity int
+	// WantsMore says that each packet needs SetMore as well as Set.
+	WantsMore bool
 
 	steps []func(packets int)
 	state []*sum // the last to write each per-flow value

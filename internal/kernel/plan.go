@@ -17,16 +17,25 @@ type planner struct {
 
 	columns map[string]*Column
 	sums    map[string]*sum
-	open    map[string]bool // sums that have no step yet, and so take more terms
+	open    map[string]bool  // sums that have no step yet, and so take more terms
+	lanes   map[lane]*Column // that have been taken out of their rows
+}
+
+type lane struct {
+	of    *sum
+	index int
 }
 
 func plan(program *ir.Program, contents ir.Contents, set *Set, flows int) (*Machine, error) {
 	m := &Machine{Capacity: BatchSize}
-	p := &planner{m, program, contents, set, flows, m.fields(), map[string]*sum{}, map[string]bool{}}
+	p := &planner{m, program, contents, set, flows, m.fields(), map[string]*sum{}, map[string]bool{}, map[lane]*Column{}}
 	for _, stage := range program.Stages {
 		if err := p.stage(stage); err != nil {
 			return nil, err
 		}
+	}
+	for _, v := range program.Values {
+		m.WantsMore = m.WantsMore || slices.Contains([]*Column{&m.Number, &m.Headers, &m.TTL, &m.TCPFlags}, p.columns[v.Name])
 	}
 	for _, v := range program.State() {
 		m.state = append(m.state, p.sum(v.Name))
@@ -36,7 +45,7 @@ func plan(program *ir.Program, contents ir.Contents, set *Set, flows int) (*Mach
 }
 
 // stage has a case for each kind of stage.
-func (p *planner) stage(stage ir.Stage) error {
+func (p *planner) stage(stage ir.Stage) (err error) {
 	switch s := stage.(type) {
 	case ir.Start:
 		p.start(s)
@@ -44,6 +53,12 @@ func (p *planner) stage(stage ir.Stage) error {
 		p.columns[s.Out] = p.bin(p.operand(s.In), p.contents[s.Table])
 	case ir.Accumulate:
 		p.accumulate(s)
+	case ir.Track:
+		p.track(s)
+	case ir.Digit:
+		p.columns[s.Out] = p.digit(s)
+	case ir.Walk:
+		p.columns[s.Out], err = p.walk(s)
 	case ir.Signs:
 		p.columns[s.Out] = p.signs(s.First, p.program.Value(s.Out).Width)
 	case ir.SumRows:
@@ -63,7 +78,7 @@ func (p *planner) stage(stage ir.Stage) error {
 	default:
 		return fmt.Errorf("the native target has no kernel for a %s stage", stage.Kind())
 	}
-	return nil
+	return err
 }
 
 // column adds a step that fills a new column.
@@ -146,8 +161,15 @@ func (p *planner) operand(o ir.Operand) *Column {
 	if s == nil {
 		return p.columns[o.Value]
 	}
-	s.keep = true
-	return p.each(func(i int) uint32 { return s.row(s.out, i)[o.Lane] >> s.shift() })
+	if p.lanes[lane{s, o.Lane}] == nil {
+		s.keep = true
+		p.lanes[lane{s, o.Lane}] = p.column(func(out *Column, packets int) {
+			for i := range out[:packets] {
+				out[i] = s.out[i*s.lanes+o.Lane] >> s.shift()
+			}
+		})
+	}
+	return p.lanes[lane{s, o.Lane}]
 }
 
 func (p *planner) signs(first ir.Operand, count int) *Column {
@@ -156,6 +178,14 @@ func (p *planner) signs(first ir.Operand, count int) *Column {
 	case s == nil:
 		in, top := p.columns[first.Value], p.program.Value(first.Value).Width-1
 		return p.each(func(i int) uint32 { return in[i] >> top })
+	case len(s.terms) == 0: // statistics gather no signs
+		s.keep = true
+		return p.each(func(i int) (signs uint32) {
+			for n, value := range s.row(s.out, i)[first.Lane:][:count] {
+				signs |= value >> 31 << n
+			}
+			return signs
+		})
 	case first.Lane%blockLanes != 0 || (count%blockLanes != 0 && first.Lane+count != s.value.Lanes):
 		return p.column(func(out *Column, packets int) { extractSigns(out, s.signs, first.Lane, count, packets) })
 	}

@@ -16,7 +16,7 @@ import (
 
 // Paper returns the paper's 50-8-3 network with seeded random weights.
 func Paper(seed uint64) *model.Model {
-	m := &model.Model{Window: model.DefaultWindow, Features: traffic.PaperFeatures(), Decision: model.Decision{Rule: model.Softmax, Threshold: 0.1}}
+	m := &model.Model{Window: model.DefaultWindow, Features: traffic.PaperFeatures(), SignForTanh: true, Decision: model.Decision{Rule: model.Softmax, Threshold: 0.1}}
 	return fill(m, model.Tanh, 8, 3, uniform(seed, 2))
 }
 
@@ -41,25 +41,27 @@ func uniform(seed uint64, limit float64) weigher {
 	return func(int) float64 { return (2*random.Float64() - 1) * limit }
 }
 
+func row(length int, weight weigher) []float64 {
+	weights := make([]float64, length)
+	for i := range weights {
+		weights[i] = weight(i)
+	}
+	return weights
+}
+
+func layer(activation model.Activation, inputs, outputs int, weight weigher) model.Layer {
+	l := model.Layer{Activation: activation, Bias: row(outputs, weight)}
+	for range inputs {
+		l.Weights = append(l.Weights, row(outputs, weight))
+	}
+	return l
+}
+
 func fill(m *model.Model, activation model.Activation, units, classes int, weight weigher) *model.Model {
-	row := func(length int) []float64 {
-		weights := make([]float64, length)
-		for i := range weights {
-			weights[i] = weight(i)
-		}
-		return weights
-	}
-	layer := func(activation model.Activation, inputs, outputs int) model.Layer {
-		l := model.Layer{Activation: activation, Bias: row(outputs)}
-		for range inputs {
-			l.Weights = append(l.Weights, row(outputs))
-		}
-		return l
-	}
 	for class := range classes {
 		m.Classes = append(m.Classes, fmt.Sprintf("class%d", class))
 	}
-	m.Kind, m.Layers = model.MLP, []model.Layer{layer(activation, m.Features.Inputs(), units), layer(model.Identity, units, classes)}
+	m.Kind, m.Layers = model.MLP, []model.Layer{layer(activation, m.Features.Inputs(), units, weight), layer(model.Identity, units, classes, weight)}
 	return m
 }
 

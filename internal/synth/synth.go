@@ -2,6 +2,7 @@
 package synth
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math/rand/v2"
 	"net/netip"
@@ -17,6 +18,7 @@ type Frame struct {
 	Flags               uint8
 	Payload             int // what the IP header says; at most 16 bytes of it follow
 	VLANs               int
+	TTL                 uint8
 	OptionWords         int // of IPv4 options (4 bytes) or IPv6 destination options (8 bytes)
 }
 
@@ -43,7 +45,7 @@ func (f Frame) Bytes() []byte {
 
 func (f Frame) ipv4(carried int) []byte {
 	header := make([]byte, 20+4*f.OptionWords)
-	header[0], header[8], header[9] = 4<<4|byte(len(header)/4), 64, byte(f.Protocol)
+	header[0], header[8], header[9] = 4<<4|byte(len(header)/4), cmp.Or(f.TTL, 64), byte(f.Protocol)
 	binary.BigEndian.PutUint16(header[2:], uint16(len(header)+carried))
 	copy(header[12:], f.Source.Addr().AsSlice())
 	copy(header[16:], f.Destination.Addr().AsSlice())
@@ -53,7 +55,7 @@ func (f Frame) ipv4(carried int) []byte {
 
 func (f Frame) ipv6(carried int) []byte {
 	header := make([]byte, 40+8*f.OptionWords)
-	header[0], header[6], header[7] = 6<<4, byte(f.Protocol), 64
+	header[0], header[6], header[7] = 6<<4, byte(f.Protocol), cmp.Or(f.TTL, 64)
 	binary.BigEndian.PutUint16(header[4:], uint16(len(header)-40+carried))
 	copy(header[8:], f.Source.Addr().AsSlice())
 	copy(header[24:], f.Destination.Addr().AsSlice())
@@ -99,7 +101,8 @@ func Traffic(seed uint64, flows, packets int) []traffic.Record {
 		if !started[flow] && flow%4 != 0 || random.IntN(150) == 0 {
 			f.Flags, f.Payload = traffic.SYN, 0
 		}
-		started[flow] = true
+		started[flow], f.TTL = true, uint8(255-f.Payload%200)
+		f.Flags |= uint8(f.Payload) & (traffic.PSH | traffic.FIN)
 		if at += time.Duration(random.Int64N(int64(time.Millisecond))); random.IntN(100) == 0 {
 			at += 2 * time.Minute
 		}

@@ -12,7 +12,7 @@ import (
 // modelTable turns the rows of an IR table into entries and back. The first
 // key is the bank. How a target lays out a row shows in its action:
 //
-//	Ranges    the range is the second key, and the bin the one parameter
+//	Ranges    the ranges are the other keys, and the row's number the one parameter
 //	Weights   either "plus" and "minus", each with a lane per cell, lane 0 lowest;
 //	          or a parameter per cell, with the sign in its top bit
 //	others    a parameter per cell
@@ -25,13 +25,13 @@ type modelTable struct {
 func (s *schema) modelTable(shape ir.Table) (*modelTable, error) {
 	name := s.prefix + "model." + shape.Name
 	t := &modelTable{table: s.byName[name], shape: shape}
-	parameters := shape.Lanes
+	keys, parameters := len(shape.Keys), shape.Lanes
 	if shape.Kind == ir.Ranges {
-		parameters = 1
-	} else if t.has(1+len(shape.Keys), 2) && t.action.GetParams()[0].GetName() == "plus" {
+		keys, parameters = shape.Lanes/2, 1
+	} else if t.has(1+keys, 2) && t.action.GetParams()[0].GetName() == "plus" {
 		t.split, parameters = true, 2
 	}
-	if !t.has(1+len(shape.Keys), parameters) {
+	if !t.has(1+keys, parameters) {
 		return nil, fmt.Errorf("the program's table %s is missing or was changed", name)
 	}
 	return t, nil
@@ -68,16 +68,14 @@ func (t *modelTable) keyEntry(bank device.Bank, index int) *p4v1.TableEntry {
 // rangeEntry pads the bounds to the key's width, since BMv2 takes a range of
 // all ones in the bytes sent for the full range, which must be left out.
 func (t *modelTable) rangeEntry(bank device.Bank, row ir.Row) *p4v1.TableEntry {
-	entry, field := t.entry(uint64(bank)), t.info.GetMatchFields()[1]
+	entry := t.entry(uint64(bank))
 	entry.Priority = 1
-	if row[0] == 0 && row[1] == 1<<field.GetBitwidth()-1 {
-		return entry
+	for i, field := range t.info.GetMatchFields()[1:] {
+		if low, high := row[2*i], row[2*i+1]; low > 0 || high < t.shape.Largest() {
+			bounds := &p4v1.FieldMatch_Range{Low: padded(uint64(low), field.GetBitwidth()), High: padded(uint64(high), field.GetBitwidth())}
+			entry.Match = append(entry.Match, &p4v1.FieldMatch{FieldId: field.GetId(), FieldMatchType: &p4v1.FieldMatch_Range_{Range: bounds}})
+		}
 	}
-	bound := func(n int64) []byte { return padded(uint64(n), field.GetBitwidth()) }
-	entry.Match = append(entry.Match, &p4v1.FieldMatch{
-		FieldId:        field.GetId(),
-		FieldMatchType: &p4v1.FieldMatch_Range_{Range: &p4v1.FieldMatch_Range{Low: bound(row[0]), High: bound(row[1])}},
-	})
 	return entry
 }
 
@@ -118,9 +116,11 @@ func (t *modelTable) decode(entry *rawEntry) ir.Row {
 	row := make(ir.Row, t.shape.Lanes)
 	switch {
 	case t.shape.Kind == ir.Ranges:
-		row[1] = t.shape.Largest()
-		if r, ok := find(entry.keys, 1, t.info.GetMatchFields()[1].GetId()); ok {
-			row[0], row[1] = int64(number(r.value)), int64(number(r.high))
+		for i := range len(row) / 2 {
+			row[2*i+1] = t.shape.Largest()
+			if r, ok := find(entry.keys, 1+i, t.info.GetMatchFields()[1+i].GetId()); ok {
+				row[2*i], row[2*i+1] = int64(number(r.value)), int64(number(r.high))
+			}
 		}
 	case t.split:
 		plus, minus, width := t.rawParameter(entry, 0), t.rawParameter(entry, 1), t.parameterBits(0)/len(row)

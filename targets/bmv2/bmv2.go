@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/wiresum/wiresum/compiler"
+	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/p4text"
@@ -29,12 +30,40 @@ const (
 	P4InfoBinFile  = "p4info.bin"
 )
 
+// The most that a program may have. Every table is a lookup on each packet.
+const (
+	maxWordBits = 2048 // p4c's own limit
+	maxTables   = 1024
+	maxEntries  = 1 << 18
+	maxCells    = 1 << 23 // so that both banks fit the one message of a Read
+)
+
+// Budget is the compiler.Budget of this target.
+func Budget(p *ir.Program) error {
+	p = p.WithoutWalks()
+	for _, v := range p.Values {
+		if v.Lanes*v.Width > maxWordBits {
+			return fmt.Errorf("the %s need a word of %d bits, and p4c stops at %d", v.Name, v.Lanes*v.Width, maxWordBits)
+		}
+	}
+	if len(p.Tables) > maxTables || p.Entries() > maxEntries || p.Cells() > maxCells {
+		return fmt.Errorf("the model needs %d tables with %d entries of %d numbers, and bmv2's budget is %d, %d and %d",
+			len(p.Tables), p.Entries(), p.Cells(), maxTables, maxEntries, maxCells)
+	}
+	return nil
+}
+
 // Build compiles a model to a bundle, with the given P4 front end.
 func Build(ctx context.Context, compiled *compiler.Compiled, frame bundle.Frame, kind frontend.Kind) (*bundle.Bundle, error) {
+	if err := Budget(compiled.Program); err != nil {
+		return nil, err
+	}
 	b, err := bundle.New(bundle.BMv2, compiled, frame)
 	if err != nil {
 		return nil, err
 	}
+	// P4 can neither loop nor index a word, but it matches ranges.
+	b.Program, b.Contents = b.Program.WithoutWalks(), b.Program.Boxes(b.Contents)
 	if b.Files, err = Emit(b); err != nil {
 		return nil, err
 	}
@@ -46,10 +75,7 @@ var templates = template.Must(template.ParseFS(firmware.P4, "p4/*.tmpl"))
 
 // Emit returns the P4 sources for a bundle's program and frame, by file name.
 func Emit(b *bundle.Bundle) (map[string][]byte, error) {
-	e, err := newEmitter(b.Program)
-	if err != nil {
-		return nil, err
-	}
+	e := newEmitter(b.Program)
 	data := struct {
 		*bundle.Bundle
 		Model string

@@ -12,16 +12,11 @@ type emitter struct {
 	program      *ir.Program
 	declarations block
 	body         block
+	unpacked     map[string]bool // values whose lanes have been copied to range keys
 }
 
-func newEmitter(p *ir.Program) (*emitter, error) {
-	e := &emitter{program: p, declarations: block{depth: 1}, body: block{depth: 2}}
-	for _, v := range p.Values {
-		if bits := e.words(v)[0].Bits; bits > maxWordBits {
-			return nil, fmt.Errorf("the %s need a word of %d bits, and p4c stops at %d", v.Name, bits, maxWordBits)
-		}
-	}
-	return e, nil
+func newEmitter(p *ir.Program) *emitter {
+	return &emitter{program: p, declarations: block{depth: 1}, body: block{depth: 2}, unpacked: map[string]bool{}}
 }
 
 // block is indented P4.
@@ -85,9 +80,9 @@ func (e *emitter) control() string {
 }
 
 func (e *emitter) stateType(out *block) {
-	out.line("// What the model keeps per flow. A sum is stored plus an offset, so that its top")
-	out.line("// bit is set when it is zero or more. No weights of this format, in a whole")
-	out.line("// window, can overflow it.")
+	out.line("// What the model keeps per flow. A sum of weights is stored plus an offset, so")
+	out.line("// that its top bit is set when it is zero or more. No packets and no entries")
+	out.line("// can overflow a lane.")
 	out.line("struct wiresum_state_t {")
 	for _, v := range e.program.State() {
 		e.declare(out, v)

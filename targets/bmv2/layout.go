@@ -10,9 +10,6 @@ import (
 	"github.com/wiresum/wiresum/traffic"
 )
 
-// maxWordBits is the widest bit<W> that p4c accepts.
-const maxWordBits = 2048
-
 // word is one P4 variable, which holds a whole value or one of its lanes.
 type word struct {
 	Name string

@@ -17,6 +17,12 @@ func (e *emitter) stage(stage ir.Stage) {
 		e.bin(s)
 	case ir.Accumulate:
 		e.addRow(s.Row, e.program.Value(s.Into), false, "A packet raises one input of this feature by one, which adds that input's weights.")
+	case ir.Track:
+		e.track(s)
+	case ir.Digit:
+		e.digit(s)
+	case ir.Match:
+		e.match(s)
 	case ir.Signs:
 		e.signs(s)
 	case ir.SumRows:
@@ -38,8 +44,8 @@ func (e *emitter) stage(stage ir.Stage) {
 func (e *emitter) bin(s ir.Bin) {
 	in, out := e.program.Value(s.In.Value), e.program.Value(s.Out)
 	key := e.operand(s.In)
-	if in.Width%8 != 0 { // BMv2 compares ranges by whole bytes
-		key = fmt.Sprintf("(bit<%d>) %s", (in.Width+7)&^7, key)
+	if in.Width != rangeWidth(in.Width) {
+		key = fmt.Sprintf("(bit<%d>) %s", rangeWidth(in.Width), key)
 	}
 	e.body.line("%s", e.table(s.Table, fmt.Sprintf("The bin of the %s.", in.Name),
 		[]string{fmt.Sprintf("%s : range @name(%q);", key, in.Name)},

@@ -52,7 +52,7 @@ func NewClassifier(maxFlows int, bundles ...*bundle.Bundle) (*Classifier, error)
 	}
 	c := &Classifier{table: newFlowTable(maxFlows), flow: Flow{Verdicts: make([]model.Verdict, len(bundles))}}
 	for _, b := range bundles {
-		machine, err := kernel.New(b.Program, b.Contents, kernel.Best(), maxFlows+1)
+		machine, err := newMachine(b, kernel.Best(), maxFlows+1)
 		if err != nil {
 			return nil, err
 		}
@@ -111,6 +111,7 @@ func (c *Classifier) count(record *traffic.Record, p *traffic.Packet, emit func(
 	var o traffic.Observation
 	f.Count(p)
 	f.Describe(&o, p)
+	f.DescribeMore(&o, p)
 	for _, q := range c.models {
 		if f.Packets <= q.window {
 			q.push(index, f.Packets == 1, &o)
@@ -158,7 +159,9 @@ type queue struct {
 }
 
 func (q *queue) push(flow uint32, first bool, o *traffic.Observation) {
-	q.Set(q.waiting, kernel.Flow(flow, first), o)
+	if q.Set(q.waiting, kernel.Flow(flow, first), o); q.WantsMore {
+		q.SetMore(q.waiting, o)
+	}
 	if q.waiting++; q.waiting == q.Capacity {
 		q.flush()
 	}

@@ -66,7 +66,7 @@ func splitAndInterpret(t rapid.TB, records []traffic.Record, bundles ...*bundle.
 func TestClassifierSplitsAsTheTrainerDoes(t *testing.T) {
 	second := build(t, modeltest.Paper(1), bundle.Frame{Slots: 1})
 	rapid.Check(t, func(t *rapid.T) {
-		first, err := Build(modeltest.Draw(t), bundle.Frame{Slots: 1})
+		first, err := Build(modeltest.DrawAny(t), bundle.Frame{Slots: 1})
 		if err != nil {
 			t.Fatal(err)
 		}

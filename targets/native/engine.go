@@ -67,7 +67,7 @@ func newEngine(b *bundle.Bundle, set *kernel.Set) (*Engine, error) {
 	if slots > bundle.MaxSlots || bits.OnesCount(uint(slots)) != 1 || slots < 1 {
 		return nil, fmt.Errorf("a flow table cannot have %d slots", slots)
 	}
-	machine, err := kernel.New(b.Program, b.Contents, set, slots)
+	machine, err := newMachine(b, set, slots)
 	if err != nil {
 		return nil, err
 	}
@@ -157,6 +157,10 @@ func (e *Engine) admit(results []Result, records []traffic.Record) (admitted int
 		if f.Count(p); f.Packets <= e.window {
 			f.Describe(&o, p)
 			e.machine.Set(admitted, kernel.Flow(e.flowOf[i], f.Packets == 1), &o)
+			if e.machine.WantsMore {
+				f.DescribeMore(&o, p)
+				e.machine.SetMore(admitted, &o)
+			}
 			admitted++
 		}
 		results[i] = Result{Packets: f.Packets, Midstream: f.Midstream}

@@ -62,7 +62,7 @@ func checkEngines(t rapid.TB, b *bundle.Bundle, records []traffic.Record, call i
 func TestEnginesEqualTheInterpreter(t *testing.T) {
 	t.Logf("comparing the interpreter, portable and %s", kernel.Best().Name)
 	rapid.Check(t, func(t *rapid.T) {
-		b, err := Build(modeltest.Draw(t), bundle.Frame{
+		b, err := Build(modeltest.DrawAny(t), bundle.Frame{
 			Slots:            1 << rapid.IntRange(0, 8).Draw(t, "slot bits"),
 			IdleMicroseconds: rapid.SampledFrom([]time.Duration{time.Microsecond, time.Millisecond, time.Minute}).Draw(t, "idle").Microseconds(),
 		})
