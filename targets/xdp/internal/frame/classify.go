@@ -51,6 +51,7 @@ func classify(b *bundle.Bundle, m *infer.Model) (*bpfcode.Function, error) {
 	}}
 	c.begin()
 	c.findSlot()
+	c.fetchSlot()
 	c.claimSlot()
 	c.startFlow()
 	c.skip()
@@ -71,18 +72,19 @@ func classify(b *bundle.Bundle, m *infer.Model) (*bpfcode.Function, error) {
 
 func (c classifier) begin() {
 	c.Emit(asm.JEq.Imm(asm.R1, 0, "untreated"), asm.Mov.Reg(packetBase, asm.R1))
-	c.Lookup(xdpabi.CountersMap, packet(xdpabi.PacketProbe), "untreated")
-	c.Emit(asm.Mov.Reg(infer.CPU, asm.R0))
 	c.Load(asm.R1, packet(bpfcode.PacketSkip))
 	c.Emit(asm.JNE.Imm(asm.R1, 0, "skipped"))
-	c.Load(asm.R1, packet(half(xdpabi.PacketLive, 0)))
-	c.Emit(asm.JEq.Imm(asm.R1, 0, "no_model"))
+}
+
+func (c classifier) findCounters() {
+	c.Lookup(xdpabi.CountersMap, packet(xdpabi.PacketProbe), "untreated")
+	c.Emit(asm.Mov.Reg(infer.CPU, asm.R0))
 }
 
 // findSlot is xdpabi.Slot.
 func (c classifier) findSlot() {
 	sum, slotBits := asm.R0, int32(bits.TrailingZeros(uint(c.frame.Slots)))
-	c.Comment("Hash the key to a slot, and lock it.")
+	c.Comment("Hash the key to a slot.")
 	c.Emit(asm.Mov.Imm(sum, 0))
 	for i := range bpfcode.KeyWords.Length {
 		c.Load(asm.R1, packet(bpfcode.KeyWords.At(i)))
@@ -97,6 +99,28 @@ func (c classifier) findSlot() {
 	c.Store(packet(xdpabi.PacketSlot), sum)
 	c.Lookup(xdpabi.FlowsMap, packet(xdpabi.PacketSlot), "untreated")
 	c.Emit(asm.Mov.Reg(infer.Flow, asm.R0))
+}
+
+// fetchSlot starts the cache misses of all the slot's lines, and does what
+// needs no slot while they last. Then it takes the lock.
+func (c classifier) fetchSlot() {
+	const cacheLine, most = 64, 8
+	c.Comment("These loads only fetch the slot.")
+	last := min(c.model.Slot.Size(), most*cacheLine) - 8
+	for offset := xdpabi.FlowKey.Offset; offset < last+cacheLine; offset += cacheLine {
+		c.Load(asm.R1, flow(bpfcode.Field{Offset: min(offset, last), Size: 8}))
+	}
+	c.findCounters()
+	c.Comment("A probe brings its time, and the model that a new flow would get.")
+	c.Load(asm.R1, packet(xdpabi.PacketProbe))
+	c.Unless(asm.R1, asm.JNE, 0, func() {
+		c.Emit(asm.FnKtimeGetCoarseNs.Call())
+		c.Store(packet(xdpabi.PacketNow), asm.R0)
+		c.Symbol(asm.R1, xdpabi.ControlVariable)
+		c.Copy(packet(xdpabi.PacketLive), xdpabi.ControlLive.In(asm.R1), asm.R1)
+	})
+	c.Load(asm.R1, packet(half(xdpabi.PacketLive, 0)))
+	c.Emit(asm.JEq.Imm(asm.R1, 0, "no_model"))
 	c.Address(asm.R1, flow(xdpabi.FlowLock))
 	c.Emit(asm.FnSpinLock.Call())
 }
@@ -174,6 +198,8 @@ func (c classifier) skip() {
 	c.Emit(asm.Mov.Imm(asm.R1, int32(traffic.NoModel)))
 	c.Label("skipped")
 	c.Store(packet(bpfcode.PacketSkip), asm.R1)
+	c.findCounters()
+	c.Load(asm.R1, packet(bpfcode.PacketSkip))
 	c.Emit(asm.And.Imm(asm.R1, xdpabi.Skips-1), asm.LSh.Imm(asm.R1, 3), asm.Add.Reg(asm.R1, infer.CPU))
 	c.Increment(xdpabi.CountSkipped.In(asm.R1), asm.R2)
 	c.Label("untreated")

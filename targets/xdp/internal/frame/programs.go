@@ -26,9 +26,8 @@ func newProgram(name, section string, c bpfcode.Context, doc string) program {
 	p := program{&bpfcode.Function{Name: name, Section: section, Doc: doc}, c}
 	p.Comment("A struct packet lies at the top of the stack.")
 	p.Emit(asm.Mov.Reg(context, asm.R1))
-	for offset := 0; offset < xdpabi.Packet.Size(); offset += 8 {
-		p.Set(local(bpfcode.Field{Offset: offset, Size: 8}), 0)
-	}
+	p.Set(local(xdpabi.PacketRun), 0)
+	p.Set(local(xdpabi.PacketProbe), 0)
 	return p
 }
 
@@ -44,14 +43,6 @@ func (p program) findFrame() {
 	p.Load(bpfcode.FrameEnd, p.End.In(context))
 }
 
-// stamp gives real traffic its time, and the model that a new flow would get.
-func (p program) stamp() {
-	p.Emit(asm.FnKtimeGetCoarseNs.Call())
-	p.Store(local(xdpabi.PacketNow), asm.R0)
-	p.Symbol(asm.R1, xdpabi.ControlVariable)
-	p.Copy(local(xdpabi.PacketLive), xdpabi.ControlLive.In(asm.R1), asm.R1)
-}
-
 func (p program) classify() {
 	p.Address(asm.R1, local(bpfcode.KeyWords))
 	p.Emit(asm.Call.Label(classifierName))
@@ -62,7 +53,6 @@ func ingress() *bpfcode.Function {
 		"Takes what an interface receives. On a host it passes that on to the stack; as a bump in\nthe wire it sends it out of the other port.")
 	p.Emit(asm.FnXdpGetBuffLen.Call())
 	p.Store(local(bpfcode.PacketBytes), asm.R0)
-	p.stamp()
 	p.findFrame()
 	p.Parse(xdpabi.Packet)
 	p.classify()
@@ -93,7 +83,6 @@ func (p program) forward() {
 func egress() *bpfcode.Function {
 	p := newProgram(xdpabi.EgressProgram, bpfcode.TC, bpfcode.TCContext, "Takes what a host sends, which XDP does not see.")
 	p.Copy(local(bpfcode.PacketBytes), bpfcode.SkbLength.In(context), asm.R1)
-	p.stamp()
 	p.parseBuffer()
 	p.classifySegments()
 	p.treat(bpfcode.TCDrop)
@@ -124,24 +113,27 @@ func (p program) parseBuffer() {
 func (p program) classifySegments() {
 	remaining, size, count := asm.R7, asm.R8, asm.R9
 	p.Comment("A buffer that offload will cut into segments counts as those, since the model learnt from the wire.")
-	p.Load(remaining, local(bpfcode.PacketPayload))
+	p.Load(asm.R1, local(bpfcode.PacketSkip))
 	p.Load(size, bpfcode.SkbSegmentSize.In(context))
-	p.Emit(asm.JEq.Imm(size, 0, "last_segment"), asm.Mov.Imm(count, 1))
+	p.Emit(asm.JNE.Imm(asm.R1, 0, "whole"), asm.JEq.Imm(size, 0, "whole"), asm.Mov.Imm(count, 1))
+	p.Load(remaining, local(bpfcode.PacketPayload))
 	p.Label("segment")
 	p.Emit(asm.JLE.Reg(remaining, size, "last_segment"))
-	p.classifyWithPayload(size)
+	p.setPayload(size)
+	p.classify()
 	p.Emit(asm.Sub.Reg(remaining, size), asm.Add.Imm(count, 1), asm.JLT.Imm(count, maxSegments, "segment"))
 	p.Label("last_segment")
-	p.classifyWithPayload(remaining)
+	p.setPayload(remaining)
+	p.Label("whole")
+	p.classify()
 }
 
-func (p program) classifyWithPayload(payload asm.Register) {
+func (p program) setPayload(payload asm.Register) {
 	p.Load(asm.R1, local(bpfcode.PacketPayload))
 	p.Emit(asm.Mov.Reg(asm.R2, payload), asm.Sub.Reg(asm.R2, asm.R1))
 	for _, f := range []bpfcode.Field{bpfcode.PacketPayload, bpfcode.PacketLength, bpfcode.PacketBytes} {
 		p.AddTo(local(f), asm.R2, asm.R1)
 	}
-	p.classify()
 }
 
 // treat drops or marks the packet, as the classifier's result in R0 says.

@@ -1,0 +1,103 @@
+//go:build linux
+
+package xdpdevice_test
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"testing"
+
+	"github.com/wiresum/wiresum/compiler"
+	"github.com/wiresum/wiresum/compiler/ir"
+	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/internal/xdpabi"
+	"github.com/wiresum/wiresum/internal/xdptest"
+	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/targets/xdp"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+// deployCompiled relies on the probes of a deployment to compare with the reference.
+func deployCompiled(t *testing.T, compiled *compiler.Compiled) xdptest.Island {
+	b, err := xdp.Build(compiled, bundle.Frame{Slots: 64})
+	must(t, err)
+	_, island := deployed(t, b)
+	return island
+}
+
+// largestNetwork has the most features, axes, units and classes, which decide
+// the code. With WIRESUM_LARGEST set it also has the most cells, which takes gigabytes.
+func largestNetwork() *model.Model {
+	m, bins := modeltest.Rich(1, model.MaxUnits, model.MaxClasses), []int{2, 2, 2, 2, 2, 3}
+	if os.Getenv("WIRESUM_LARGEST") != "" {
+		bins = []int{4, 4, 4, 4, 8, 8}
+	}
+	m.Features, m.Window = nil, model.MaxWindow
+	for feature := range traffic.MaxFeatures {
+		f := traffic.Feature{Name: fmt.Sprint("feature", feature)}
+		for i, count := range bins {
+			axis := traffic.Axis{Field: []traffic.Field{traffic.Size, traffic.Payload, traffic.Position}[i%3]}
+			for edge := 1; edge < count; edge++ {
+				axis.Edges = append(axis.Edges, uint16(edge*(1+feature*len(bins)+i)))
+			}
+			f.Axes = append(f.Axes, axis)
+		}
+		m.Features = append(m.Features, f)
+	}
+	rows := m.Layers[0].Weights
+	m.Layers[0].Weights = slices.Repeat(rows, m.Features.Inputs()/len(rows)+1)[:m.Features.Inputs()]
+	return m
+}
+
+func TestTheVerifierAcceptsTheLargestNetwork(t *testing.T) {
+	xdptest.Require(t)
+	for _, lowering := range []compiler.Lowering{compiler.Fused, compiler.Paper} {
+		compiled, err := compiler.Compile(largestNetwork(), compiler.Options{Lowering: lowering})
+		must(t, err)
+		island := deployCompiled(t, compiled)
+		for _, name := range append([]string{xdpabi.ProbeProgram}, trafficPrograms...) {
+			info, err := island.Program(t, name).Info()
+			must(t, err)
+			size, _ := info.TranslatedSize()
+			walked, _ := info.VerifiedInstructions()
+			t.Logf("%s, %s: %d instructions, and the verifier walked %d", lowering, name, size/8, walked)
+			if int(walked) > 4*size/8 {
+				t.Error("at that rate the verifier would refuse programs within the budget")
+			}
+		}
+	}
+}
+
+// Sums are too wide for an index, so their bins are found by search.
+func TestBinsOfAnAccumulator(t *testing.T) {
+	compiled, err := compiler.Compile(modeltest.Rich(1, 4, 3), compiler.Options{})
+	must(t, err)
+	p := compiled.Program
+	sums := p.State()[0]
+	for _, bins := range []int{6, 11} { // the second leaves no row absent
+		const keys = 11
+		name := func(stem string) string { return fmt.Sprint(stem, bins) }
+		edges := ir.Table{Name: name("edges"), Kind: ir.Ranges, Keys: []int{keys}, Lanes: 2, Width: sums.Width}
+		weights := ir.Table{Name: name("by_bin"), Kind: ir.Weights, Keys: []int{keys}, Lanes: sums.Lanes, Width: 4}
+		ranges := []ir.Row{{0, edges.Largest()}}
+		for i := 1; i < bins; i++ {
+			edge := int64(sums.Offset()) + int64(i-4)*10000
+			ranges[i-1][1], ranges = edge-1, append(ranges, ir.Row{edge, edges.Largest()})
+		}
+		for i := range int64(keys) {
+			compiled.Contents[weights.Name] = append(compiled.Contents[weights.Name], ir.Row{i, -i, 1, 0})
+		}
+		compiled.Contents[edges.Name] = ranges
+		p.Tables = append(p.Tables, edges, weights)
+		p.Values = append(p.Values, ir.Value{Name: name("bin"), Storage: ir.Temporary, Lanes: 1, Width: ir.IndexWidth(keys)})
+		p.Stages = slices.Insert(p.Stages, len(p.Stages)-2, []ir.Stage{
+			ir.Bin{In: ir.Operand{Value: sums.Name, Lane: bins % sums.Lanes}, Table: edges.Name, Out: name("bin")},
+			ir.Accumulate{Row: ir.Lookup{Table: weights.Name, Keys: []ir.Operand{{Value: name("bin")}}}, Into: sums.Name},
+		}...)
+	}
+	must(t, p.Check())
+	must(t, p.CheckContents(compiled.Contents))
+	deployCompiled(t, compiled)
+}
