@@ -3,6 +3,9 @@ package main
 import (
 	"fmt"
 	"io"
+	"maps"
+	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -81,9 +84,13 @@ func printStability(w io.Writer, s accuracy.Stability) {
 
 func printForeign(w io.Writer, classes []accuracy.Foreign) {
 	if len(classes) > 0 {
-		fmt.Fprintln(w, "\nleft out of training\tflows\twrongly accepted")
+		fmt.Fprintln(w, "\nleft out of training\tflows\twrongly accepted\tas")
 	}
 	for _, class := range classes {
-		fmt.Fprintf(w, "%s\t%d\t%d\n", class.Name, class.Flows, class.Accepted)
+		var takers []string
+		for _, name := range slices.Sorted(maps.Keys(class.As)) {
+			takers = append(takers, fmt.Sprintf("%s %d", name, class.As[name]))
+		}
+		fmt.Fprintf(w, "%s\t%d\t%d\t%s\n", class.Name, class.Flows, class.Accepted, strings.Join(takers, ", "))
 	}
 }

@@ -58,6 +58,8 @@ type Foreign struct {
 	Name     string `json:"name"`
 	Flows    int    `json:"flows"`
 	Accepted int    `json:"accepted"` // given a class instead of unknown
+	// As counts those by the class that took them: a catch-all class is meant to.
+	As map[string]int `json:"as"`
 }
 
 // Evaluate scores a model on data, whose classes it matches by name. The
@@ -170,10 +172,11 @@ func (j *judge) follow(packets []traffic.Observation) outcome {
 }
 
 func (j *judge) foreign(name string, samples []traffic.Sample) Foreign {
-	f := Foreign{Name: name, Flows: len(samples)}
+	f := Foreign{Name: name, Flows: len(samples), As: map[string]int{}}
 	for _, sample := range samples {
-		if j.verdict(&sample.Flow, sample.Steps) != model.Unknown {
+		if verdict := j.verdict(&sample.Flow, sample.Steps); verdict != model.Unknown {
 			f.Accepted++
+			f.As[verdict.Name(j.model.Classes)]++
 		}
 	}
 	return f

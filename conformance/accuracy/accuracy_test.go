@@ -69,7 +69,7 @@ func TestEvaluate(t *testing.T) {
 		Baseline:       Baseline{"most common class", Score{Flows: 5, MacroF1: 4.0 / 9, Accuracy: 0.8}},
 		Stability:      Stability{Changes: 0.6, Reversed: 0.2, SettledBy: 3},
 		FloatAgreement: 1,
-		Foreign:        []Foreign{{Name: "new", Flows: 2, Accepted: 1}},
+		Foreign:        []Foreign{{Name: "new", Flows: 2, Accepted: 1, As: map[string]int{"b": 1}}},
 	}
 	if diff := cmp.Diff(want, got, cmpopts.EquateApprox(0, 1e-12)); diff != "" {
 		t.Error(diff)

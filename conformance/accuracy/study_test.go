@@ -8,6 +8,7 @@ import (
 	"sync"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
 	"pgregory.net/rapid"
 
 	"github.com/wiresum/wiresum/model"
@@ -98,8 +99,9 @@ func TestLeaveOut(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if want := []Foreign{{"a", 8, 8}, {"b", 8, 8}, {"c", 1, 0}}; !slices.Equal(study.LeftOut, want) {
-		t.Errorf("got %v, want %v", study.LeftOut, want)
+	want := []Foreign{{"a", 8, 8, map[string]int{"b": 8}}, {"b", 8, 8, map[string]int{"c": 8}}, {"c", 1, 0, map[string]int{}}}
+	if diff := cmp.Diff(want, study.LeftOut); diff != "" {
+		t.Error(diff)
 	}
 	rest := withoutClass(threeClasses(), 0)
 	if !slices.Equal(rest.Classes, []string{"b", "c"}) || len(rest.Samples) != 9 || len(samplesOf(rest, 0)) != 8 {

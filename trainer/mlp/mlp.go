@@ -90,7 +90,7 @@ func (o Options) blankModel(classes []string) (*model.Model, error) {
 		m.Features, m.Decision = defaultFeatures(), model.Decision{Rule: model.Margin, Threshold: defaultMargin}
 	case Paper:
 		m.Features, m.Decision = traffic.PaperFeatures(), model.Decision{Rule: model.Softmax, Threshold: paperThreshold}
-		units, activation = cmp.Or(o.Hidden, paperUnits), model.Tanh
+		units, activation, m.SignForTanh = cmp.Or(o.Hidden, paperUnits), model.Tanh, true
 	default:
 		return nil, fmt.Errorf("there is no preset %q; choose %s or %s", o.Preset, Default, Paper)
 	}

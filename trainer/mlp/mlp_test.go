@@ -58,7 +58,7 @@ func recalls(m *model.Model) []float64 {
 }
 
 func TestDefaultLearnsOnTheFormatsGrid(t *testing.T) {
-	m := train(t, Options{Steps: 80})
+	m := train(t, Options{Hidden: 12, Steps: 40})
 	if got := recalls(m); slices.Min(got) < 0.98 {
 		t.Errorf("recalls %v", got)
 	}
@@ -75,7 +75,7 @@ func TestDefaultLearnsOnTheFormatsGrid(t *testing.T) {
 }
 
 func TestPaperPreset(t *testing.T) {
-	m := train(t, Options{Preset: Paper, Steps: 150})
+	m := train(t, Options{Preset: Paper, Steps: 80})
 	hidden, output := m.Layers[0], m.Layers[1]
 	if len(hidden.Weights) != 50 || hidden.Activation != model.Tanh || m.Decision != (model.Decision{Rule: model.Softmax, Threshold: 0.1}) {
 		t.Errorf("%d inputs, %s, %v", len(hidden.Weights), hidden.Activation, m.Decision)
@@ -92,7 +92,7 @@ func TestPaperPreset(t *testing.T) {
 func TestSeedAloneDecidesTheBytes(t *testing.T) {
 	encode := func(seed uint64, cores int) []byte {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
-		data, err := train(t, Options{Seed: seed, Hidden: model.MaxUnits, Steps: 3}).Encode()
+		data, err := train(t, Options{Seed: seed, Hidden: model.MaxUnits, Steps: 2}).Encode()
 		if err != nil {
 			t.Fatal(err)
 		}

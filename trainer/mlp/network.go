@@ -55,7 +55,7 @@ func newNetwork(m *model.Model, data *traffic.Dataset, seed uint64) *network {
 	if n.forSign {
 		n.basis = smoothBasis(m.Features)
 	} else {
-		n.basis = plainBasis(m.Features)
+		n.basis, n.sampler.AsRecorded = plainBasis(m.Features), true // as in the paper
 	}
 	// The hidden bias is the row of one more input, which every flow has once.
 	n.basis.addFreeRow()

@@ -34,7 +34,8 @@ func (s *Sampler) changePath() {
 	const handshake = 3
 	moreAcks := 2*s.random.Float64() - 1 // fewer, if negative
 	merges, repeats := mergeRate*s.random.Float64(), repeatRate*s.random.Float64()
-	out := append(s.spare[:0], s.steps[0])
+	out := s.spare[:0]
+	out = append(out, s.steps[0])
 	for i := 1; i < len(s.steps) && len(out) < 2*s.window; i++ {
 		step, last := s.steps[i], &out[len(out)-1]
 		bothCarry := step.Payload > 0 && last.Payload > 0

@@ -37,6 +37,9 @@ const (
 // the square root of its flows: a rare class is learnt, but does not take over
 // the cases that it shares with a common one.
 type Sampler struct {
+	// AsRecorded limits the views to selections of a flow's real packets.
+	AsRecorded bool
+
 	random   *rand.Rand
 	window   int
 	byClass  [][]*traffic.Flow
@@ -75,7 +78,7 @@ func (s *Sampler) Next() (class int, view []traffic.Observation) {
 	if s.chance(strength * midstreamChance) {
 		s.joinLate()
 	}
-	if flow.Key.Protocol == traffic.TCP && s.chance(pathChance) {
+	if flow.Key.Protocol == traffic.TCP && s.invents(pathChance) {
 		s.changePath()
 	}
 	if s.chance(strength * oneWayChance) {
@@ -85,13 +88,13 @@ func (s *Sampler) Next() (class int, view []traffic.Observation) {
 	if s.chance(strength * prefixChance) {
 		s.stopEarly()
 	}
-	if s.chance(shiftChance) {
+	if s.invents(shiftChance) {
 		s.shift()
 	}
-	if s.chance(jitterChance) {
+	if s.invents(jitterChance) {
 		s.jitter(strength)
 	}
-	if s.catchAll >= 0 && s.chance(strangerChance) {
+	if s.catchAll >= 0 && s.invents(strangerChance) {
 		class = s.catchAll
 		s.estrange()
 	}
@@ -100,6 +103,9 @@ func (s *Sampler) Next() (class int, view []traffic.Observation) {
 }
 
 func (s *Sampler) chance(p float64) bool { return s.random.Float64() < p }
+
+// invents is chance, for a change that makes up packets or sizes.
+func (s *Sampler) invents(p float64) bool { return !s.AsRecorded && s.chance(p) }
 
 func (s *Sampler) joinLate() { s.steps = slices.Delete(s.steps, 0, s.random.IntN(len(s.steps))) }
 

@@ -69,6 +69,19 @@ func TestOnlyTheCatchAllGetsStrangers(t *testing.T) {
 	}
 }
 
+func TestAsRecordedInventsNothing(t *testing.T) {
+	s := NewSampler(&traffic.Dataset{Classes: []string{catchAllName}, Samples: []traffic.Sample{session(0)}}, 64, rand.New(rand.NewPCG(1, 1)))
+	s.AsRecorded = true
+	for range 500 {
+		_, view := s.Next()
+		for i, o := range view {
+			if handshake := i < 2 && o.Payload == 0; !handshake && o.Payload != 4 && o.Payload != 100 {
+				t.Fatalf("packet %d of %v was not recorded", i+1, view)
+			}
+		}
+	}
+}
+
 func TestViewsOfAnyFlowFitTheWindow(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		steps := rapid.SliceOfN(rapid.Custom(func(t *rapid.T) traffic.Step {
