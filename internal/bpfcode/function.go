@@ -47,6 +47,16 @@ func (f *Function) Emit(instructions ...asm.Instruction) {
 // Len returns the number of instructions so far.
 func (f *Function) Len() int { return len(f.lines) }
 
+// Branches returns the number of conditional jumps so far.
+func (f *Function) Branches() (branches int) {
+	for _, l := range f.lines {
+		if l.jumps() && l.OpCode.JumpOp() != asm.Ja {
+			branches++
+		}
+	}
+	return branches
+}
+
 // Comment says what the next instructions do. It reaches the listing and,
 // through BTF, the kernel's own dumps.
 func (f *Function) Comment(format string, args ...any) {

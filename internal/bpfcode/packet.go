@@ -33,6 +33,7 @@ var (
 	PacketFromHigh        = Packet.Add("from_high", 1)
 	PacketFlags           = Packet.Add("tcp_flags", 1)
 	PacketUDP             = Packet.Add("udp", 1)
+	PacketTTL             = Packet.Add("ttl", 1)
 	PacketIPOffset        = Packet.Add("ip_offset", 1)
 	PacketTransportOffset = Packet.Add("transport_offset", 1)
 )

@@ -99,6 +99,7 @@ func (p parser) ipv4() {
 	p.Emit(asm.JSet.Imm(asm.R1, network(0x1fff), traffic.LaterFragment.String()))
 	p.loadNumber(ipLength, header(Frame, "total length", 2, 2))
 	p.Unless(ipLength, asm.JNE, 0, p.lengthOfFrame)
+	p.Copy(p.field(PacketTTL), header(Frame, "ttl", 8, 1), asm.R1)
 	p.Load(protocol, header(Frame, "protocol", 9, 1))
 	p.transport()
 
@@ -148,6 +149,7 @@ func (p parser) ipv6() {
 	p.Emit(asm.Add.Imm(ipLength, 40))
 	p.saturateLength()
 	p.Unless(ipLength, asm.JNE, 40, p.lengthOfFrame)
+	p.Copy(p.field(PacketTTL), header(Frame, "hop limit", 7, 1), asm.R1)
 	p.Load(protocol, header(Frame, "next header", 6, 1))
 	p.Emit(asm.Mov.Imm(headerLength, 40))
 	p.extensions()

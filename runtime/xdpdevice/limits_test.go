@@ -10,11 +10,15 @@ import (
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ir"
+	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/internal/probe"
 	"github.com/wiresum/wiresum/internal/xdpabi"
 	"github.com/wiresum/wiresum/internal/xdptest"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/runtime/rollout"
+	"github.com/wiresum/wiresum/runtime/xdpdevice"
 	"github.com/wiresum/wiresum/targets/xdp"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -100,4 +104,48 @@ func TestBinsOfAnAccumulator(t *testing.T) {
 	must(t, p.Check())
 	must(t, p.CheckContents(compiled.Contents))
 	deployCompiled(t, compiled)
+}
+
+func TestFieldsOfTheHeaders(t *testing.T) {
+	m := modeltest.Paper(1)
+	m.Features = traffic.Features{{Name: "headers", Axes: []traffic.Axis{
+		{Field: traffic.Number, Edges: []uint16{3}}, {Field: traffic.Headers, Edges: []uint16{29, 41, 49}},
+		{Field: traffic.TTL, Edges: []uint16{64, 65}}, {Field: traffic.TCPFlags, Edges: []uint16{traffic.ACK}},
+	}}}
+	m.Layers[0].Weights = m.Layers[0].Weights[:m.Features.Inputs()]
+	compiled, err := compiler.Compile(m, compiler.Options{})
+	must(t, err)
+	deployCompiled(t, compiled)
+}
+
+// FuzzParser holds the parser in the kernel to the one in Go.
+func FuzzParser(f *testing.F) {
+	xdptest.Require(f)
+	for _, record := range modeltest.DamagedTraffic(2, 100) {
+		f.Add(record.Data)
+	}
+	compiled, err := compiler.Compile(modeltest.Rich(1, 4, 3), compiler.Options{})
+	must(f, err)
+	b, err := xdp.Build(compiled, bundle.Frame{Slots: 1})
+	must(f, err)
+	d, err := xdpdevice.Unattached()
+	must(f, err)
+	defer d.Close()
+	_, err = rollout.Deploy(f.Context(), d, b, rollout.Options{})
+	must(f, err)
+	state, err := d.State(f.Context())
+	must(f, err)
+	session, err := d.Lock(f.Context())
+	must(f, err)
+	defer session.Unlock()
+	prober := probe.New(d, session, state, b, state.Live)
+	f.Fuzz(func(t *testing.T, frame []byte) {
+		records, packets := []traffic.Record{{Link: traffic.Ethernet, Data: frame, WireLength: len(frame)}}, []traffic.Packet{*decode(frame)}
+		prober.Reset()
+		got, err := prober.Trace(t.Context(), records, packets)
+		must(t, err)
+		if difference := ref.Compare(referenceOf(b).Process(0, &packets[0]), got[0], b.Model.Classes); difference != nil {
+			t.Error(difference)
+		}
+	})
 }

@@ -137,7 +137,7 @@ func (s *session) WriteBank(ctx context.Context, program *ir.Program, bank devic
 
 func (s *session) Configure(ctx context.Context, from *device.State, config device.Config) error {
 	return s.with(ctx, func(f *firmware) error {
-		if err := checkConfig(config, f.control.get(xdpabi.ControlInterfaces.At(0)) != 0); err != nil {
+		if err := s.device.CheckConfig(ctx, config); err != nil {
 			return err
 		}
 		f.control.put(xdpabi.ControlPolicy, flag(config.Policy.ActOnMidstream, 1<<xdpabi.MidstreamBit)|uint64(config.Policy.Settle))
@@ -155,7 +155,8 @@ func (s *session) Configure(ctx context.Context, from *device.State, config devi
 	})
 }
 
-func checkConfig(config device.Config, hasPorts bool) error {
+// CheckConfig refuses a config with ports that the device lacks.
+func (d *Device) CheckConfig(_ context.Context, config device.Config) error {
 	var ports []uint32
 	for from, to := range config.Forwarding {
 		ports = append(ports, from, to)
@@ -169,7 +170,7 @@ func checkConfig(config device.Config, hasPorts bool) error {
 		}
 	}
 	for _, port := range ports {
-		if !hasPorts {
+		if d.ports == nil {
 			return errors.New("the config steers or forwards, and a host has no ports; that needs a pair of interfaces")
 		} else if port >= xdpabi.Ports {
 			return fmt.Errorf("the config names port %d, and a pair of interfaces has ports 0 and 1", port)

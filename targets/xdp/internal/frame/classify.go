@@ -62,7 +62,9 @@ func classify(b *bundle.Bundle, m *infer.Model) (*bpfcode.Function, error) {
 	c.Emit(asm.Mov.Imm(news, 0))
 	c.finish()
 	c.Label("inside_window")
-	c.observe()
+	if err := c.observe(); err != nil {
+		return nil, err
+	}
 	if err := m.Emit(c.Function); err != nil {
 		return nil, err
 	}
@@ -216,42 +218,4 @@ func (c classifier) countPacket() {
 	c.Emit(asm.JGT.Imm(asm.R1, c.window, "window_over"))
 	c.Load(asm.R1, flow(xdpabi.FlowCutOff))
 	c.Emit(asm.JEq.Imm(asm.R1, 0, "inside_window"))
-}
-
-// observe gives the model the fields that it reads, and its bank.
-func (c classifier) observe() {
-	const r = asm.R1
-	c.Comment("What the packet is, seen from within its flow.")
-	for _, input := range []struct {
-		field   traffic.Field
-		compute func()
-	}{
-		{traffic.Size, func() {
-			c.Load(r, packet(bpfcode.PacketLength))
-			c.Emit(asm.Add.Imm(r, 14))
-			c.Unless(r, asm.JLE, math.MaxUint16, func() { c.Emit(asm.Mov.Imm(r, math.MaxUint16)) })
-		}},
-		{traffic.Payload, func() { c.Load(r, packet(bpfcode.PacketPayload)) }},
-		{traffic.Position, func() {
-			c.Load(asm.R2, packet(bpfcode.PacketPayload))
-			c.Nonzero(asm.R2)
-			c.AddTo(flow(xdpabi.FlowPosition), asm.R2, r)
-			c.Emit(asm.Neg.Imm(asm.R2, 0), asm.And.Reg(r, asm.R2))
-		}},
-		{traffic.Direction, func() {
-			c.Load(r, packet(bpfcode.PacketFromHigh))
-			c.Load(asm.R2, flow(xdpabi.FlowBeganHigh))
-			c.Emit(asm.Xor.Reg(r, asm.R2))
-		}},
-		{traffic.Transport, func() { c.Load(r, packet(bpfcode.PacketUDP)) }},
-		{traffic.Midstream, func() { c.Load(r, flow(xdpabi.FlowMidstream)) }},
-	} {
-		if place, read := c.model.Input(input.field); read {
-			input.compute()
-			c.Store(place, r)
-		}
-	}
-	c.Load(r, flow(xdpabi.FlowBank))
-	c.Symbol(infer.Bank, xdpabi.BanksVariable)
-	c.Emit(asm.And.Imm(r, 1), asm.Mul.Imm(r, int32(c.model.BankSize)), asm.Add.Reg(infer.Bank, r))
 }

@@ -17,6 +17,8 @@ import (
 const (
 	// The verifier walks at most a million instructions, some of them several times.
 	maxInstructions = 200_000
+	// It keeps at most 8,192 branches to come back to.
+	maxBranches = 8000
 	// An instruction's offset has 16 bits, and a per-CPU value at most 32 KiB.
 	maxStruct = 32<<10 - 8
 	// A pointer into a map may move by less than 2^29.
@@ -43,8 +45,8 @@ func Object(b *bundle.Bundle) (*bpfcode.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	if classifier.Len() > maxInstructions {
-		return nil, fmt.Errorf("the classifier would have %d instructions, and XDP's budget is %d; use a smaller model", classifier.Len(), maxInstructions)
+	if err := checkCode(classifier); err != nil {
+		return nil, err
 	}
 	about, err := xdpabi.About{Signature: b.Signature(), BankSize: m.BankSize, Tables: m.Tables, Accumulators: m.Accumulators}.Encode()
 	if err != nil {
@@ -59,21 +61,35 @@ func Object(b *bundle.Bundle) (*bpfcode.Object, error) {
 	}, nil
 }
 
-func checkMemory(b *bundle.Bundle, m *infer.Model) error {
-	for _, need := range []struct {
-		what, advice  string
-		bytes, budget int64
-	}{
-		{"a flow's state", "a smaller model", int64(m.Slot.Size()), maxStruct},
-		{"each CPU's counters and temporaries", "a smaller model", int64(m.PerCPU.Size()), maxStruct},
-		{"the two banks", "a smaller model", int64(m.BankSize + m.Reach), maxBanks},
-		{"the flow table, with the slots for probes,", "fewer slots", 2 * int64(b.Frame.Slots) * int64(m.Slot.Size()), maxFlowTable},
-	} {
-		if need.bytes > need.budget {
-			return fmt.Errorf("%s would take %d bytes, and XDP's budget is %d; use %s", need.what, need.bytes, need.budget, need.advice)
+type need struct {
+	what, unit     string
+	amount, budget int64
+	advice         string
+}
+
+func check(needs ...need) error {
+	for _, n := range needs {
+		if n.amount > n.budget {
+			return fmt.Errorf("%s would take %d %s, and XDP's budget is %d; use %s", n.what, n.amount, n.unit, n.budget, n.advice)
 		}
 	}
 	return nil
+}
+
+func checkMemory(b *bundle.Bundle, m *infer.Model) error {
+	return check(
+		need{"a flow's state", "bytes", int64(m.Slot.Size()), maxStruct, "a smaller model"},
+		need{"each CPU's counters and temporaries", "bytes", int64(m.PerCPU.Size()), maxStruct, "a smaller model"},
+		need{"the two banks", "bytes", int64(m.BankSize + m.Reach), maxBanks, "a smaller model"},
+		need{"the flow table, with the slots for probes,", "bytes", 2 * int64(b.Frame.Slots) * int64(m.Slot.Size()), maxFlowTable, "fewer slots"},
+	)
+}
+
+func checkCode(classifier *bpfcode.Function) error {
+	return check(
+		need{"the classifier", "instructions", int64(classifier.Len()), maxInstructions, "a smaller model"},
+		need{"the classifier", "branches", int64(classifier.Branches()), maxBranches, "a smaller model"},
+	)
 }
 
 func maps(b *bundle.Bundle, m *infer.Model) []bpfcode.Map {

@@ -8,6 +8,7 @@ package infer
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/cilium/ebpf/asm"
@@ -122,10 +123,13 @@ func (m *Model) foldRows() error {
 	return nil
 }
 
-// Input returns where the code expects a field of the packet, if it reads it.
-func (m *Model) Input(field traffic.Field) (bpfcode.Place, bool) {
-	if i := slices.Index(m.code.Inputs, field); i >= 0 {
-		return m.inputs[i], true
+// Inputs yields the packet's fields that the code reads, and where it expects them.
+func (m *Model) Inputs() iter.Seq2[traffic.Field, bpfcode.Place] {
+	return func(yield func(traffic.Field, bpfcode.Place) bool) {
+		for i, field := range m.code.Inputs {
+			if !yield(field, m.inputs[i]) {
+				return
+			}
+		}
 	}
-	return bpfcode.Place{}, false
 }
