@@ -60,12 +60,14 @@ func TestTheLifeOfAFleet(t *testing.T) {
 	wantExit(t, 0, "compile small.json -o other --target bmv2 --slots 32")
 	wantOutput(t, 2, "update other --dry-run --timeout 9s"+one, "wiresum deploy other"+one+" --timeout 9s --replace\n")
 	wantOutput(t, 0, "deploy other --replace"+one, "program loaded")
+	saveFile(t, "ports.yaml", "forwarding: {0: 512}")
 	for line, want := range map[string]string{
-		"status":                           "name a device",
-		"status" + one + fleet:             "named twice",
-		"update v2 --emit" + fleet:         "one P4Runtime device",
-		"update v2 --max-shift 5" + fleet:  "from 0 to 1",
-		"update v2 --min-verdicts 5" + one: "need --soak",
+		"update other --config ports.yaml" + one: "has port 512, and the device's end at 511",
+		"status":                                 "name a device",
+		"status" + one + fleet:                   "named twice",
+		"update v2 --emit" + fleet:               "one P4Runtime device",
+		"update v2 --max-shift 5" + fleet:        "from 0 to 1",
+		"update v2 --min-verdicts 5" + one:       "need --soak",
 	} {
 		wantOutput(t, 2, line, want)
 	}

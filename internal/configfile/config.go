@@ -48,8 +48,10 @@ func (v value) policy(p *device.Policy) error {
 }
 
 func (v value) treatment() (t device.Treatment, err error) {
-	if v.Value == "drop" || v.Value == "count" {
-		return device.Treatment{Drop: v.Value == "drop"}, nil
+	if word := strings.ToLower(v.Value); word == "drop" || word == "count" {
+		return device.Treatment{Drop: word == "drop"}, nil
+	} else if word != "" && !v.empty() {
+		return t, v.errorf("expected count, drop, or such as {dscp: 46, port: 3}, and found %s", v.found())
 	}
 	err = v.fields(fields{
 		"drop": boolean(&t.Drop),

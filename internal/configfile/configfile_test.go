@@ -53,7 +53,8 @@ var badConfigs = map[string]string{
 	"forwarding: {1: 2, 01: 3}":            "forwarded twice",
 	"forwarding: {1: -2}":                  `found "-2"`,
 	"policy:\n---\nclasses:":               "f:3: a second YAML document",
-	"policy:\n\tsettle: 1":                 "line 2",
+	"policy:\n\tsettle: 1":                 "line 2 has a tab",
+	"classes: {a: deny}":                   "expected count, drop",
 }
 
 var badInventories = map[string]string{

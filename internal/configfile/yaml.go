@@ -52,7 +52,7 @@ func parse(path string, data []byte, top fields) error {
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
 		} else if err != nil {
-			return fmt.Errorf("%s: %s", path, strings.TrimPrefix(err.Error(), "yaml: "))
+			return syntaxError(path, data, err)
 		}
 		if root := (value{&document, path}).child(0); !root.empty() {
 			documents = append(documents, root)
@@ -70,6 +70,15 @@ func parse(path string, data []byte, top fields) error {
 	}
 	top["version"] = func(value) error { return nil }
 	return documents[0].fields(top)
+}
+
+// syntaxError also points to white space that looks right and is not.
+func syntaxError(path string, data []byte, err error) error {
+	message := strings.TrimPrefix(err.Error(), "yaml: ")
+	if at := bytes.IndexAny(data, "\t\u00a0"); at >= 0 {
+		message += fmt.Sprintf("; line %d has a tab or a no-break space, where YAML wants plain spaces", 1+bytes.Count(data[:at], []byte("\n")))
+	}
+	return fmt.Errorf("%s: %s", path, message)
 }
 
 func checkVersion(key, v value) error {

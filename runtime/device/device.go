@@ -51,6 +51,11 @@ type RowReader interface {
 	ReadRows(ctx context.Context, program *ir.Program, bank Bank, changes []Change) (ir.Contents, error)
 }
 
+// ConfigChecker is a device that can refuse a config before anything is written.
+type ConfigChecker interface {
+	CheckConfig(ctx context.Context, config Config) error
+}
+
 // Writer is the writes of an update. Each has taken effect when it returns.
 type Writer interface {
 	WriteHeader(ctx context.Context, bank Bank, header Header) error

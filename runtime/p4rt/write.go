@@ -3,6 +3,7 @@ package p4rt
 import (
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
 
@@ -112,6 +113,26 @@ func (w *writer) WriteBank(ctx context.Context, program *ir.Program, bank device
 		}
 	}
 	return w.sendAny(ctx, s, deletions, writes)
+}
+
+// CheckConfig implements device.ConfigChecker.
+func (c *Client) CheckConfig(ctx context.Context, config device.Config) error {
+	s, err := c.schema(ctx)
+	if err != nil {
+		return err
+	}
+	var highest uint32
+	for from, to := range config.Forwarding {
+		highest = max(highest, from, to)
+	}
+	for _, treatment := range config.Treatments {
+		highest = max(highest, treatment.Port)
+	}
+	const portParameter = 3
+	if ports := uint64(1) << min(32, s.classes.action.GetParams()[portParameter].GetBitwidth()); uint64(highest) >= ports {
+		return fmt.Errorf("the config has port %d, and the device's end at %d", highest, ports-1)
+	}
+	return nil
 }
 
 func (w *writer) Configure(ctx context.Context, from *device.State, config device.Config) error {

@@ -1,7 +1,6 @@
 package rollout
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -70,7 +69,7 @@ func (c *campaign) run(ctx context.Context, b *bundle.Bundle, options Options) e
 	flip := func(members []*member) error {
 		return c.phase("going live on", members, func(m *member) { m.flip(ctx) })
 	}
-	n := min(cmp.Or(c.Canary.Devices, 1), len(waiting))
+	n := min(max(c.Canary.Devices, 1), len(waiting))
 	if err := c.Canary.try(ctx, c.subset(waiting[:n]), func() error { return flip(waiting[:n]) }); err != nil {
 		return err
 	}

@@ -3,6 +3,7 @@ package rollout
 import (
 	"cmp"
 	"context"
+	"fmt"
 	"net/netip"
 	"slices"
 
@@ -59,15 +60,10 @@ type ChangedFlow struct {
 // Diff runs two setups over captures, on this host, and compares classes by
 // name. It lists the first limit flows that change, or all if limit is negative.
 func Diff(ctx context.Context, before, after Setup, corpus *traffic.Corpus, limit int) (*Difference, error) {
-	for _, setup := range []Setup{before, after} {
-		// One config may serve both, and name a class that only one has.
-		known := &device.State{}
-		for _, name := range slices.Concat(before.Bundle.Model.Classes, after.Bundle.Model.Classes) {
-			known.Classes = append(known.Classes, device.Class{Name: name})
-		}
-		if err := checkConfig(setup.Config, known, setup.Bundle); err != nil {
-			return nil, err
-		}
+	// One config may serve both, and name a class that only one has.
+	known := slices.Concat(before.Bundle.Model.Classes, after.Bundle.Model.Classes, []string{model.UnknownName})
+	if err := cmp.Or(before.checkClasses(known), after.checkClasses(known)); err != nil {
+		return nil, err
 	}
 	classifier, err := native.NewClassifier(native.DefaultMaxFlows, before.Bundle, after.Bundle)
 	if err != nil {
@@ -91,6 +87,17 @@ func Diff(ctx context.Context, before, after Setup, corpus *traffic.Corpus, limi
 	}
 	slices.SortStableFunc(d.Moves, func(a, b MoveCount) int { return cmp.Compare(b.Flows, a.Flows) })
 	return d, nil
+}
+
+func (s Setup) checkClasses(known []string) error {
+	if s.Config != nil {
+		for name := range s.Config.Treatments {
+			if !slices.Contains(known, name) {
+				return fmt.Errorf("the config treats the class %q, which neither bundle has", name)
+			}
+		}
+	}
+	return nil
 }
 
 // decide follows the firmware: no action before the verdict has settled, and

@@ -113,14 +113,15 @@ func interruptEverywhere(t *testing.T, sw switchtest.Switch, killed bool) {
 			wantLive(t, client, wire, old)
 			session.Unlock()
 		}
-		update(t, client, next)
-		wantLive(t, client, wire, next)
+		if update(t, client, next); !stateOf(t, client).Holds(next) {
+			t.Fatalf("running again did not finish the update that was interrupted at point %d", at)
+		}
 		if old = next; b.points < at {
 			break
 		}
 	}
 	if leftOld < 10 && killed || leftNew < 2 {
-		t.Errorf("too few interruptions")
+		t.Error("too few interruptions")
 	}
 	t.Logf("%d interruptions left the old model, and %d the new", leftOld, leftNew-1)
 }

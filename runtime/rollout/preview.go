@@ -77,7 +77,11 @@ func readPlan(ctx context.Context, d device.Device, b *bundle.Bundle, options Op
 	if err != nil {
 		return nil, nil, err
 	}
-	return state, p, checkConfig(options.Config, state, b)
+	err = checkConfig(options.Config, state, b)
+	if checker, ok := d.(device.ConfigChecker); ok && err == nil && options.Config != nil {
+		err = checker.CheckConfig(ctx, *options.Config)
+	}
+	return state, p, err
 }
 
 // resultAt is the result of leaving a device as it is.

@@ -146,8 +146,8 @@ func (w *Wire) Check(state *device.State, versions map[uint32]*bundle.Bundle) (p
 	w.t.Helper()
 	for _, f := range w.flows {
 		version := f.Packets[0].Version
-		b := versions[version]
-		if b == nil {
+		b, known := versions[version]
+		if !known {
 			w.t.Fatalf("a flow names version %d, which was never live: %+v", version, f.Packets[0].Answer)
 		}
 		table := ref.NewTable(ref.NewMachine(b.Program, b.Contents), func(traffic.Key) uint32 { return 0 }, time.Hour)
