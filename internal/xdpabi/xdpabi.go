@@ -136,9 +136,9 @@ var (
 	CountFlowsEvicted  = Counters.Add("flows_evicted", 8)
 	CountFlowsCutOff   = Counters.Add("flows_cut_off", 8)
 	CountAnnouncements = Counters.Add("announcements", 8)
-	CountSkipped       = Counters.Array("skipped", 8, Skips)
 	CountPackets       = Counters.Array("class_packets", 8, Classes)
 	CountBytes         = Counters.Array("class_bytes", 8, Classes)
+	CountSkipped       = Counters.Array("skipped", 8, Skips) // here, so that no two of a class are 4 KiB apart, which x86 confuses
 	CountVerdicts      = Counters.Array("class_verdicts", 8, Classes)
 )
 
