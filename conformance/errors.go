@@ -1,14 +1,13 @@
 package conformance
 
 import (
-	"cmp"
+	"fmt"
 	"maps"
 	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/model"
 )
 
@@ -16,68 +15,73 @@ import (
 // after the last packet of each flow's window. A flow's error at a layer is the
 // sum of the absolute differences over the sum of the absolute float values.
 type ClassErrors struct {
-	Class      string `json:"class"` // the label, or without one the float verdict
-	Flows      int    `json:"flows"`
-	Hidden     Spread `json:"hidden"`
-	Activation Spread `json:"activation"`
-	Output     Spread `json:"output"`
+	Class  string       `json:"class"` // the label, or without one the float verdict
+	Flows  int          `json:"flows"`
+	Layers []LayerError `json:"layers"` // each hidden layer's sums and activations, then the scores
 }
 
-// Spread is the mean and the standard deviation of relative errors, as fractions.
-type Spread struct {
+// LayerError is the mean and the standard deviation of relative errors, as fractions.
+type LayerError struct {
+	Layer  string  `json:"layer"`
 	Mean   float64 `json:"mean"`
 	StdDev float64 `json:"std_dev"`
 }
 
-// Causes counts the flows whose verdict changes at each step from float to
-// fixed. One step can undo another, so they may add up to more than disagree.
-type Causes struct {
-	Rounding   int `json:"rounding"`   // weights in the format
-	Activation int `json:"activation"` // a sign or table in place of the model's activation
-	Rule       int `json:"rule"`       // a margin in place of the model's rule
-}
-
 type errorStudy struct {
-	model     *model.Model
-	explainer *compiler.Explainer
-	classes   map[string]*[3]moments
-	causes    Causes
+	model   *model.Model
+	classes map[string][]moments
 }
 
-func newErrorStudy(compiled *compiler.Compiled) *errorStudy {
-	return &errorStudy{model: compiled.Model, explainer: compiled.Explainer(), classes: map[string]*[3]moments{}}
-}
-
-func (s *errorStudy) add(label string, float model.Trace, accumulators []uint32) {
-	fixed, rule := s.explainer.Trace(accumulators), s.model.Decision
-	rounded, activated := rule.Decide(s.explainer.WithOwnActivations(fixed)), rule.Decide(fixed.Scores)
-	s.causes.Rounding += changed(float.Verdict, rounded)
-	s.causes.Activation += changed(rounded, activated)
-	s.causes.Rule += changed(activated, fixed.Verdict)
-
-	class := cmp.Or(label, float.Verdict.Name(s.model.Classes))
+func (s *errorStudy) add(class string, float, fixed model.Trace) {
+	got, want := valuesOf(fixed), valuesOf(float)
 	if s.classes[class] == nil {
-		s.classes[class] = &[3]moments{}
+		s.classes[class] = make([]moments, len(want))
 	}
-	s.classes[class][0].add(relativeError(slices.Concat(fixed.Hidden...), slices.Concat(float.Hidden...)))
-	s.classes[class][1].add(relativeError(slices.Concat(fixed.Activated...), slices.Concat(float.Activated...)))
-	s.classes[class][2].add(relativeError(fixed.Scores, float.Scores))
+	for i := range want {
+		s.classes[class][i].add(relativeError(got[i], want[i]))
+	}
+}
+
+// valuesOf lists a trace in the order of ClassErrors.Layers.
+func valuesOf(t model.Trace) (values [][]float64) {
+	for layer := range t.Hidden {
+		values = append(values, t.Hidden[layer], t.Activated[layer])
+	}
+	return append(values, t.Scores)
 }
 
 func (s *errorStudy) table() []ClassErrors {
 	var rows []ClassErrors
 	for _, class := range slices.Sorted(maps.Keys(s.classes)) {
-		layers := s.classes[class]
-		rows = append(rows, ClassErrors{class, layers[0].count, layers[0].spread(), layers[1].spread(), layers[2].spread()})
+		row := ClassErrors{Class: class, Flows: s.classes[class][0].count}
+		for i, errors := range s.classes[class] {
+			name := layerName(s.model, i/2)
+			if i%2 == 1 {
+				name = numbered("activation", s.model, i/2)
+			}
+			row.Layers = append(row.Layers, LayerError{name, errors.mean, errors.stdDev()})
+		}
+		rows = append(rows, row)
 	}
 	return rows
 }
 
-func changed(before, after model.Verdict) int {
-	if before != after {
-		return 1
+func layerName(m *model.Model, layer int) string {
+	switch {
+	case m.Kind == model.Forest:
+		return "votes"
+	case layer == len(m.Layers)-1:
+		return "output"
 	}
-	return 0
+	return numbered("hidden", m, layer)
+}
+
+// numbered tells hidden layers apart, if there are several.
+func numbered(name string, m *model.Model, layer int) string {
+	if len(m.Layers) == 2 {
+		return name
+	}
+	return fmt.Sprintf("%s %d", name, layer+1)
 }
 
 func relativeError(got, want []float64) float64 {
@@ -101,4 +105,4 @@ func (m *moments) add(x float64) {
 	m.squares += step * (x - m.mean)
 }
 
-func (m *moments) spread() Spread { return Spread{m.mean, math.Sqrt(m.squares / float64(m.count))} }
+func (m *moments) stdDev() float64 { return math.Sqrt(m.squares / float64(m.count)) }

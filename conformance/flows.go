@@ -1,6 +1,7 @@
 package conformance
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/wiresum/wiresum/compiler"
@@ -12,25 +13,37 @@ import (
 
 // flowStudy follows each flow through the float model, beside the target.
 type flowStudy struct {
-	model    *model.Model
-	splitter traffic.Splitter
-	open     []followedFlow // of the current capture
+	compiled  *compiler.Compiled
+	model     *model.Model
+	explainer *compiler.Explainer
+	splitter  traffic.Splitter
+	open      []followedFlow // of the current capture
 
-	flows, displaced, agreeing int
-	packets, packetsAgreeing   int
-	labelled                   *accuracy.Tally
-	errors                     *errorStudy
+	flows, displaced         int
+	packets, packetsAgreeing int
+	labelled                 *accuracy.Tally
+	errors                   errorStudy
+	bounds                   *boundStudy
+	disagreements            disagreementStudy
+	course                   courseStudy
 }
 
 type followedFlow struct {
+	key           traffic.Key
 	float         *model.Run
-	floatVerdict  model.Verdict
-	fixed, target ref.Result // as of the last packet that had a slot
-	displaced     bool       // it missed a packet, or began again after an eviction
+	verdicts      []verdictPair // after each packet of the window
+	fixed, target ref.Result    // as of the last packet that had a slot
+	displaced     bool          // it missed a packet, or began again after an eviction
 }
 
+type verdictPair struct{ float, target model.Verdict }
+
 func newFlowStudy(compiled *compiler.Compiled) *flowStudy {
-	return &flowStudy{model: compiled.Model, labelled: accuracy.NewTally(compiled.Model.Classes), errors: newErrorStudy(compiled)}
+	m := compiled.Model
+	return &flowStudy{
+		compiled: compiled, model: m, explainer: compiled.Explainer(), labelled: accuracy.NewTally(m.Classes),
+		errors: errorStudy{m, map[string][]moments{}}, bounds: newBoundStudy(compiled), course: newCourseStudy(m.Window),
+	}
 }
 
 func (s *flowStudy) observe(p *traffic.Packet, fixed, target ref.Result) {
@@ -43,7 +56,7 @@ func (s *flowStudy) observe(p *traffic.Packet, fixed, target ref.Result) {
 	}
 	flow := &s.open[index]
 	if number == 1 {
-		*flow = followedFlow{float: s.model.NewRun()}
+		*flow = followedFlow{key: p.Key, float: s.model.NewRun()}
 	}
 	if fixed.Skip == traffic.NotSkipped {
 		flow.fixed, flow.target = fixed, target
@@ -52,8 +65,9 @@ func (s *flowStudy) observe(p *traffic.Packet, fixed, target ref.Result) {
 		return
 	}
 	flow.float.Observe(&observation)
-	flow.floatVerdict = flow.float.Trace().Verdict
-	if s.packets++; flow.floatVerdict == target.Verdict {
+	verdicts := verdictPair{flow.float.Trace().Verdict, target.Verdict}
+	flow.verdicts = append(flow.verdicts, verdicts)
+	if s.packets++; verdicts.float == verdicts.target {
 		s.packetsAgreeing++
 	}
 }
@@ -69,18 +83,36 @@ func (s *flowStudy) endCapture(capture traffic.Capture) {
 			s.displaced++
 			continue
 		}
-		if flow.floatVerdict == flow.target.Verdict {
-			s.agreeing++
-		}
-		s.errors.add(capture.Class, flow.float.Trace(), flow.fixed.Accumulators)
+		s.course.add(label, flow.verdicts)
+		s.compare(capture, &flow)
 	}
 	s.splitter, s.open = traffic.Splitter{}, nil
 }
 
+// compare sets the three levels side by side, at the end of a flow's window.
+func (s *flowStudy) compare(capture traffic.Capture, flow *followedFlow) {
+	float, fixed := flow.float.Trace(), s.explainer.Trace(flow.fixed.Accumulators)
+	s.errors.add(cmp.Or(capture.Class, float.Verdict.Name(s.model.Classes)), float, fixed)
+	s.bounds.add(float, fixed)
+
+	rule := s.model.Decision
+	causes := s.disagreements.blame(float.Verdict, rule.Decide(s.explainer.WithOwnActivations(fixed)), rule.Decide(fixed.Scores), fixed.Verdict, flow.target.Verdict)
+	if float.Verdict != flow.target.Verdict {
+		s.disagreements.add(Disagreement{
+			Capture: capture.Name, Flow: flow.key.String(), Label: capture.Class,
+			Float: float.Verdict.Name(s.model.Classes), Target: flow.target.Verdict.Name(s.model.Classes),
+			Lead: lead(float.Scores), Causes: causes,
+		})
+	}
+}
+
 func (s *flowStudy) finish(r *Report) {
+	compared := s.flows - s.displaced
 	r.Flows, r.FlowsDisplaced = s.flows, s.displaced
-	r.FloatAgreement, r.PacketAgreement = share(s.agreeing, s.flows-s.displaced), share(s.packetsAgreeing, s.packets)
-	r.Errors, r.Causes = s.errors.table(), s.errors.causes
+	r.Causes, r.Disagreeing, r.FirstDisagreements = s.disagreements.causes, s.disagreements.count, s.disagreements.first
+	r.FloatAgreement, r.PacketAgreement = share(compared-r.Disagreeing, compared), share(s.packetsAgreeing, s.packets)
+	r.ByPacket, r.Errors, r.Proof = s.course.table(), s.errors.table(), s.bounds.finish()
+	r.Format, r.Numbers, r.Resources = s.compiled.Options.Format, numbersOf(s.compiled), s.compiled.Program.Resources(s.compiled.Contents)
 	if score := s.labelled.Score(); score.Flows > 0 {
 		r.Accuracy, r.Confusion = &score, s.labelled.Classes()
 	}

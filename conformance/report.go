@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/wiresum/wiresum/compiler"
+	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/conformance/accuracy"
 	"github.com/wiresum/wiresum/firmware/bundle"
@@ -19,6 +20,7 @@ type Report struct {
 
 	Target       bundle.Target     `json:"target"`
 	Lowering     compiler.Lowering `json:"lowering"`
+	Format       compiler.Format   `json:"format"`
 	Engine       string            `json:"engine"` // what really ran
 	EngineDetail string            `json:"engine_detail"`
 
@@ -32,16 +34,26 @@ type Report struct {
 	FirstMismatches []Mismatch           `json:"first_mismatches,omitempty"`
 
 	// The target against float, on the flows that held a slot throughout.
-	Flows           int           `json:"flows"`
-	FlowsDisplaced  int           `json:"flows_displaced"`  // that did not
-	FloatAgreement  float64       `json:"float_agreement"`  // of last verdicts
-	PacketAgreement float64       `json:"packet_agreement"` // of all verdicts inside the window
-	Causes          Causes        `json:"causes"`
-	Errors          []ClassErrors `json:"errors"`
+	Flows              int            `json:"flows"`
+	FlowsDisplaced     int            `json:"flows_displaced"`  // that did not
+	FloatAgreement     float64        `json:"float_agreement"`  // of last verdicts
+	PacketAgreement    float64        `json:"packet_agreement"` // of all verdicts inside the window
+	Causes             Causes         `json:"causes"`
+	Disagreeing        int            `json:"flows_disagreeing"`
+	FirstDisagreements []Disagreement `json:"first_disagreements,omitempty"`
+	ByPacket           []PacketScore  `json:"by_packet"`
+
+	// Fixed point against float, on the same flows.
+	Errors []ClassErrors `json:"errors"`
+	Proof
 
 	// The target against the labels, on all flows of the model's classes.
 	Accuracy  *accuracy.Score       `json:"accuracy,omitempty"`
 	Confusion []accuracy.ClassScore `json:"confusion,omitempty"`
+
+	// What the model costs.
+	Numbers   []LayerNumbers `json:"numbers"`
+	Resources ir.Resources   `json:"resources"`
 }
 
 // Check is one thing that a bundle must pass.
@@ -106,6 +118,7 @@ func (r *Report) judge(options Options) {
 		first = "; the first: " + r.FirstMismatches[0].String()
 	}
 	check("target equals fixed point", r.Mismatches == 0, "%d mismatches in %d packets on %s%s", r.Mismatches, r.Packets, r.EngineDetail, first)
+	check("errors are within the proven bounds", r.BeyondBounds == 0, "%d of %d flows lie beyond what was proven", r.BeyondBounds, r.Flows-r.FlowsDisplaced)
 	if options.MinAgreement > 0 {
 		check("agreement with float", r.FloatAgreement >= options.MinAgreement, "agreement with float is %.4f, and must be at least %g", r.FloatAgreement, options.MinAgreement)
 	}

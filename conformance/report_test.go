@@ -55,7 +55,7 @@ func TestDisagreementIsSplitByCause(t *testing.T) {
 			t.Errorf("%s: causes %+v and agreement %v, want %+v and %v", lowering, r.Causes, r.FloatAgreement, want, agreement)
 		}
 		activation := (2*(1/math.Tanh(3.5)-1) + 1/math.Tanh(0.25) - 1) / 3
-		if row := r.Errors[0]; row.Class != "<a>" || row.Flows != 3 || row.Hidden.Mean != 0 || math.Abs(row.Activation.Mean-activation) > 1e-9 {
+		if row := r.Errors[0]; row.Class != "<a>" || row.Flows != 3 || row.Layers[0].Mean != 0 || math.Abs(row.Layers[1].Mean-activation) > 1e-9 {
 			t.Errorf("%s: errors %+v, want %v at the activation", lowering, row, activation)
 		}
 	}
@@ -97,7 +97,7 @@ func TestGatesInJUnit(t *testing.T) {
 	for _, c := range parsed.Cases {
 		failures = append(failures, c.Failure.Message)
 	}
-	const want = "<&> changed after compiling|||agreement with float is 0.6667, and must be at least 0.9|"
+	const want = "<&> changed after compiling||||agreement with float is 0.6667, and must be at least 0.9|"
 	if got := strings.Join(failures, "|"); got != want || r.Passed {
 		t.Errorf("failures %q, want %q", got, want)
 	}

@@ -58,9 +58,10 @@ const targetNames = "bmv2, np5, xdp or native"
 
 func compileCommand(c *console) *cobra.Command {
 	var (
-		f      compileFlags
-		output string
-		idle   time.Duration
+		f       compileFlags
+		fitting fitFlags
+		output  string
+		idle    time.Duration
 	)
 	cmd := &cobra.Command{
 		Use:   "compile MODEL --target TARGET -o BUNDLE",
@@ -78,6 +79,9 @@ BUNDLE is a directory; for bmv2, the P4 is BUNDLE/main.p4.`,
 			m, err := model.Load(args[0])
 			if err != nil {
 				return err
+			}
+			if cmd.Flags().Changed("fit") {
+				return fitting.compile(cmd.Context(), c, &f, m, output)
 			}
 			compiled, err := f.compile(cmd.Context(), c, m, output)
 			if err != nil {
@@ -100,6 +104,7 @@ BUNDLE is a directory; for bmv2, the P4 is BUNDLE/main.p4.`,
 	flags.StringVar(&f.reserve, "reserve", "", "leave `room` for larger models: alone, or as in --reserve=units=48,classes=8 or trees=40,leaves=256,depth=12")
 	flags.Lookup("reserve").NoOptDefVal = compiler.SomeRoom
 	flags.StringVar(&f.like, "like", "", "keep the target, formats and room of this `BUNDLE`, so that an update can replace it")
+	fitting.register(cmd)
 	require(cmd, "output")
 	cmd.MarkFlagsOneRequired("target", "like")
 	for _, kept := range []string{"lowering", "tanh", "bits", "frac", "slots", "idle", "reserve"} {

@@ -16,10 +16,11 @@ import (
 )
 
 type verifyFlags struct {
-	options        conformance.Options
-	program        programFlags
-	connection     connectionFlags
-	address, junit string
+	options     conformance.Options
+	program     programFlags
+	connection  connectionFlags
+	address     string
+	junit, html string
 }
 
 func verifyCommand(c *console) *cobra.Command {
@@ -41,6 +42,9 @@ DATA may also be captures without labels.`,
 			if f.junit != "" {
 				err = atomicfile.Stream(f.junit, result.WriteJUnit)
 			}
+			if f.html != "" {
+				err = errors.Join(err, atomicfile.Stream(f.html, result.WriteHTML))
+			}
 			if err := errors.Join(err, report(c, result, func(w io.Writer) { printVerification(w, result) })); err != nil {
 				return err
 			}
@@ -57,6 +61,7 @@ DATA may also be captures without labels.`,
 	flags.Float64Var(&f.options.MinAgreement, "min-agreement", 0, "fail if a smaller `share` of flows agrees with float")
 	flags.Float64Var(&f.options.MinMacroF1, "min-macro-f1", 0, "fail below this `score` on DATA's labels")
 	flags.StringVar(&f.junit, "junit", "", "also write the checks to this JUnit XML `file`")
+	flags.StringVar(&f.html, "html", "", "also write the whole report to this `file`, as one web page")
 	f.program.register(cmd)
 	f.connection.register(cmd)
 	return cmd
@@ -87,36 +92,4 @@ func (f *verifyFlags) verify(cmd *cobra.Command, c *console, dir string, data []
 	}
 	f.options.Changed, f.options.Progress = changed, c.progress("verifying")
 	return conformance.Verify(cmd.Context(), b, corpus, f.options)
-}
-
-func printVerification(w io.Writer, r *conformance.Report) {
-	outcome := "PASS"
-	if !r.Passed {
-		outcome = "FAIL"
-	}
-	fmt.Fprintf(w, "%s: %d mismatches in %d packets, on %s.\n", outcome, r.Mismatches, r.Packets, r.EngineDetail)
-	for _, mismatch := range r.FirstMismatches {
-		fmt.Fprintf(w, "  %s\n", mismatch)
-	}
-	fmt.Fprintf(w, "\nclassified\t%d packets, of %d flows in %d captures\n", r.Classified, r.Flows, r.Captures)
-	printSkipped(w, r.Skipped)
-	if r.Forwarded > 0 {
-		fmt.Fprintf(w, "through ordinary ports\t%d packets, with a treatment for each class\n", r.Forwarded)
-	}
-	if r.FlowsDisplaced > 0 {
-		fmt.Fprintf(w, "without a slot at times\t%d flows, which are not compared with float\n", r.FlowsDisplaced)
-	}
-	fmt.Fprintf(w, "same verdict as float\t%s of flows at the end, %s of packets on the way\n", percent(r.FloatAgreement), percent(r.PacketAgreement))
-	fmt.Fprintf(w, "flows changed by\trounding %d, the activation %d, the decision rule %d\n", r.Causes.Rounding, r.Causes.Activation, r.Causes.Rule)
-	if r.Accuracy != nil {
-		fmt.Fprintf(w, "macro-F1\t%.4f on these labels, which the model may have been trained on\n", r.Accuracy.MacroF1)
-	}
-	fmt.Fprint(w, "\nError of fixed point against float, mean and standard deviation:\n\nclass\tflows\thidden\tactivation\toutput\n")
-	for _, row := range r.Errors {
-		fmt.Fprintf(w, "%s\t%d", row.Class, row.Flows)
-		for _, layer := range []conformance.Spread{row.Hidden, row.Activation, row.Output} {
-			fmt.Fprintf(w, "\t%.3f%% ± %.3f", 100*layer.Mean, 100*layer.StdDev)
-		}
-		fmt.Fprintln(w)
-	}
 }
