@@ -49,20 +49,15 @@ func BenchmarkBMv2Lowerings(b *testing.B) {
 // windows of TCP flows and gives its CPU time in microseconds per packet.
 func bmv2Pass(b *testing.B, compiled *compiler.Compiled) func() float64 {
 	sw := switchtest.Start(b, switchtest.BMv2, switchtest.Options{})
-	must := func(err error) {
-		if err != nil {
-			b.Fatal(err)
-		}
-	}
 	built, err := bmv2.Build(b.Context(), compiled, bundle.Frame{}, frontend.P4C)
-	must(err)
+	orFatal(b, err)
 	client, err := p4rt.Dial(sw.Addr(), p4rt.Options{})
-	must(err)
-	b.Cleanup(func() { must(client.Close()) })
+	orFatal(b, err)
+	b.Cleanup(func() { orFatal(b, client.Close()) })
 	_, err = rollout.Deploy(b.Context(), client, built, rollout.Options{})
-	must(err)
+	orFatal(b, err)
 	ports, err := dataplane.Dial(b.Context(), sw.DataplaneAddr(), 0)
-	must(err)
+	orFatal(b, err)
 
 	var packets []dataplane.Packet
 	for _, p := range shuffledLoad() {
@@ -73,7 +68,7 @@ func bmv2Pass(b *testing.B, compiled *compiler.Compiled) func() float64 {
 	process, sent := sw.Server.(*simpleswitch.Switch), 0
 	b.Cleanup(func() {
 		counters, err := client.Counters(context.Background())
-		must(errors.Join(err, ports.Close()))
+		orFatal(b, errors.Join(err, ports.Close()))
 		inWindow := 0
 		for _, class := range counters.Classes {
 			inWindow += int(class.Verdicts)
@@ -84,11 +79,11 @@ func bmv2Pass(b *testing.B, compiled *compiler.Compiled) func() float64 {
 	})
 	return func() float64 {
 		before, err := process.CPUTime()
-		must(err)
+		orFatal(b, err)
 		_, err = ports.Exchange(packets)
-		must(err)
+		orFatal(b, err)
 		after, err := process.CPUTime()
-		must(err)
+		orFatal(b, err)
 		sent += len(packets)
 		return (after - before).Seconds() * 1e6 / float64(len(packets))
 	}

@@ -8,7 +8,8 @@ type Set struct {
 	sum      func(s *sum, packets int)
 	decide   func(d *decision, packets int)
 	scaleAdd func(out, high, low *Column, scale uint32, packets int)
-	direct   func(d *direct, packets int) // optional: the stages' own kernels do the same
+	direct   func(d *direct, packets int)   // optional: the stages' own kernels do the same
+	walkFull func(f *fullTree, packets int) // likewise
 }
 
 // Portable is the set written in Go.

@@ -6,7 +6,7 @@ func accelerated() *Set {
 	if !cpu.X86.HasAVX2 {
 		return nil
 	}
-	return &Set{Name: "avx2", sum: sumAVX2, decide: decideAVX2, scaleAdd: scaleAddAVX2, direct: directAVX2}
+	return &Set{Name: "avx2", sum: sumAVX2, decide: decideAVX2, scaleAdd: scaleAddAVX2, direct: directAVX2, walkFull: walkFullAMD64}
 }
 
 // A row of up to 64 lanes stays in registers, so each length has its own loop.
@@ -55,3 +55,6 @@ func decide64(d *decision, packets int)
 func scaleAddAVX2(out, high, low *Column, scale uint32, packets int)
 
 func directAVX2(d *direct, packets int)
+
+// walkFullAMD64 takes four packets abreast. Past the last it walks stale rows, harmlessly.
+func walkFullAMD64(f *fullTree, packets int)

@@ -1,100 +1,113 @@
 package kernel
 
 import (
+	"math/bits"
+	"slices"
+
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/traffic"
 )
 
-// track keeps statistics in the rows of a sum that has no terms. It goes a lane
-// at a time, and takes no branch that depends on a packet.
-func (p *planner) track(s ir.Track) {
-	into := newSum(p.program.Value(s.Into), &p.Flows, p.newRows(s.Into, p.flows))
-	p.sums[s.Into] = into
-	masks := map[traffic.Condition]*Column{} // many statistics share a condition
-	lanes := make([]trackedLane, len(s.Lanes))
-	for i, statistic := range s.Lanes {
-		lane := trackedLane{op: statistic.Op, in: constant(1), applies: constant(^uint32(0)), initial: statistic.Initial() << into.shift()}
-		if statistic.Op != traffic.Count {
-			lane.in = p.columns[string(statistic.Field)]
-		}
-		for n, condition := range statistic.When {
-			if masks[condition] == nil {
-				masks[condition] = p.condition(condition)
-			}
-			if n == 0 {
-				lane.applies = masks[condition]
-			} else {
-				lane.applies = p.both(lane.applies, masks[condition])
-			}
-		}
-		lanes[i] = lane
-	}
-	p.steps = append(p.steps, func(packets int) {
-		for i := range lanes {
-			lanes[i].update(into, i, packets)
-		}
-	})
+// tracker keeps statistics in the rows of a sum that has no terms. Few of them
+// apply to any one packet, so it looks up which, and visits only those.
+type tracker struct {
+	*sum
+	all     uint64 // a bit per lane
+	filters []filter
+	tallies [traffic.MaxStatistics]tally
+	applies [BatchSize]uint64
 }
 
-// condition returns a column that is all ones where the condition holds.
-func (p *planner) condition(c traffic.Condition) *Column {
-	in, mask, least, span := p.columns[string(c.Field)], uint32(c.Mask), uint32(c.Min), int64(c.Max-c.Min)
-	if mask == 0 {
-		mask--
-	}
-	return p.column(func(out *Column, packets int) {
-		for i, value := range in[:packets] {
-			out[i] = ^uint32((span - int64(value&mask-least)) >> 32)
-		}
-	})
+// filter has the lanes whose conditions on one field hold, for each value of
+// that field. The last serves all greater values.
+type filter struct {
+	field *Column
+	lanes []uint64
 }
 
-func (p *planner) both(a, b *Column) *Column {
-	return p.column(func(out *Column, packets int) {
-		for i := range out[:packets] {
-			out[i] = a[i] & b[i]
-		}
-	})
+// tally spells every op as one formula, so that no branch chooses between them:
+// min(max(old&keep + in&add, in&raise), in|^lower).
+type tally struct {
+	in                      *Column
+	keep, add, raise, lower uint32
 }
 
-type trackedLane struct {
-	op          traffic.Op
-	in, applies *Column
-	initial     uint32
-}
-
-func (l *trackedLane) update(s *sum, lane, packets int) {
-	state, out, lanes, shift := s.state[lane:], s.out[lane:], s.lanes, s.shift()&31
-	flows, in, applies, initial := s.flows[:packets], l.in, l.applies, l.initial
-	before := func(flow uint32) (*uint32, uint32) {
-		cell, first := &state[int(FlowIndex(flow))*lanes], -(flow & firstPacket)
-		return cell, *cell&^first | initial&first
-	}
-	// The loops are spelt out so that the op is chosen once for the batch.
-	switch l.op {
-	case traffic.Count, traffic.Sum:
-		for i, flow := range flows {
-			cell, value := before(flow)
-			value += in[i] << shift & applies[i]
-			*cell, out[i*lanes] = value, value
-		}
+func newTally(op traffic.Op, in *Column) tally {
+	const all = ^uint32(0)
+	switch op {
 	case traffic.Min:
-		for i, flow := range flows {
-			cell, value := before(flow)
-			value = min(value, in[i]<<shift|^applies[i])
-			*cell, out[i*lanes] = value, value
-		}
+		return tally{in: in, keep: all, lower: all}
 	case traffic.Max:
-		for i, flow := range flows {
-			cell, value := before(flow)
-			value = max(value, in[i]<<shift&applies[i])
-			*cell, out[i*lanes] = value, value
-		}
+		return tally{in: in, keep: all, raise: all}
 	case traffic.Last:
-		for i, flow := range flows {
-			cell, value := before(flow)
-			value = value&^applies[i] | in[i]<<shift&applies[i]
-			*cell, out[i*lanes] = value, value
+		return tally{in: in, add: all}
+	}
+	return tally{in: in, keep: all, add: all}
+}
+
+func (p *planner) track(s ir.Track) {
+	t := &tracker{sum: newSum(p.program.Value(s.Into), &p.Flows, p.newRows(s.Into, p.flows)), all: 1<<len(s.Lanes) - 1}
+	p.sums[s.Into] = t.sum
+	for lane, statistic := range s.Lanes {
+		in := constant(1)
+		if statistic.Op != traffic.Count {
+			in = p.columns[string(statistic.Field)]
+		}
+		t.tallies[lane], t.start[lane] = newTally(statistic.Op, in), statistic.Initial()<<t.shift()
+	}
+	for _, v := range p.program.Values {
+		if v.Storage == ir.Input {
+			if lanes := passingLanes(s.Lanes, v.Field()); len(lanes) > 1 || lanes[0] != t.all {
+				t.filters = append(t.filters, filter{p.columns[v.Name], lanes})
+			}
+		}
+	}
+	p.steps = append(p.steps, t.run)
+}
+
+func passingLanes(statistics traffic.Statistics, field traffic.Field) []uint64 {
+	lanes := slices.Repeat([]uint64{1<<len(statistics) - 1}, 1<<field.Width())
+	for lane, statistic := range statistics {
+		for _, condition := range statistic.When {
+			for value := 0; condition.Field == field && value < len(lanes); value++ {
+				if !condition.Holds(uint16(value)) {
+					lanes[value] &^= 1 << lane
+				}
+			}
+		}
+	}
+	for len(lanes) > 1 && lanes[len(lanes)-1] == lanes[len(lanes)-2] {
+		lanes = lanes[:len(lanes)-1]
+	}
+	return slices.Clone(lanes)
+}
+
+func (t *tracker) run(packets int) {
+	applies := t.applies[:packets]
+	for i := range applies {
+		applies[i] = t.all
+	}
+	for _, f := range t.filters {
+		last := uint32(len(f.lanes) - 1)
+		for i, value := range f.field[:packets] {
+			applies[i] &= f.lanes[min(value, last)]
+		}
+	}
+	shift := t.shift() & 31
+	for i, flow := range t.flows[:packets] {
+		row := t.row(t.state, int(FlowIndex(flow)))[:t.value.Lanes]
+		if flow&firstPacket != 0 {
+			copy(row, t.start)
+		}
+		// Copying first spares the copy from waiting for the narrow stores below.
+		out := t.row(t.out, i)[:len(row)]
+		copy(out, row)
+		for lanes := applies[i]; lanes != 0; lanes &= lanes - 1 {
+			lane := bits.TrailingZeros64(lanes)
+			tally := &t.tallies[lane]
+			in := tally.in[i] << shift
+			value := min(max(row[lane]&tally.keep+in&tally.add, in&tally.raise), in|^tally.lower)
+			row[lane], out[lane] = value, value
 		}
 	}
 }

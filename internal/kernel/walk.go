@@ -44,7 +44,12 @@ func (p *planner) walk(s ir.Walk) (*Column, error) {
 		}
 		t.nodes, t.depth = append(t.nodes, n), max(t.depth, depths[i]+1)
 	}
-	p.steps = append(p.steps, t.walk)
+	if run := p.set.walkFull; run != nil && t.depth <= maxFullDepth {
+		full := t.full()
+		p.steps = append(p.steps, func(packets int) { run(full, packets) })
+	} else {
+		p.steps = append(p.steps, t.walk)
+	}
 	return t.out, nil
 }
 
@@ -61,4 +66,32 @@ func (t *tree) walk(packets int) {
 			row += stride
 		}
 	}
+}
+
+// maxFullDepth keeps a full tree within a few pages.
+const maxFullDepth = 10
+
+// fullTree is a tree padded to its depth, where node n leads to 2n and 2n+1. A
+// step is then three loads, a comparison and an addition.
+type fullTree struct {
+	*tree
+	tests  [1 << maxFullDepth]struct{ lane, threshold uint32 }
+	leaves [2 << maxFullDepth]uint32
+}
+
+func (t *tree) full() *fullTree {
+	f := &fullTree{tree: t}
+	var place func(at int, index uint32)
+	place = func(at int, index uint32) {
+		if at >= 1<<t.depth {
+			f.leaves[at] = index
+			return
+		}
+		n := t.nodes[index]
+		f.tests[at].lane, f.tests[at].threshold = n.lane, n.threshold
+		place(2*at, n.next[0])
+		place(2*at+1, n.next[1])
+	}
+	place(1, t.root)
+	return f
 }
