@@ -11,6 +11,7 @@ import (
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/internal/synth"
 	"github.com/wiresum/wiresum/targets/native"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -34,7 +35,7 @@ func classifyFixture(t *testing.T) {
 	}
 	end := netip.MustParseAddrPort
 	var records []traffic.Record
-	for i, f := range []modeltest.Frame{
+	for i, f := range []synth.Frame{
 		{Source: end("192.0.2.9:40000"), Destination: end("192.0.2.1:1883"), Protocol: traffic.TCP, Flags: traffic.ACK},
 		{Source: end("[2001:db8::1]:5683"), Destination: end("[2001:db8::2]:5683"), Protocol: traffic.UDP, Payload: 4},
 		{Source: end("192.0.2.1:1883"), Destination: end("192.0.2.9:40000"), Protocol: traffic.TCP, Flags: traffic.ACK, Payload: 2},

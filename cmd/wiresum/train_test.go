@@ -12,6 +12,7 @@ import (
 
 	"github.com/wiresum/wiresum/conformance/accuracy"
 	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/internal/synth"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -28,7 +29,7 @@ func trainData(t *testing.T, classes ...trainClass) string {
 	for _, c := range classes {
 		var records []traffic.Record
 		for i := range c.flows {
-			frame := modeltest.Frame{
+			frame := synth.Frame{
 				Source: netip.AddrPortFrom(netip.MustParseAddr("192.0.2.1"), uint16(1000+i)), Destination: netip.MustParseAddrPort("192.0.2.2:9"),
 				Protocol: traffic.UDP, Payload: c.payload + i,
 			}.Bytes()

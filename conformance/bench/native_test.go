@@ -15,6 +15,7 @@ import (
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/kernel"
 	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/internal/synth"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/targets/native"
 	"github.com/wiresum/wiresum/traffic"
@@ -49,13 +50,13 @@ func shuffledLoad() []loadPacket {
 }
 
 // frame gives each flow its own ends. A quarter are UDP, and an eighth IPv6.
-func (p loadPacket) frame(reply bool) modeltest.Frame {
+func (p loadPacket) frame(reply bool) synth.Frame {
 	client, server := netip.AddrFrom4([4]byte{10, byte(p.Flow >> 16), byte(p.Flow >> 8), byte(p.Flow)}), netip.AddrFrom4([4]byte{192, 0, 2, 1})
 	if p.Flow%8 == 1 {
 		client = netip.AddrFrom16([16]byte{0x20, 0x01, 0x0d, 0xb8, 13: byte(p.Flow >> 16), byte(p.Flow >> 8), byte(p.Flow)})
 		server = netip.AddrFrom16([16]byte{0x20, 0x01, 0x0d, 0xb8, 1})
 	}
-	f := modeltest.Frame{
+	f := synth.Frame{
 		Source: netip.AddrPortFrom(client, uint16(32768+p.Flow%28000)), Destination: netip.AddrPortFrom(server, 1883),
 		Protocol: traffic.TCP, Flags: traffic.ACK, Payload: int(p.Size) - 74,
 	}

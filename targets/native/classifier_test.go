@@ -13,6 +13,7 @@ import (
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/internal/synth"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -72,7 +73,7 @@ func TestClassifierSplitsAsTheTrainerDoes(t *testing.T) {
 		}
 		c, seed := mustClassifier(t, 1000, first, second), rapid.Uint64().Draw(t, "traffic")
 		for range 2 { // the same flows again, in another capture
-			records := modeltest.Traffic(seed, rapid.SampledFrom([]int{1, 9, 700}).Draw(t, "flows"), 1000)
+			records := synth.Traffic(seed, rapid.SampledFrom([]int{1, 9, 700}).Draw(t, "flows"), 1000)
 			got, want := classifyAll(t, c, records), splitAndInterpret(t, records, first, second)
 			if len(got) != len(want) {
 				t.Fatalf("%d flows, want %d", len(got), len(want))
@@ -109,7 +110,7 @@ func TestEvictedFlowsKeepTheirVerdicts(t *testing.T) {
 	b := build(t, modeltest.Rich(1, 20, 5), bundle.Frame{})
 	var records []traffic.Record
 	for wave := range uint64(200) {
-		records = append(records, modeltest.Traffic(wave, 4, 60)...)
+		records = append(records, synth.Traffic(wave, 4, 60)...)
 	}
 	got, want := classifyAll(t, mustClassifier(t, 12, b), records), classifyAll(t, mustClassifier(t, len(records), b), records)
 	if kept := slices.IndexFunc(got, func(f Flow) bool { return !f.Evicted }); len(got) != len(want) || len(got)-kept != 12 {
@@ -123,7 +124,7 @@ func TestEvictedFlowsKeepTheirVerdicts(t *testing.T) {
 }
 
 func TestClassifierStopsAndCanGoOn(t *testing.T) {
-	b, records := build(t, modeltest.Paper(1), bundle.Frame{}), modeltest.Traffic(1, 50, 1000)
+	b, records := build(t, modeltest.Paper(1), bundle.Frame{}), synth.Traffic(1, 50, 1000)
 	c := mustClassifier(t, 10, b)
 	full := errors.New("disk full")
 	if err := c.ClassifyCapture(t.Context(), readerOf(t, records), func(*Flow) error { return full }); !errors.Is(err, full) {

@@ -14,6 +14,7 @@ import (
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/kernel"
 	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/internal/synth"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -69,7 +70,7 @@ func TestEnginesEqualTheInterpreter(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		records := modeltest.Traffic(rapid.Uint64().Draw(t, "traffic"), rapid.IntRange(1, 30).Draw(t, "flows"), 600)
+		records := synth.Traffic(rapid.Uint64().Draw(t, "traffic"), rapid.IntRange(1, 30).Draw(t, "flows"), 600)
 		for _, i := range rapid.SliceOfN(rapid.IntRange(0, len(records)-1), 0, 8).Draw(t, "cut frames") {
 			records[i].Data = records[i].Data[:20]
 		}
@@ -101,13 +102,13 @@ func mustEngine(t *testing.T, b *bundle.Bundle) *Engine {
 
 func TestCommonShapesEqualTheInterpreter(t *testing.T) {
 	for _, m := range []*model.Model{modeltest.Paper(1), modeltest.Rich(1, 12, 3), modeltest.Rich(1, 32, 4), modeltest.Rich(1, 64, 64)} {
-		checkEngines(t, build(t, m, bundle.Frame{Slots: 32}), modeltest.Traffic(1, 40, 3000), 1000)
+		checkEngines(t, build(t, m, bundle.Frame{Slots: 32}), synth.Traffic(1, 40, 3000), 1000)
 	}
 }
 
 func udpRecord(port uint16, at time.Duration) traffic.Record {
 	address := netip.MustParseAddr("192.0.2.1")
-	frame := modeltest.Frame{Source: netip.AddrPortFrom(address, port), Destination: netip.AddrPortFrom(address, 53), Protocol: traffic.UDP}.Bytes()
+	frame := synth.Frame{Source: netip.AddrPortFrom(address, port), Destination: netip.AddrPortFrom(address, 53), Protocol: traffic.UDP}.Bytes()
 	return traffic.Record{Time: at, Link: traffic.Ethernet, Data: frame, WireLength: len(frame)}
 }
 
@@ -130,7 +131,7 @@ func TestALongFlowKeepsItsVerdict(t *testing.T) {
 }
 
 func TestClassifyDoesNotAllocate(t *testing.T) {
-	records := modeltest.Traffic(1, 300, 1000)
+	records := synth.Traffic(1, 300, 1000)
 	results := make([]Result, len(records))
 	for _, m := range []*model.Model{modeltest.Paper(1), modeltest.Rich(1, 32, 4)} {
 		e := mustEngine(t, build(t, m, bundle.Frame{}))

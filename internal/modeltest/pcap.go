@@ -4,15 +4,8 @@ import (
 	"encoding/binary"
 	"time"
 
-	"github.com/wiresum/wiresum/internal/synth"
 	"github.com/wiresum/wiresum/traffic"
 )
-
-// Frame is synth.Frame.
-type Frame = synth.Frame
-
-// Aliases.
-var Traffic, Checksum = synth.Traffic, synth.Checksum
 
 // Pcap returns records of one link type as a pcap file, with nanosecond times.
 func Pcap(records []traffic.Record) []byte {
