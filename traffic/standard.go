@@ -10,12 +10,10 @@ import (
 // others. A name that ends in "fwd" covers the packets from the end that began
 // the flow, and one that ends in "back" those towards it.
 func StandardStatistics() Statistics {
-	first := []Condition{equal(Number, 1)}
 	ss := Statistics{
 		{Name: "udp", Op: Last, Field: Transport},
 		{Name: "midstream", Op: Last, Field: Midstream},
-		{Name: "first_headers", Op: Last, Field: Headers, When: first},
-		{Name: "first_ttl", Op: Last, Field: TTL, When: first},
+		{Name: "second_headers", Op: Last, Field: Headers, When: []Condition{equal(Number, 2)}},
 		{Name: "syn", Op: Count, When: flagged(SYN)},
 		{Name: "fin", Op: Count, When: flagged(FIN)},
 		{Name: "rst", Op: Count, When: flagged(RST)},
@@ -32,7 +30,7 @@ func StandardStatistics() Statistics {
 
 // directedStatistics returns those that are kept once for each direction.
 func directedStatistics() Statistics {
-	const firstPayloads = 8
+	const firstPayloads, openingPayloads = 4, 6
 	payload := func(least, most uint16) []Condition { return []Condition{{Field: Payload, Min: least, Max: most}} }
 	ss := Statistics{
 		{Name: "packets", Op: Count},
@@ -43,7 +41,12 @@ func directedStatistics() Statistics {
 		{Name: "payload_sum", Op: Sum, Field: Payload},
 		{Name: "payload_min", Op: Min, Field: Payload, When: payload(1, math.MaxUint16)},
 		{Name: "payload_max", Op: Max, Field: Payload},
+		{Name: "small_payload_max", Op: Max, Field: Payload, When: payload(1, 127)},
+		{Name: "large_payload_min", Op: Min, Field: Payload, When: payload(1024, math.MaxUint16)},
+		{Name: "opening_sum", Op: Sum, Field: Payload, When: []Condition{{Field: Position, Min: 1, Max: openingPayloads}}},
+		{Name: "headers_min", Op: Min, Field: Headers},
 		{Name: "headers_max", Op: Max, Field: Headers},
+		{Name: "ttl_max", Op: Max, Field: TTL},
 	}
 	for position := uint16(1); position <= firstPayloads; position++ {
 		ss = append(ss, Statistic{Name: fmt.Sprint("payload_", position), Op: Last, Field: Payload, When: []Condition{equal(Position, position)}})
