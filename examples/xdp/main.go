@@ -3,7 +3,7 @@
 // Command xdp puts the classifier between real clients and servers.
 //
 // It makes three network namespaces, and deploys an xdp bundle in the middle
-// one as a bump in the wire. Mosquitto, RabbitMQ and libcoap then talk across
+// one as a bump in the wire. MQTT, AMQP and CoAP programs then talk across
 // it on unusual ports, while the model is updated. It fails unless `wiresum
 // watch` names every session rightly and no packet is lost. Run it as root,
 // from the repository's top:

@@ -1,5 +1,6 @@
 //go:build linux
 
+//nolint:misspell // Mosquitto is spelled so.
 package main
 
 import (
