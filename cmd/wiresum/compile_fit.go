@@ -78,4 +78,7 @@ func (r *fitReport) print(w io.Writer) {
 		}
 		fmt.Fprintf(w, "%d\t%d\t%.1f KiB\t%d bits\t%d\t%s%s\n", t.Bits, t.Frac, float64(t.TableBits)/8/1024, t.StateBits, t.Disagreeing, percent(t.Agreement), note)
 	}
+	if r.compileReport != nil {
+		fmt.Fprint(w, "\nOther flows can agree less, above all if the model was trained on these: verify on some.\n")
+	}
 }
