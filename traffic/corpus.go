@@ -18,6 +18,8 @@ type Capture struct {
 
 	fsys fs.FS // nil if Name is a path of the operating system
 	path string
+
+	labels map[labelKey]string // by flow, in place of Class
 }
 
 // Open opens the capture.
@@ -32,7 +34,7 @@ func (c Capture) Open() (*Reader, error) {
 	return newClosingReader(file, c.Name)
 }
 
-// Corpus is a list of captures, labelled by the folders that they lie in.
+// Corpus is a list of captures, labelled by the folders that they lie in, or by ReadLabels.
 type Corpus struct {
 	Captures []Capture
 	Classes  []string // sorted
@@ -42,6 +44,7 @@ type Corpus struct {
 
 	name         string
 	emptyClasses []string
+	labelFile    string
 }
 
 // Find lists the captures that paths name. A file is taken as it is, and "-"

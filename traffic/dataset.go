@@ -5,49 +5,98 @@ import (
 	"slices"
 )
 
-// Dataset is the labelled flows of a corpus.
+// Dataset is the labelled flows of a corpus, or the rows of a table of features.
 type Dataset struct {
 	Classes  []string
 	Captures []string
 	Samples  []Sample
+	// Columns is set for a table. Its samples have Values, and no packets.
+	Columns Statistics
 }
 
 // Sample is a flow with its label and its origin, as indices into a Dataset.
 type Sample struct {
 	Flow
 	Class, Capture int
+	Values         []uint32 // of the Dataset's Columns
 }
 
-// Dataset reads the flows of the labelled captures, with up to keep steps of
-// each. Every class must have a flow.
+// EachFlow passes each flow, with up to keep steps, to visit. If the corpus has
+// labels, it leaves out the flows that have none. A flow's number counts all
+// those of its capture, from 1.
+func (c *Corpus) EachFlow(keep int, visit func(capture Capture, number int, flow *Flow, class string) error) error {
+	labelled, unlabelled := 0, 0
+	err := c.Each(func(capture Capture, r *Reader) error {
+		if capture.Class == "" && c.labelFile == "" && len(c.Classes) > 0 {
+			c.warnf("%s lies in no class folder; ignored", capture.Name)
+			return nil
+		}
+		flows, _, err := r.ReadFlows(keep)
+		for i := 0; i < len(flows) && err == nil; i++ {
+			if class := capture.ClassOf(flows[i].Key); class == "" && c.labelFile != "" {
+				unlabelled++
+			} else {
+				labelled, err = labelled+1, visit(capture, i+1, &flows[i], class)
+			}
+		}
+		return err
+	})
+	switch {
+	case err != nil || unlabelled == 0:
+		return err
+	case labelled == 0:
+		return fmt.Errorf("%s labels none of the %d flows in %s", c.labelFile, unlabelled, c.name)
+	}
+	c.warnf("%s has no label for %d of %d flows; they are ignored", c.labelFile, unlabelled, labelled+unlabelled)
+	return nil
+}
+
+// Dataset reads the labelled flows, with up to keep steps of each. Every class
+// folder must have a flow.
 func (c *Corpus) Dataset(keep int) (*Dataset, error) {
 	if len(c.emptyClasses) > 0 {
 		return nil, fmt.Errorf("%s: this class folder holds no capture", c.emptyClasses[0])
 	}
 	if len(c.Classes) == 0 {
-		return nil, fmt.Errorf("%s: labels are needed; give a directory with one folder of captures per class", c.name)
+		return nil, fmt.Errorf("%s: labels are needed; give a directory with one folder of captures per class, or a CSV of labels", c.name)
 	}
 	d := &Dataset{Classes: c.Classes}
-	flowsOfClass := make([]int, len(c.Classes))
-	err := c.Each(func(capture Capture, r *Reader) error {
-		class := slices.Index(c.Classes, capture.Class)
-		if class < 0 {
-			c.warnf("%s lies in no class folder; ignored", capture.Name)
-			return nil
+	err := c.EachFlow(keep, func(capture Capture, _ int, flow *Flow, class string) error {
+		if len(d.Captures) == 0 || capture.Name != d.Captures[len(d.Captures)-1] {
+			d.Captures = append(d.Captures, capture.Name)
 		}
-		flows, _, err := r.ReadFlows(keep)
-		for _, flow := range flows {
-			d.Samples = append(d.Samples, Sample{flow, class, len(d.Captures)})
-		}
-		d.Captures = append(d.Captures, capture.Name)
-		flowsOfClass[class] += len(flows)
-		return err
+		d.Samples = append(d.Samples, Sample{Flow: *flow, Class: slices.Index(c.Classes, class), Capture: len(d.Captures) - 1})
+		return nil
 	})
 	if err != nil {
 		return nil, err
 	}
-	if class := slices.Index(flowsOfClass, 0); class >= 0 {
-		return nil, fmt.Errorf("%s: the captures of class %q hold no TCP or UDP flow", c.name, c.Classes[class])
+	// A table of labels may cover more captures than these.
+	if absent := d.dropEmptyClasses(); len(absent) > 0 && c.labelFile == "" {
+		return nil, fmt.Errorf("%s: the captures of class %q hold no TCP or UDP flow", c.name, absent[0])
+	} else if len(d.Samples) == 0 {
+		return nil, fmt.Errorf("%s: the captures hold no TCP or UDP flow", c.name)
 	}
 	return d, nil
+}
+
+func (d *Dataset) dropEmptyClasses() (dropped []string) {
+	flows := make([]int, len(d.Classes))
+	for _, sample := range d.Samples {
+		flows[sample.Class]++
+	}
+	var kept []string
+	index := make([]int, len(d.Classes))
+	for class, name := range d.Classes {
+		if index[class] = len(kept); flows[class] > 0 {
+			kept = append(kept, name)
+		} else {
+			dropped = append(dropped, name)
+		}
+	}
+	for i := range d.Samples {
+		d.Samples[i].Class = index[d.Samples[i].Class]
+	}
+	d.Classes = kept
+	return dropped
 }
