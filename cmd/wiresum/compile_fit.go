@@ -38,7 +38,7 @@ func (f *fitFlags) compile(ctx context.Context, c *console, flags *compileFlags,
 		return err
 	}
 	var r fitReport
-	if r.Fit, err = fit.Search(ctx, m, flags.options, corpus, f.minAgreement); err != nil {
+	if r.Fit, err = fit.Search(ctx, m, flags.options, corpus, f.minAgreement, budgets[flags.target]...); err != nil {
 		return err
 	}
 	if r.Fit.Chosen == nil {

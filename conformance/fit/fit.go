@@ -52,8 +52,9 @@ type Result struct {
 func (r *Result) Meets(t Trial) bool { return t.Agreement >= r.MinAgreement }
 
 // Search tries formats from the narrowest up on the flows of a corpus, which
-// needs no labels. It keeps all of the options but their format.
-func Search(ctx context.Context, m *model.Model, options compiler.Options, corpus *traffic.Corpus, minAgreement float64) (*Result, error) {
+// needs no labels. It keeps all of the options but their format, and passes
+// over the widths that a budget refuses.
+func Search(ctx context.Context, m *model.Model, options compiler.Options, corpus *traffic.Corpus, minAgreement float64, budgets ...compiler.Budget) (*Result, error) {
 	if !(minAgreement > 0 && minAgreement <= 1) {
 		return nil, fmt.Errorf("an agreement of %g cannot be a goal; it is a share, above 0 and at most 1", minAgreement)
 	}
@@ -73,7 +74,7 @@ func Search(ctx context.Context, m *model.Model, options compiler.Options, corpu
 		if start := r.firstRun(); start >= 0 && start+confirmations < len(r.Trials) && bits != compiler.DefaultFormat.Bits {
 			continue
 		}
-		trial, err := tryWidth(m, options, bits, flows)
+		trial, err := tryWidth(m, options, budgets, bits, flows)
 		if refusal = cmp.Or(refusal, err); err == nil {
 			r.Trials = append(r.Trials, trial)
 		}
@@ -108,14 +109,14 @@ func (r *Result) choose() {
 }
 
 // tryWidth returns the best of the formats of some bits. Of equals, it takes the first.
-func tryWidth(m *model.Model, options compiler.Options, bits int, flows []flow) (best Trial, err error) {
+func tryWidth(m *model.Model, options compiler.Options, budgets []compiler.Budget, bits int, flows []flow) (best Trial, err error) {
 	fracs, err := fracsOf(m, options, bits)
 	if err != nil {
 		return best, err
 	}
 	for i, frac := range fracs {
 		options.Format = compiler.Format{Bits: bits, Frac: frac}
-		compiled, err := compiler.Compile(m, options)
+		compiled, err := compiler.Compile(m, options, budgets...)
 		if err != nil {
 			return best, err
 		}

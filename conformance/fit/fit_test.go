@@ -11,6 +11,7 @@ import (
 	"testing/fstest"
 
 	"github.com/wiresum/wiresum/compiler"
+	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/conformance"
 	"github.com/wiresum/wiresum/conformance/fit"
 	"github.com/wiresum/wiresum/firmware/bundle"
@@ -91,6 +92,19 @@ func TestThePointFollowsTheWeights(t *testing.T) {
 		if trial.Frac != trial.Bits { // a third needs no bit before the point, nor the first after it
 			t.Errorf("got %+v", trial.Format)
 		}
+	}
+}
+
+func TestTheSearchStaysWithinABudget(t *testing.T) {
+	m, corpus := nearAThird(0.001)
+	r := must(fit.Search(t.Context(), m, compiler.Options{}, corpus, 1, func(p *ir.Program) error {
+		if p.Table("bias").Width >= 5 {
+			return errors.New("too wide")
+		}
+		return nil
+	}))
+	if len(r.Trials) != 4 || r.Trials[3].Bits != 5 {
+		t.Errorf("tried %+v", r.Trials)
 	}
 }
 
