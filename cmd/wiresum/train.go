@@ -11,6 +11,7 @@ import (
 	"github.com/wiresum/wiresum/conformance/accuracy"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
+	"github.com/wiresum/wiresum/trainer/forest"
 	"github.com/wiresum/wiresum/trainer/mlp"
 )
 
@@ -19,6 +20,7 @@ func trainCommand(c *console) *cobra.Command {
 		output, kind string
 		threshold    float64
 		network      mlp.Options
+		trees        forest.Options
 		study        accuracy.Options
 	)
 	cmd := &cobra.Command{
@@ -30,13 +32,11 @@ which is the harder and more honest test. Scores are of the quantized model,
 and the verdict "unknown" counts as wrong.`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if model.Kind(kind) != model.MLP {
-				return fmt.Errorf("there is no model kind %q; choose %s", kind, model.MLP)
-			}
 			if cmd.Flags().Changed("threshold") {
 				network.Threshold = &threshold
 			}
-			if err := network.Validate(); err != nil {
+			trainer, err := chooseTrainer(cmd, model.Kind(kind), network, trees)
+			if err != nil {
 				return err
 			}
 			data, err := readDataset(c, args[0], cmp.Or(network.Window, model.DefaultWindow))
@@ -44,7 +44,7 @@ and the verdict "unknown" counts as wrong.`,
 				return err
 			}
 			study.Seed, study.Warn, study.Progress = network.Seed, c.warn, c.progress("training")
-			result, err := accuracy.Train(cmd.Context(), data, mlpTrainer(network), study)
+			result, err := accuracy.Train(cmd.Context(), data, trainer, study)
 			if err != nil {
 				return err
 			}
@@ -57,15 +57,16 @@ and the verdict "unknown" counts as wrong.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&output, "output", "o", "", "write the model to this `file`")
-	flags.StringVar(&kind, "kind", string(model.MLP), "the kind of model: mlp")
+	flags.StringVar(&kind, "kind", string(model.MLP), "the kind of model: mlp or forest")
 	flags.StringVar((*string)(&network.Preset), "preset", string(mlp.Default), "default, or paper for 50 size bins, tanh and softmax")
 	flags.IntVar(&network.Hidden, "hidden", 0, "hidden `units`, up to 64 (default 32; 8 for the paper's preset)")
 	flags.IntVar(&network.Window, "window", model.DefaultWindow, "keep a flow's verdict after this many `packets`")
-	flags.Float64Var(&threshold, "threshold", 0, "the lead in score that a class needs (default 0.25); for the paper's preset, a probability (default 0.1)")
+	flags.Float64Var(&threshold, "threshold", 0, "the lead in score that a class needs (default 0.25; 0 for a forest); for the paper's preset, a probability (default 0.1)")
 	flags.IntVar(&network.Steps, "steps", 0, "steps of gradient descent (default 1500)")
 	flags.IntVar(&study.Folds, "folds", 0, "cross-validate with `K` folds, instead of holding out one quarter")
 	flags.BoolVar(&study.LeaveOut, "leave-out", false, "also train without each class, and count its flows that are accepted")
 	flags.Uint64Var(&network.Seed, "seed", 0, "seed of the training and of the splits")
+	forestFlags(cmd, &trees)
 	require(cmd, "output")
 	return cmd
 }

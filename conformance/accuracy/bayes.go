@@ -12,6 +12,10 @@ import (
 const (
 	bayesName   = "naive Bayes"
 	pseudoCount = 0.1 // of every event in every class
+
+	// A statistic is an event by its level: four to each doubling of 32 bits.
+	levelsPerDoubling = 4
+	levels            = 32*levelsPerDoubling + 1
 )
 
 // bayes is the baseline: multinomial naive Bayes with equal priors, on the
@@ -24,7 +28,7 @@ type bayes struct {
 func fitBayes(like *model.Model, data *traffic.Dataset) *bayes {
 	b := &bayes{like: like}
 	for range data.Classes {
-		b.logChance = append(b.logChance, make([]float64, like.Features.Inputs()))
+		b.logChance = append(b.logChance, make([]float64, like.Features.Inputs()+levels*len(like.Statistics)))
 	}
 	for _, sample := range data.Samples {
 		for _, event := range b.events(&sample.Flow) {
@@ -43,8 +47,13 @@ func fitBayes(like *model.Model, data *traffic.Dataset) *bayes {
 
 func (b *bayes) events(flow *traffic.Flow) []int {
 	var events []int
+	values := b.like.Statistics.Initial()
 	for _, o := range firstWindow(flow, b.like.Window) {
 		events = b.like.Features.AppendEvents(events, &o)
+		b.like.Statistics.Observe(values, &o)
+	}
+	for i, value := range values {
+		events = append(events, i*levels+int(levelsPerDoubling*math.Log2(1+float64(value))))
 	}
 	return events
 }

@@ -5,11 +5,13 @@ package mlp
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
+	"github.com/wiresum/wiresum/trainer/internal/views"
 )
 
 // Preset is a choice of features, activation and decision rule.
@@ -57,7 +59,10 @@ func Train(ctx context.Context, data *traffic.Dataset, options Options) (*model.
 	if err != nil {
 		return nil, err
 	}
-	if err := checkData(data); err != nil {
+	if data.Columns != nil {
+		return nil, errors.New("a network is trained on captures; a table of features can train a forest")
+	}
+	if err := views.Check(data); err != nil {
 		return nil, err
 	}
 	n := newNetwork(m, data, options.Seed)
@@ -112,21 +117,4 @@ func blankLayer(activation model.Activation, inputs, outputs int) model.Layer {
 		l.Weights = append(l.Weights, make([]float64, outputs))
 	}
 	return l
-}
-
-func checkData(data *traffic.Dataset) error {
-	hasFlow := make([]bool, len(data.Classes))
-	for i, sample := range data.Samples {
-		switch {
-		case sample.Class < 0 || sample.Class >= len(hasFlow):
-			return fmt.Errorf("flow %d is of class %d, and there are %d classes", i+1, sample.Class, len(hasFlow))
-		case len(sample.Steps) == 0:
-			return fmt.Errorf("flow %d has no packets", i+1)
-		}
-		hasFlow[sample.Class] = true
-	}
-	if class := slices.Index(hasFlow, false); class >= 0 {
-		return fmt.Errorf("class %q has no flow", data.Classes[class])
-	}
-	return nil
 }

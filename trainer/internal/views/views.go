@@ -39,6 +39,8 @@ const (
 type Sampler struct {
 	// AsRecorded limits the views to selections of a flow's real packets.
 	AsRecorded bool
+	// Flow is the one that the last view was made of.
+	Flow *traffic.Flow
 
 	random   *rand.Rand
 	window   int
@@ -70,7 +72,7 @@ func NewSampler(data *traffic.Dataset, window int, random *rand.Rand) *Sampler {
 func (s *Sampler) Next() (class int, view []traffic.Observation) {
 	class, _ = slices.BinarySearch(s.odds, s.random.Float64()*s.odds[len(s.odds)-1])
 	flow := s.byClass[class][s.random.IntN(len(s.byClass[class]))]
-	s.steps = append(s.steps[:0], flow.Steps...)
+	s.Flow, s.steps = flow, append(s.steps[:0], flow.Steps...)
 	strength := 1.0
 	if len(s.steps) <= shortFlow {
 		strength = shortMildness
