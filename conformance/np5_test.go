@@ -58,8 +58,8 @@ func TestNP5OnPublicCaptures(t *testing.T) {
 }
 
 func TestRandomModelsOnNP5(t *testing.T) {
-	modeltest.Check(t, 8, func(t *rapid.T) {
-		b := buildNP5(t, modeltest.Draw(t))
+	modeltest.Check(t, 12, func(t *rapid.T) {
+		b := buildNP5(t, modeltest.DrawAny(t))
 		if r := verified(t, b, madeUpCorpus(t, rapid.Uint64().Draw(t, "traffic"), 200), conformance.Options{}); !r.Passed {
 			t.Fatal(r.Err())
 		}

@@ -72,7 +72,7 @@ func TestTheManualHasTheMachine(t *testing.T) {
 		t.Fatal(err)
 	}
 	for what, cost := range map[string]int{
-		"jump not taken": isa.CostCompute, "Jump taken": isa.CostJump, "`get`, `put`": isa.CostFrame, "`crc`": isa.CostHash,
+		"jump not taken": isa.CostCompute, "Jump taken": isa.CostJump, "`pick`": isa.CostPick, "`get`, `put`": isa.CostFrame, "`crc`": isa.CostHash,
 		"`report`": isa.CostSearch, "operand of a report": isa.CostWord, "`csub`": isa.CostCounterRead, "`count`": isa.CostCounterWrite,
 		"waiting": isa.CostOrder, "`drop`": isa.CostHandOver, "back to search": isa.CostLoopBack,
 	} {

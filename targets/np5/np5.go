@@ -14,6 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/wiresum/wiresum/compiler"
+	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/jsonfile"
 	"github.com/wiresum/wiresum/internal/np5/isa"
@@ -28,8 +29,14 @@ const (
 	ImageFile = "main.img" // main.np5, assembled
 )
 
+// Budget is the compiler.Budget of this target.
+func Budget(p *ir.Program) error { return emit.Budget(p) }
+
 // Build compiles a model to a bundle.
 func Build(compiled *compiler.Compiled, frame bundle.Frame) (*bundle.Bundle, error) {
+	if err := Budget(compiled.Program); err != nil {
+		return nil, err
+	}
 	b, err := bundle.New(bundle.NP5, compiled, frame)
 	if err != nil {
 		return nil, err

@@ -138,6 +138,13 @@ func (im *Image) checkShape(in *Instruction) error {
 		if int(in.Operands[0].Value)+s.Words > MaxRegisters {
 			return fmt.Errorf("an entry of %s runs past the last register", s.Name)
 		}
+	case Pick:
+		if first, index := in.Operands[1], in.Operands[2]; !first.Register || first.Bits != 64 || !index.Register || index.Bits > maxPickBits {
+			return fmt.Errorf("pick takes a whole register, and then up to %d bits of a register", maxPickBits)
+		}
+		if in.pickEnd() > MaxRegisters {
+			return errors.New("the index can pick past the last register")
+		}
 	case Report:
 		s, bits := &im.Structures[in.Operands[0].Value], 0
 		for _, o := range in.Operands[1:] {
@@ -150,10 +157,16 @@ func (im *Image) checkShape(in *Instruction) error {
 	return nil
 }
 
+// pickEnd returns the register after the last that a pick can reach.
+func (in *Instruction) pickEnd() int { return int(in.Operands[1].Value) + 1<<in.Operands[2].Bits }
+
 // Registers returns how many registers a checked image uses.
 func (im *Image) Registers() int {
 	count := FirstFreeRegister
 	for _, in := range im.Code {
+		if in.Opcode == Pick {
+			count = max(count, in.pickEnd())
+		}
 		for i, o := range in.Operands {
 			if Specs[in.Opcode].Role(i) == Block {
 				count = max(count, int(o.Value)+im.Structures[in.Operands[1].Value].Words)

@@ -12,6 +12,7 @@ const (
 const (
 	CostCompute      = 1 // a move, an ALU operation, or a jump that is not taken
 	CostJump         = 2 // a jump that is taken
+	CostPick         = 2 // a move from the register that an index names
 	CostFrame        = 2 // reading or writing up to 8 bytes of the frame
 	CostHash         = 2 // a CRC step over up to 8 bytes
 	CostSearch       = 4 // a lookup, a learn or a report, before its words

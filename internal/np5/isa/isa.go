@@ -71,6 +71,7 @@ const (
 	MaxStructures   = 1 << 13
 	MaxFields       = 1 << 11 // of one structure
 	MaxOperands     = 32
+	maxPickBits     = 10      // of the index of a pick
 	maxEntries      = 1 << 23 // of one structure
 	maxStatistics   = 1 << 10 // of one block
 	maxMemberBits   = 1 << 10
@@ -112,6 +113,7 @@ const (
 	Next
 	Send
 	Drop
+	Pick
 	opcodes
 )
 
@@ -187,6 +189,7 @@ var Specs = [opcodes]Spec{
 	Next:         {"next", []Role{Label}, anywhere &^ inModify, CostHandOver, false},
 	Send:         {"send", []Role{Source}, inModify, CostHandOver, false},
 	Drop:         {"drop", nil, inModify, CostHandOver, false},
+	Pick:         {"pick", compute, anywhere, CostPick, false},
 }
 
 // Operand is a register or, otherwise, a number: a constant, the address of an

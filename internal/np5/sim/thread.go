@@ -34,7 +34,7 @@ func (m *Machine) newThread(p *Packet, r *Result, now int) *thread {
 }
 
 // private reports whether no other packet can tell when an instruction runs.
-func private(op isa.Opcode) bool { return op <= isa.CRC }
+func private(op isa.Opcode) bool { return op <= isa.CRC || op == isa.Pick }
 
 // advance runs one instruction that is not private, or else all up to the next.
 func (t *thread) advance() error {
@@ -85,6 +85,8 @@ func (t *thread) execute(in *isa.Instruction) (extra int, err error) {
 	switch in.Opcode {
 	case isa.Mov:
 		t.set(o[0], t.get(o[1]))
+	case isa.Pick:
+		t.set(o[0], t.words[o[1].Value+t.get(o[2])])
 	case isa.Add, isa.Sub, isa.And, isa.Or, isa.Xor, isa.Shl, isa.Shr:
 		t.set(o[0], compute(in.Opcode, t.get(o[1]), t.get(o[2])))
 	case isa.Jmp, isa.Jeq, isa.Jne, isa.Jlt, isa.Jle, isa.Jhit:

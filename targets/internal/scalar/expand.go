@@ -11,15 +11,16 @@ var r0, r1, r2 = Operand{Space: Register}, Operand{Space: Register, Index: 1}, O
 
 type expander struct {
 	Code
-	program *ir.Program
-	vectors map[string]vector
+	program  *ir.Program
+	vectors  map[string]vector
+	unpacked map[string][]Operand // the values that trees test, a lane to a word
 }
 
 // Expand expands a checked program. Lanes of ir.Packed state share words, and
 // a row is added to a word at once. Each lane of ir.Counters has a word of its
 // own, and each weight a branch on its sign.
 func Expand(program *ir.Program) (*Code, error) {
-	e := &expander{program: program, vectors: map[string]vector{}}
+	e := &expander{program: program, vectors: map[string]vector{}, unpacked: map[string][]Operand{}}
 	e.allocate()
 	for _, stage := range program.Stages {
 		switch s := stage.(type) {
@@ -30,6 +31,13 @@ func Expand(program *ir.Program) (*Code, error) {
 			e.move(e.word(s.Out), Operand{Space: Row})
 		case ir.Accumulate:
 			e.addRow(fmt.Sprintf("Add a row of %s to %s.", s.Row.Table, s.Into), Always, s.Row, e.vectors[s.Into], false)
+			delete(e.unpacked, s.Into)
+		case ir.Track:
+			e.track(s)
+		case ir.Digit:
+			e.digit(s)
+		case ir.Walk:
+			e.walk(s)
 		case ir.Signs:
 			e.signs(s)
 		case ir.SumRows:
@@ -85,8 +93,12 @@ func (e *expander) label() int {
 func (e *expander) start(s ir.Start) {
 	sum := e.vectors[s.Into]
 	e.addRow(fmt.Sprintf("A new flow starts %s from the offset plus %s.", s.Into, s.Row.Table), FirstPacket, s.Row, sum, true)
-	e.step(fmt.Sprintf("Any other goes on from its stored %s.", s.Into), LaterPackets, nil)
-	for _, word := range sum.words {
+	e.resume(sum)
+}
+
+func (e *expander) resume(state vector) {
+	e.step(fmt.Sprintf("Any other goes on from its stored %s.", state.Name), LaterPackets, nil)
+	for _, word := range state.words {
 		e.move(word, Operand{Space: Stored, Index: word.Index})
 	}
 }
@@ -127,6 +139,44 @@ func (e *expander) signs(s ir.Signs) {
 		e.emit(Op{Code: ShiftLeft, Dst: r0, A: r0, B: constant(1)}, Op{Code: Or, Dst: r0, A: r0, B: in.topBit(lane)})
 	}
 	e.move(out.words[0], r0)
+}
+
+// digit rectifies by a mask, since no branch predictor can guess a unit's sign.
+func (e *expander) digit(s ir.Digit) {
+	in, out := e.vectors[s.In.Value], e.vectors[s.Out]
+	digit, positive := in.lane(s.In.Lane).bits(s.Low, out.Width), in.topBit(s.In.Lane)
+	what := fmt.Sprintf("Take bits %d to %d of lane %d of %s", s.Low, s.Low+out.Width-1, s.In.Lane, in.Name)
+	if !s.Rectified {
+		e.step(what+".", Always, nil)
+		e.move(out.words[0], digit)
+		return
+	}
+	e.step(what+", or zero if it is negative.", Always, nil)
+	e.emit(Op{Code: ShiftLeft, Dst: r0, A: positive, B: constant(uint64(out.Width))},
+		Op{Code: Sub, Dst: r0, A: r0, B: positive},
+		Op{Code: And, Dst: out.words[0], A: r0, B: digit})
+}
+
+func (e *expander) walk(s ir.Walk) {
+	lanes := e.unpack(e.vectors[s.In])
+	table := e.step(fmt.Sprintf("Walk %s to its leaf.", s.Table), Always, &ir.Lookup{Table: s.Table})
+	lookup := e.Steps[len(e.Steps)-1].Lookup
+	lookup.Keys, lookup.Depth = lanes, s.Depth
+	e.emit(Op{Code: Sub, Dst: e.word(s.Out), A: Operand{Space: Row}, B: constant(uint64(table.Rows()))})
+}
+
+// unpack copies a value's lanes to adjacent words, where a node can pick one by
+// its number. Walks share the copy until a stage adds to the value.
+func (e *expander) unpack(v vector) []Operand {
+	if e.unpacked[v.Name] == nil {
+		e.step(fmt.Sprintf("Give each lane of %s a word, for the trees to pick from.", v.Name), Always, nil)
+		for lane := range v.Lanes {
+			word := e.scratch(fmt.Sprintf("%s_lane%d", v.Name, lane), v.Width)
+			e.move(word, v.lane(lane))
+			e.unpacked[v.Name] = append(e.unpacked[v.Name], word)
+		}
+	}
+	return e.unpacked[v.Name]
 }
 
 func (e *expander) decide(s ir.Decide) {

@@ -99,8 +99,10 @@ func (v vector) zero(word int) Operand {
 	return constant(offsets)
 }
 
-func (o Operand) bit(n int) Operand {
-	o.Shift, o.Bits = o.Shift+n, 1
+func (o Operand) bit(n int) Operand { return o.bits(n, 1) }
+
+func (o Operand) bits(low, count int) Operand {
+	o.Shift, o.Bits = o.Shift+low, count
 	return o
 }
 

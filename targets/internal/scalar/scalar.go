@@ -5,6 +5,10 @@
 // The code never writes a flow's state. It reads the old state from Stored and
 // leaves the new one in the first words of Scratch. A target runs the steps,
 // checks the bank's header, and only then copies those words back.
+//
+// What is promised of values holds for checked contents. A bank that is being
+// rewritten may hold anything: the header then voids the result, but the target
+// must mask or check every index, and stop a walk at its depth.
 package scalar
 
 import "github.com/wiresum/wiresum/traffic"
@@ -61,9 +65,14 @@ type Step struct {
 // Key i is below Table.Keys[i], and the last varies fastest. An ir.Ranges table
 // instead has one key of Table.Width bits, and the row that it finds is one
 // word: the index of the range that holds the key.
+//
+// An ir.Nodes table is walked from its row 0. The keys are the lanes that nodes
+// test, in adjacent words of Scratch. The row that it finds is one word: the
+// last branch that was taken, which is Table.Rows more than the leaf.
 type Lookup struct {
 	Table int
 	Keys  []Operand // in Input or Scratch
+	Depth int       // the most rows that a walk visits
 }
 
 // Space says what an operand's index counts.
@@ -101,16 +110,19 @@ type Opcode uint8
 
 // The opcodes. Comparisons are unsigned, and every jump goes forwards.
 const (
-	Move         Opcode = iota // Dst = A
-	Add                        // Dst = A + B
-	Sub                        // Dst = A - B
-	Or                         // Dst = A | B
-	ShiftLeft                  // Dst = A << B, for a constant B
-	Label                      // marks Label
-	Jump                       // to Label
-	JumpIfEqual                // to Label if A == B
-	JumpIfLess                 // to Label if A < B
-	JumpIfAtMost               // to Label if A <= B
+	Move          Opcode = iota // Dst = A
+	Add                         // Dst = A + B
+	Sub                         // Dst = A - B
+	And                         // Dst = A & B
+	Or                          // Dst = A | B
+	Xor                         // Dst = A ^ B
+	ShiftLeft                   // Dst = A << B, for a constant B
+	Label                       // marks Label
+	Jump                        // to Label
+	JumpIfEqual                 // to Label if A == B
+	JumpIfUnequal               // to Label if A != B
+	JumpIfLess                  // to Label if A < B
+	JumpIfAtMost                // to Label if A <= B
 )
 
 // Op is one operation. Dst may be A, but is never B.

@@ -38,10 +38,25 @@ func (m *interpreter) row(l *Lookup) []uint64 {
 	if table.Kind == ir.Ranges {
 		return []uint64{uint64(slices.IndexFunc(rows, func(r ir.Row) bool { return m.get(l.Keys[0]) <= uint64(r[1]) }))}
 	}
+	if table.Kind == ir.Nodes {
+		return []uint64{m.walk(l)}
+	}
 	for i, key := range l.Keys {
 		index = index*table.Keys[i] + int(m.get(key))
 	}
 	return table.Encode(rows[index])
+}
+
+func (m *interpreter) walk(l *Lookup) (branch uint64) {
+	table := m.code.Tables[l.Table]
+	for level := 0; level < l.Depth && branch < uint64(table.Rows()); level++ {
+		node, lane := m.contents[table.Name][branch], l.Keys[0]
+		lane.Index += int(node[ir.NodeLane])
+		if branch = uint64(node[ir.NodeAbove]); m.get(lane) <= uint64(node[ir.NodeThreshold]) {
+			branch = uint64(node[ir.NodeBelow])
+		}
+	}
+	return branch
 }
 
 func (m *interpreter) step(step Step) {
@@ -73,12 +88,17 @@ func (m *interpreter) execute(op Op) (jumps bool) {
 		a, carry = bits.Add64(a, b, 0)
 	case Sub:
 		a, carry = bits.Sub64(a, b, 0)
+	case And:
+		a &= b
+	case Xor:
+		a ^= b
 	case Or:
 		a |= b
 	case ShiftLeft:
 		a <<= b
 	default:
-		return op.Code == Jump || op.Code == JumpIfEqual && a == b || op.Code == JumpIfLess && a < b || op.Code == JumpIfAtMost && a <= b
+		return op.Code == Jump || op.Code == JumpIfEqual && a == b || op.Code == JumpIfUnequal && a != b ||
+			op.Code == JumpIfLess && a < b || op.Code == JumpIfAtMost && a <= b
 	}
 	if carry != 0 || op.Dst == op.B || op.Dst.Space == Scratch && bits.Len64(a) > m.code.Scratch[op.Dst.Index].Bits {
 		m.t.Fatalf("%+v overflows, or writes its second operand", op)
@@ -103,7 +123,7 @@ func TestMain(m *testing.M) { modeltest.Main(m) }
 
 func TestCodeEqualsTheReference(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		compiled := modeltest.Draw(t)
+		compiled := modeltest.DrawAny(t)
 		code, err := Expand(compiled.Program)
 		if err != nil {
 			t.Fatal(err)
@@ -113,7 +133,10 @@ func TestCodeEqualsTheReference(t *testing.T) {
 		var progress traffic.Progress
 		for i := range compiled.Program.Window {
 			length := rapid.Uint16Range(40, 1700).Draw(t, "length")
-			o := progress.Observe(&traffic.Packet{Length: length, Payload: length - 40})
+			o := progress.Observe(&traffic.Packet{
+				Length: length, Payload: length - 40, FromHigh: rapid.Bool().Draw(t, "from high"),
+				Flags: rapid.Uint8().Draw(t, "flags"), TTL: rapid.Uint8().Draw(t, "ttl"),
+			})
 			m.packet(i == 0, &o)
 			if verdict := reference.Step(want, i == 0, &o); m.get(code.Verdict) != uint64(verdict) {
 				t.Fatalf("packet %d: verdict %d, want %d", i, m.get(code.Verdict), verdict)

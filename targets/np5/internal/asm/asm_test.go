@@ -38,23 +38,25 @@ func roundTrip(t *testing.T, image *isa.Image) {
 	}
 }
 
-// The stored image pins version 1 of the format, opcodes included.
+// The stored images pin version 1 of the format, opcodes included.
 func TestEveryInstructionAssemblesToTheStoredImage(t *testing.T) {
-	image, err := assemble(string(readSample(t, "all.np5")))
-	if err != nil {
-		t.Fatal(err)
-	}
 	used := map[isa.Opcode]bool{}
-	for _, in := range image.Code {
-		used[in.Opcode] = true
+	for _, sample := range []string{"all", "pick"} {
+		image, err := assemble(string(readSample(t, sample+".np5")))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, in := range image.Code {
+			used[in.Opcode] = true
+		}
+		if !bytes.Equal(image.Encode(), readSample(t, sample+"_v1.img")) {
+			t.Errorf("the image of %s changed", sample)
+		}
+		roundTrip(t, image)
 	}
 	if len(used) != len(isa.Specs) {
-		t.Errorf("the sample has %d of %d opcodes", len(used), len(isa.Specs))
+		t.Errorf("the samples have %d of %d opcodes", len(used), len(isa.Specs))
 	}
-	if !bytes.Equal(image.Encode(), readSample(t, "all_v1.img")) {
-		t.Error("the image changed")
-	}
-	roundTrip(t, image)
 }
 
 func TestErrorsNameTheirLine(t *testing.T) {
@@ -98,6 +100,8 @@ func TestAStageTouchesOnlyWhatIsItsOwn(t *testing.T) {
 	for _, test := range []struct{ stage, line, want string }{
 		{"search", "add r3, r3, 1", "search stage has no add"},
 		{"search", "lookup r3, t", "takes 1 keys"},
+		{"search", "pick r3, r4, r5", "up to 10 bits"},
+		{"search", "pick r3, r16380, r5[2:0]", "past the last register"},
 		{"resolve", "get r3, 0, 0, 1", "resolve stage has no get"},
 		{"resolve", "learn r3, l, 0", "resolve stage has no learn"},
 		{"resolve", "mov length, 0", "can be written"},

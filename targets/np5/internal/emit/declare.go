@@ -15,6 +15,7 @@ import (
 // TablePrefix begins the name of the search structure of each model table.
 const TablePrefix = "model."
 
+// declarations follows rounds, which places the rows.
 func (e *emitter) declarations() (tables, counters, registers string) {
 	var t, c, r listing
 	for word := range e.Scratch {
@@ -30,10 +31,9 @@ func (e *emitter) declarations() (tables, counters, registers string) {
 		table := &e.Tables[step.Lookup.Table]
 		t.line("\n; %s", describe(table))
 		t.WriteString(asm.Declaration(structure(table)))
-		if !e.copiesRow(step) {
-			r.line(".register %s, %d", rowRegister(table), table.Words)
-		}
 	}
+	r.line(".register rows, %d  ; each round of lookups uses them anew", max(1, e.rowRegisters))
+	r.WriteString(e.rowNames.String())
 	return t.String(), c.String(), r.String()
 }
 
@@ -43,6 +43,8 @@ func describe(t *scalar.Table) string {
 		return "From a range of values to its bin."
 	case t.Kind == ir.Classes:
 		return "The class ids are the device's own."
+	case t.Kind == ir.Nodes:
+		return fmt.Sprintf("A lane, a threshold, and the branches up to it and above it. Leaves begin at %d.", t.Rows())
 	case t.Kind == ir.Constants:
 		return "Unsigned constants."
 	case split(t):
@@ -81,20 +83,31 @@ func structure(t *scalar.Table) *isa.Structure {
 	return s
 }
 
+func offsetOf(program *ir.Program, v ir.Value) uint32 {
+	for _, stage := range program.Stages {
+		if s, tracks := stage.(ir.Track); tracks && s.Into == v.Name {
+			return 0
+		}
+	}
+	return v.Offset()
+}
+
 func (e *emitter) counterMap(program *ir.Program) []byte {
 	out := bytes.NewBufferString(asm.Notice)
 	fmt.Fprintf(out, `;
 ; The accumulators, in the statistics memory. A flow's counter lies at its
 ; block's base plus its slot. Slots from %d to %d belong to probes.
 ; An accumulator holds its sum plus the offset, so it is never negative.
+; Statistics have no offset.
 
 `, e.allSlots/2, e.allSlots-1)
 	columns, lanes := tabwriter.NewWriter(out, 0, 0, 2, ' ', 0), e.Accumulators
 	fmt.Fprintln(columns, "value\tlane\tblock\tbase\tbits\toffset")
 	for _, v := range program.State() {
+		offset := offsetOf(program, v)
 		for lane, at := range lanes[:v.Lanes] {
 			fmt.Fprintf(columns, "%s\t%d\t%s\t%d\t%d:%d\t%#x\n",
-				v.Name, lane, e.counters(at.Index), at.Index*e.allSlots, at.Shift+cmp.Or(at.Bits, v.Width)-1, at.Shift, v.Offset())
+				v.Name, lane, e.counters(at.Index), at.Index*e.allSlots, at.Shift+cmp.Or(at.Bits, v.Width)-1, at.Shift, offset)
 		}
 		lanes = lanes[v.Lanes:]
 	}

@@ -4,6 +4,7 @@ package emit
 import (
 	"bytes"
 	"fmt"
+	"slices"
 	"strings"
 	"text/template"
 
@@ -11,6 +12,7 @@ import (
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/targets/internal/scalar"
 	"github.com/wiresum/wiresum/targets/np5/internal/asm"
+	"github.com/wiresum/wiresum/traffic"
 )
 
 // CounterMapFile says which counter holds each accumulator.
@@ -27,6 +29,7 @@ type modelText struct {
 	Search, Resolve, Commit, Answer string // code
 	Verdict                         string // the register that holds the class
 	LastResolve                     string // the label to which the last search leads
+	ReadsTTL, ReadsFlags            bool   // parse keeps them only for a model that does
 }
 
 // Sources returns the source of every stage and the counter map, by file name.
@@ -54,13 +57,18 @@ func Sources(b *bundle.Bundle) (map[string][]byte, error) {
 
 type emitter struct {
 	*scalar.Code
-	allSlots int
+	allSlots     int
+	rowRegisters int // of the round with the most
+	rowNames     listing
 }
 
 func (e *emitter) model() modelText {
-	text := modelText{Verdict: e.operand(e.Verdict, nil)}
-	text.Tables, text.Counters, text.Registers = e.declarations()
+	text := modelText{
+		Verdict:  e.operand(e.Verdict, nil),
+		ReadsTTL: slices.Contains(e.Inputs, traffic.TTL), ReadsFlags: slices.Contains(e.Inputs, traffic.TCPFlags),
+	}
 	text.Search, text.Resolve, text.LastResolve = e.rounds()
+	text.Tables, text.Counters, text.Registers = e.declarations()
 	var commit, answer listing
 	for word := range e.StateWords {
 		commit.statement("cwrite", e.register(word), e.counters(word), "slot")

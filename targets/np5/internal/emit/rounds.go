@@ -4,28 +4,34 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/targets/internal/scalar"
 	"github.com/wiresum/wiresum/targets/np5/internal/asm"
 )
 
+// maxRowRegisters bounds the rows that one round looks up. The next round uses
+// the same registers, so a large layer takes several.
+const maxRowRegisters = 2048
+
 // round is one visit to search and the visit to resolve that follows it.
-type round struct{ search, resolve listing }
+type round struct {
+	search, resolve listing
+	rowRegisters    int
+}
 
 // rounds shares the steps out between the two stages. Going back to search is
-// dear, so each lookup joins the first round in which its keys are known.
+// dear, so a round begins only for a key that is not known yet, or for room.
 func (e *emitter) rounds() (search, resolve, lastResolve string) {
 	rounds := []*round{{}}
 	known := make([]int, len(e.Scratch)) // the first round whose search can use each word
 	for i, step := range e.Steps {
 		number := 0
 		if step.Lookup != nil {
-			for _, key := range step.Lookup.Keys {
-				if key.Space == scalar.Scratch {
-					number = max(number, known[key.Index])
-				}
-			}
-			if number == len(rounds) {
+			if number = e.roundOf(step, rounds, known); number == len(rounds) {
 				rounds = append(rounds, &round{})
+			}
+			if !e.copiesRow(step) {
+				e.placeRow(&e.Tables[step.Lookup.Table], rounds[number])
 			}
 			guarded(&rounds[number].search, step, fmt.Sprintf("searched_%d", i), e.lookup)
 		}
@@ -40,6 +46,30 @@ func (e *emitter) rounds() (search, resolve, lastResolve string) {
 		}
 	}
 	return join(rounds)
+}
+
+// roundOf returns the round of a step's lookup, which may be the next to begin.
+// A row that resolve works on lasts only for its own round.
+func (e *emitter) roundOf(step scalar.Step, rounds []*round, known []int) (number int) {
+	for _, key := range step.Lookup.Keys {
+		if key.Space == scalar.Scratch {
+			number = max(number, known[key.Index])
+		}
+	}
+	switch last := len(rounds) - 1; {
+	case e.copiesRow(step):
+		return number
+	case rounds[last].rowRegisters+e.Tables[step.Lookup.Table].Words > maxRowRegisters:
+		return last + 1
+	default:
+		return max(number, last)
+	}
+}
+
+func (e *emitter) placeRow(table *scalar.Table, r *round) {
+	e.rowNames.line(".define %s, rows+%d", rowRegister(table), r.rowRegisters)
+	r.rowRegisters += table.Words
+	e.rowRegisters = max(e.rowRegisters, r.rowRegisters)
 }
 
 func join(rounds []*round) (search, resolve, lastResolve string) {
@@ -84,6 +114,10 @@ func guarded(l *listing, step scalar.Step, after string, write func(*listing, sc
 
 func (e *emitter) lookup(l *listing, step scalar.Step) {
 	table := &e.Tables[step.Lookup.Table]
+	if table.Kind == ir.Nodes {
+		e.walk(l, step.Lookup)
+		return
+	}
 	operands := []string{rowRegister(table), TablePrefix + table.Name, "flow_bank"}
 	if e.copiesRow(step) {
 		operands[0] = e.operand(step.Ops[0].Dst, nil)
@@ -95,8 +129,8 @@ func (e *emitter) lookup(l *listing, step scalar.Step) {
 }
 
 var mnemonics = map[scalar.Opcode]string{
-	scalar.Add: "add", scalar.Sub: "sub", scalar.Or: "or", scalar.ShiftLeft: "shl",
-	scalar.JumpIfEqual: "jeq", scalar.JumpIfLess: "jlt", scalar.JumpIfAtMost: "jle",
+	scalar.Add: "add", scalar.Sub: "sub", scalar.And: "and", scalar.Or: "or", scalar.Xor: "xor", scalar.ShiftLeft: "shl",
+	scalar.JumpIfEqual: "jeq", scalar.JumpIfUnequal: "jne", scalar.JumpIfLess: "jlt", scalar.JumpIfAtMost: "jle",
 }
 
 func (e *emitter) operations(l *listing, step scalar.Step) {

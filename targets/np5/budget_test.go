@@ -1,0 +1,55 @@
+package np5
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/wiresum/wiresum/compiler"
+	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/internal/np5/isa"
+	"github.com/wiresum/wiresum/internal/synth"
+	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/targets/np5/internal/emit"
+)
+
+func TestLargeImportedModelsFitAndRun(t *testing.T) {
+	for name, m := range modeltest.Large() {
+		if mismatches, _ := mismatchesAtOnce(build(m, compiler.Fused)); mismatches != 0 {
+			t.Errorf("%s: %d mismatches", name, mismatches)
+		}
+	}
+}
+
+func TestAModelOverTheBudgetIsRefused(t *testing.T) {
+	for want, room := range map[string]compiler.Room{
+		"instructions":  {Trees: model.MaxTrees, Depth: model.MaxDepth},
+		"search memory": {Trees: 200, Leaves: model.MaxLeaves, Classes: model.MaxClasses},
+	} {
+		_, err := compiler.Compile(modeltest.Forest(1, 2, 2, 3), compiler.Options{Room: room}, Budget)
+		if err == nil || !strings.Contains(err.Error(), want+", and the NP-5's budget") || !strings.Contains(err.Error(), "use fewer") {
+			t.Errorf("got %v, want too many %s", err, want)
+		}
+	}
+}
+
+func TestTheFrameFitsWhatTheBudgetSetsAside(t *testing.T) {
+	m := modeltest.Forest(1, 1, 0, 2) // next to nothing, but with all of the parser
+	m.Statistics = m.Statistics[6:8]
+	b := build(m, compiler.Fused)
+	image := must(isa.Decode(b.Files[ImageFile]))
+	if len(image.Code) > emit.FrameInstructions || image.Registers() > emit.FrameRegisters || len(image.Structures) > emit.FrameStructures+len(b.Program.Tables) {
+		t.Errorf("%d instructions, %d registers and %d structures", len(image.Code), image.Registers(), len(image.Structures))
+	}
+}
+
+func TestAWalkEndsWhateverItsBankHolds(t *testing.T) {
+	compiled := must(compiler.Compile(modeltest.Forest(1, 3, 5, 3), compiler.Options{}))
+	for name, node := range modeltest.BrokenNodes {
+		b := build(compiled.Model, compiler.Fused)
+		b.Contents = modeltest.WithNodes(compiled, node)
+		addSearchImages(b, must(isa.Decode(b.Files[ImageFile])))
+		if answers, _ := probeAtOnce(b, must(boot(b)), synth.Traffic(1, 1, 2)); answers[1].Packets != 2 {
+			t.Errorf("%s: got %+v", name, answers[1])
+		}
+	}
+}

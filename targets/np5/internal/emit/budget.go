@@ -1,0 +1,55 @@
+package emit
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/wiresum/wiresum/compiler/ir"
+	"github.com/wiresum/wiresum/internal/np5/isa"
+	"github.com/wiresum/wiresum/targets/internal/scalar"
+)
+
+// What is set aside for the frame. A test holds the frame to it.
+const (
+	FrameInstructions = 512
+	FrameRegisters    = 64
+	FrameStructures   = 16
+)
+
+// maxSearchMemory is what we assume for both banks of the model's tables.
+const maxSearchMemory = 256 << 20
+
+// Budget says why the machine cannot hold a program, whatever its tables' rows.
+func Budget(program *ir.Program) error {
+	code, err := scalar.Expand(program)
+	if err != nil {
+		return err
+	}
+	e, memory := &emitter{Code: code}, 0
+	text := e.model()
+	for _, t := range code.Tables {
+		memory += 2 * t.Rows() * t.Words * scalar.WordBits / 8
+	}
+	for _, need := range []struct {
+		what           string
+		amount, budget int
+	}{
+		{"instructions", countInstructions(text.Search, text.Resolve, text.Commit, text.Answer), isa.MaxInstructions - FrameInstructions},
+		{"registers", len(code.Scratch) + e.rowRegisters, isa.MaxRegisters - FrameRegisters},
+		{"structures", len(code.Tables) + code.StateWords, isa.MaxStructures - FrameStructures},
+		{"bytes of search memory", memory, maxSearchMemory},
+	} {
+		if need.amount > need.budget {
+			return fmt.Errorf("the model needs %d %s, and the NP-5's budget is %d", need.amount, need.what, need.budget)
+		}
+	}
+	return nil
+}
+
+// countInstructions counts the indented lines: labels and comments are not.
+func countInstructions(listings ...string) (count int) {
+	for _, text := range listings {
+		count += strings.Count("\n"+text, "\n ")
+	}
+	return count
+}
