@@ -78,7 +78,7 @@ func (d *demo) train(ctx context.Context) (err error) {
 		return err
 	}
 	d.model, d.Model, d.MacroF1 = study.Model, filepath.Join(d.dir, "model.json"), study.ByCapture.MacroF1
-	fmt.Fprintf(d.story, "             macro-F1 %.3f on captures that were held out\n", d.MacroF1)
+	fmt.Fprintf(d.story, "             macro-F1 %.3f with a quarter of the captures held out\n", d.MacroF1)
 	return d.model.Save(d.Model)
 }
 

@@ -50,6 +50,7 @@ struct wiresum_packet_t {
     bit<16>        ip_length;      // the whole IP packet, by its header
     bit<16>        header_length;  // IP and TCP or UDP headers, with options
     bit<8>         tcp_flags;      // 0 for UDP
+    bit<8>         ttl;            // or hop limit
 }
 
 struct wiresum_result_t {
@@ -129,11 +130,15 @@ struct wiresum_fields_t {
     bit<1>  direction;  // 0 from the end that began the flow
     bit<1>  transport;  // 0 for TCP, 1 for UDP
     bit<1>  midstream;  // TCP, met without its SYN
+    bit<16> number;     // among all packets, from 1
+    bit<16> headers;
+    bit<8>  ttl;
+    bit<8>  tcp_flags;
 }
 
-// What the model keeps per flow. A sum is stored plus an offset, so that its top
-// bit is set when it is zero or more. No weights of this format, in a whole
-// window, can overflow it.
+// What the model keeps per flow. A sum of weights is stored plus an offset, so
+// that its top bit is set when it is zero or more. No packets and no entries
+// can overflow a lane.
 struct wiresum_state_t {
     bit<234> accumulators;  // 13 lanes of 18 bits, lane 0 lowest
 }
@@ -529,7 +534,8 @@ control WiresumClassifier(in wiresum_packet_t packet,
 
                 if (flow.packets <= WIRESUM_WINDOW && flow.cut_off == 0) {
                     fields = { packet.ip_length |+| 14, packet.ip_length - packet.header_length, 0,
-                               from_high ^ flow.began_high, (bit<1>) (packet.protocol == 17), flow.midstream };
+                               from_high ^ flow.began_high, (bit<1>) (packet.protocol == 17), flow.midstream,
+                               flow.packets, packet.header_length, packet.ttl, packet.tcp_flags };
                     if (fields.payload != 0) {
                         flow.position = flow.position + 1;
                         fields.position = flow.position;
@@ -716,6 +722,7 @@ parser SwitchParser(packet_in frame, out headers_t hdr, inout metadata_t meta,
         meta.packet.source = (bit<128>) hdr.ipv4.source;
         meta.packet.destination = (bit<128>) hdr.ipv4.destination;
         meta.packet.protocol = hdr.ipv4.protocol;
+        meta.packet.ttl = hdr.ipv4.ttl;
         meta.packet.ip_length = hdr.ipv4.total_length;
         meta.packet.header_length = (bit<16>) hdr.ipv4.ihl << 2;
         transition select(hdr.ipv4.version, hdr.ipv4.ihl, hdr.ipv4.fragment_offset) {
@@ -743,6 +750,7 @@ parser SwitchParser(packet_in frame, out headers_t hdr, inout metadata_t meta,
         meta.packet.source = hdr.ipv6.source;
         meta.packet.destination = hdr.ipv6.destination;
         meta.packet.protocol = hdr.ipv6.next_header;
+        meta.packet.ttl = hdr.ipv6.hop_limit;
         meta.packet.ip_length = hdr.ipv6.payload_length |+| 40;
         meta.packet.header_length = 40;
         transition select(hdr.ipv6.version) {
