@@ -14,7 +14,7 @@ import (
 
 func TestLargeImportedModelsFitAndRun(t *testing.T) {
 	for name, m := range modeltest.Large() {
-		if mismatches, _ := mismatchesAtOnce(build(m, compiler.Fused)); mismatches != 0 {
+		if mismatches, _ := mismatchesOn(build(m, compiler.Fused), synth.Traffic(3, 4, 24)); mismatches != 0 {
 			t.Errorf("%s: %d mismatches", name, mismatches)
 		}
 	}
@@ -22,8 +22,9 @@ func TestLargeImportedModelsFitAndRun(t *testing.T) {
 
 func TestAModelOverTheBudgetIsRefused(t *testing.T) {
 	for want, room := range map[string]compiler.Room{
-		"instructions":  {Trees: model.MaxTrees, Depth: model.MaxDepth},
-		"search memory": {Trees: 200, Leaves: model.MaxLeaves, Classes: model.MaxClasses},
+		"instructions":           {Trees: model.MaxTrees, Depth: model.MaxDepth},
+		"entries":                {Trees: 200, Leaves: model.MaxLeaves},
+		"numbers in its entries": {Trees: 100, Leaves: model.MaxLeaves, Classes: model.MaxClasses},
 	} {
 		_, err := compiler.Compile(modeltest.Forest(1, 2, 2, 3), compiler.Options{Room: room}, Budget)
 		if err == nil || !strings.Contains(err.Error(), want+", and the NP-5's budget") || !strings.Contains(err.Error(), "use fewer") {

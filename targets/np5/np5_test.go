@@ -86,7 +86,10 @@ func probeAtOnce(b *bundle.Bundle, m *sim.Machine, records []traffic.Record) (an
 // which takes one packet at a time. Flows share slots, and their headers take
 // different times to parse, so later packets overtake earlier ones.
 func mismatchesAtOnce(b *bundle.Bundle) (mismatches, waited int) {
-	records := synth.Traffic(3, 20, 300)
+	return mismatchesOn(b, synth.Traffic(3, 20, 300))
+}
+
+func mismatchesOn(b *bundle.Bundle, records []traffic.Record) (mismatches, waited int) {
 	answers, waited := probeAtOnce(b, must(boot(b)), records)
 	reference := ref.NewTable(ref.NewMachine(b.Program, b.Contents), func(k traffic.Key) uint32 { return k.CRC32() % testSlots }, b.Frame.Idle())
 	for i, a := range answers {

@@ -16,8 +16,12 @@ const (
 	FrameStructures   = 16
 )
 
-// maxSearchMemory is what we assume for both banks of the model's tables.
-const maxSearchMemory = 256 << 20
+// The search memory that we assume for a bank. Both banks then fit the one
+// message of a Read.
+const (
+	maxEntries = 1 << 20
+	maxCells   = 1 << 23
+)
 
 // Budget says why the machine cannot hold a program, whatever its tables' rows.
 func Budget(program *ir.Program) error {
@@ -25,11 +29,8 @@ func Budget(program *ir.Program) error {
 	if err != nil {
 		return err
 	}
-	e, memory := &emitter{Code: code}, 0
+	e := &emitter{Code: code}
 	text := e.model()
-	for _, t := range code.Tables {
-		memory += 2 * t.Rows() * t.Words * scalar.WordBits / 8
-	}
 	for _, need := range []struct {
 		what           string
 		amount, budget int
@@ -37,7 +38,8 @@ func Budget(program *ir.Program) error {
 		{"instructions", countInstructions(text.Search, text.Resolve, text.Commit, text.Answer), isa.MaxInstructions - FrameInstructions},
 		{"registers", len(code.Scratch) + e.rowRegisters, isa.MaxRegisters - FrameRegisters},
 		{"structures", len(code.Tables) + code.StateWords, isa.MaxStructures - FrameStructures},
-		{"bytes of search memory", memory, maxSearchMemory},
+		{"entries", program.Entries(), maxEntries},
+		{"numbers in its entries", program.Cells(), maxCells},
 	} {
 		if need.amount > need.budget {
 			return fmt.Errorf("the model needs %d %s, and the NP-5's budget is %d", need.amount, need.what, need.budget)
