@@ -55,7 +55,7 @@ func Read(path string, d *model.Declaration) (*traffic.Dataset, error) {
 		return nil, err
 	}
 	defer table.Close()
-	r := &reader{table: table, window: d.Window, data: &traffic.Dataset{Columns: d.Inputs()}, classes: map[string]int{}, files: map[string]int{}, flows: map[flowID]seenFlow{}}
+	r := &reader{table: table, Declaration: d, data: &traffic.Dataset{Columns: d.Inputs()}, classes: map[string]int{}, files: map[string]int{}, flows: map[flowID]seenFlow{}}
 	if err := r.findColumns(); err != nil {
 		return nil, err
 	}
@@ -75,9 +75,9 @@ func Read(path string, d *model.Declaration) (*traffic.Dataset, error) {
 }
 
 type reader struct {
-	table  *csvin.Reader
-	window int
-	data   *traffic.Dataset
+	*model.Declaration
+	table *csvin.Reader
+	data  *traffic.Dataset
 
 	inputs                    []int
 	class, file, flow, packet int // the last three may be absent
@@ -135,8 +135,18 @@ func (r *reader) add() error {
 	}
 	for i, column := range r.inputs {
 		var err error
-		if sample.Values[i], err = r.table.Whole(column, r.data.Columns[i].Largest(r.window)); err != nil {
+		if sample.Values[i], err = r.table.Whole(column, r.data.Columns[i].Largest(r.Window)); err != nil {
 			return err
+		}
+	}
+	counts := sample.Values
+	for _, feature := range r.Features {
+		packets := 0
+		for _, count := range counts[:feature.Cells()] {
+			packets += int(count)
+		}
+		if counts = counts[feature.Cells():]; packets < 1 || packets > r.Window {
+			return r.table.Errorf("the columns of %q count %d packets, and a window has 1 to %d", feature.Name, packets, r.Window)
 		}
 	}
 	return r.keep(sample)

@@ -1,0 +1,39 @@
+package main
+
+import (
+	"github.com/spf13/cobra"
+
+	"github.com/wiresum/wiresum/internal/atomicfile"
+	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/model/onnx"
+)
+
+func exportCommand(c *console) *cobra.Command {
+	var output string
+	cmd := &cobra.Command{
+		Use:   "export MODEL -o F.onnx",
+		Short: "Write a model as ONNX",
+		Long: `Write the float model as ONNX. Its input is the table that "wiresum features
+--model MODEL" writes. The features, the window, the decision rule and the class
+names are in its metadata, so the file imports again unaided.`,
+		Args: arguments(1, 1),
+		RunE: func(_ *cobra.Command, args []string) error {
+			m, err := model.Load(args[0])
+			if err != nil {
+				return err
+			}
+			file, err := onnx.Export(m)
+			if err != nil {
+				return err
+			}
+			if err := atomicfile.Write(output, file); err != nil {
+				return err
+			}
+			r := newModelReport(output, m)
+			return report(c, r, r.print)
+		},
+	}
+	cmd.Flags().StringVarP(&output, "output", "o", "", "write the ONNX model to this `file`")
+	require(cmd, "output")
+	return cmd
+}

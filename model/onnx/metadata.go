@@ -1,0 +1,33 @@
+package onnx
+
+import (
+	"github.com/wiresum/wiresum/internal/jsonfile"
+	"github.com/wiresum/wiresum/internal/onnx"
+	"github.com/wiresum/wiresum/model"
+)
+
+const metadataKey = "wiresum"
+
+var metadataHeader = jsonfile.Header{Format: "wiresum classifier", Version: 1}
+
+// metadata is all of a model that its graph does not say.
+type metadata struct {
+	jsonfile.Header
+	model.Declaration
+	Decision    model.Decision `json:"decision"`
+	SignForTanh bool           `json:"sign_for_tanh,omitempty"`
+}
+
+// readMetadata returns nil for a file that another program wrote.
+func readMetadata(graph *onnx.Model) (*metadata, error) {
+	const name = "the metadata"
+	text, ok := graph.Metadata[metadataKey]
+	if !ok {
+		return nil, nil
+	}
+	if err := metadataHeader.Check(name, []byte(text)); err != nil {
+		return nil, err
+	}
+	own := &metadata{}
+	return own, jsonfile.Decode(name, []byte(text), own)
+}
