@@ -65,7 +65,7 @@ func TestXDPOnCaptures(t *testing.T) {
 func TestRandomModelsOnXDP(t *testing.T) {
 	xdptest.Require(t)
 	modeltest.Check(t, 15, func(t *rapid.T) {
-		b := buildXDP(t, modeltest.Draw(t))
+		b := buildXDP(t, modeltest.DrawAny(t))
 		if r := verified(t, b, madeUpCorpus(t, rapid.Uint64().Draw(t, "traffic"), 200), conformance.Options{}); !r.Passed {
 			t.Fatal(r.Err())
 		}

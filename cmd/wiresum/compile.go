@@ -52,6 +52,8 @@ func (f *compileFlags) build(ctx context.Context, compiled *compiler.Compiled) (
 // budgets refuse a model that is too large for a target, before any table is built.
 var budgets = map[bundle.Target][]compiler.Budget{
 	bundle.BMv2: {bmv2.Budget},
+	bundle.NP5:  {np5.Budget},
+	bundle.XDP:  {xdp.Budget},
 }
 
 const targetNames = "bmv2, np5, xdp or native"

@@ -13,6 +13,7 @@ import (
 // A row of ir.Ranges is two words: its least value, and one more than its
 // greatest. Zeros are an absent row, and such rows pad the table to a power of
 // two. If the key is short, an index follows with the bin of every key.
+// Among ir.Nodes too, zeros are an absent row: no node leads to the root.
 type Table struct {
 	ir.Table
 	Offset int `json:"offset"`
@@ -114,6 +115,9 @@ func (t Table) decodeRow(words []byte) ir.Row {
 		if limit := int64(le.Uint64(words[8:])); limit != 0 {
 			return ir.Row{int64(le.Uint64(words)), limit - 1}
 		}
+		return nil
+	}
+	if t.Kind == ir.Nodes && bytes.Count(words, []byte{0}) == len(words) {
 		return nil
 	}
 	row := make(ir.Row, t.Lanes)

@@ -17,6 +17,7 @@ import (
 	"github.com/wiresum/wiresum/internal/xdpabi"
 	"github.com/wiresum/wiresum/internal/xdptest"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/rollout"
 	"github.com/wiresum/wiresum/runtime/xdpdevice"
 	"github.com/wiresum/wiresum/targets/xdp"
@@ -60,17 +61,63 @@ func TestTheVerifierAcceptsTheLargestNetwork(t *testing.T) {
 	for _, lowering := range []compiler.Lowering{compiler.Fused, compiler.Paper} {
 		compiled, err := compiler.Compile(largestNetwork(), compiler.Options{Lowering: lowering})
 		must(t, err)
-		island := deployCompiled(t, compiled)
-		for _, name := range append([]string{xdpabi.ProbeProgram}, trafficPrograms...) {
-			info, err := island.Program(t, name).Info()
-			must(t, err)
-			size, _ := info.TranslatedSize()
-			walked, _ := info.VerifiedInstructions()
-			t.Logf("%s, %s: %d instructions, and the verifier walked %d", lowering, name, size/8, walked)
-			if int(walked) > 4*size/8 {
-				t.Error("at that rate the verifier would refuse programs within the budget")
+		checkVerifierWork(t, string(lowering), deployCompiled(t, compiled))
+	}
+}
+
+func checkVerifierWork(t *testing.T, what string, island xdptest.Island) {
+	for _, name := range append([]string{xdpabi.ProbeProgram}, trafficPrograms...) {
+		info, err := island.Program(t, name).Info()
+		must(t, err)
+		size, _ := info.TranslatedSize()
+		walked, _ := info.VerifiedInstructions()
+		t.Logf("%s, %s: %d instructions, and the verifier walked %d", what, name, size/8, walked)
+		if int(walked) > 4*size/8 {
+			t.Error("at that rate the verifier would refuse programs within the budget")
+		}
+	}
+}
+
+// With WIRESUM_LARGEST set, a forest also fills nearly all of the budget.
+func TestTheVerifierAcceptsLargeImportedModels(t *testing.T) {
+	xdptest.Require(t)
+	for name, m := range modeltest.Large() {
+		compiled, err := compiler.Compile(m, compiler.Options{}, xdp.Budget)
+		must(t, err)
+		checkVerifierWork(t, name, deployCompiled(t, compiled))
+	}
+	if os.Getenv("WIRESUM_LARGEST") != "" {
+		compiled, err := compiler.Compile(modeltest.Forest(1, 20, 6, 40), compiler.Options{Room: compiler.Room{Trees: 710, Depth: 12}}, xdp.Budget)
+		must(t, err)
+		checkVerifierWork(t, "710 trees of depth 12", deployCompiled(t, compiled))
+	}
+}
+
+func TestAWalkEndsWhateverItsBankHolds(t *testing.T) {
+	compiled, err := compiler.Compile(modeltest.Forest(1, 3, 5, 3), compiler.Options{})
+	must(t, err)
+	r, island := deployed(t, build(t, compiled.Model, bundle.Frame{Slots: 1}))
+	state, err := r.state()
+	must(t, err)
+	for _, node := range modeltest.BrokenNodes {
+		var changes []device.Change
+		for table, rows := range modeltest.WithNodes(compiled, node) {
+			for i, row := range rows {
+				changes = append(changes, device.Change{Table: table, Row: i, New: row})
 			}
 		}
+		must(t, r.namespace.Do(func() error {
+			session, err := r.Lock(t.Context())
+			if err != nil {
+				return err
+			}
+			defer session.Unlock()
+			return session.WriteBank(t.Context(), compiled.Program, state.Live.Bank, changes)
+		}))
+		send(t, island.Program(t, xdpabi.IngressProgram), datagram(1).Bytes())
+	}
+	if got := total(r.counters()).Verdicts; got != uint64(len(modeltest.BrokenNodes)) {
+		t.Errorf("%d packets got a verdict", got)
 	}
 }
 

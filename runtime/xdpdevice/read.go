@@ -87,8 +87,8 @@ func (d *Device) Runs(ctx context.Context, b *bundle.Bundle) (same bool, err err
 	return same, err
 }
 
-// ReadBank implements device.Device. Only ranges can be absent: other rows
-// that were never written are zeros.
+// ReadBank implements device.Device. Only ranges and nodes can be absent: other
+// rows that were never written are zeros.
 func (d *Device) ReadBank(ctx context.Context, program *ir.Program, bank device.Bank) (ir.Contents, error) {
 	contents := ir.Contents{}
 	return contents, d.eachTable(ctx, program, bank, func(t xdpabi.Table, memory []byte) { contents[t.Name] = t.Read(memory) })

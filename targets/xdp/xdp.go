@@ -5,6 +5,7 @@ package xdp
 
 import (
 	"github.com/wiresum/wiresum/compiler"
+	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	programs "github.com/wiresum/wiresum/targets/xdp/internal/frame"
 )
@@ -14,6 +15,9 @@ const (
 	ObjectFile  = "classifier.o"   // ELF, as libbpf and cilium/ebpf load it
 	ListingFile = "classifier.lst" // the same, for people
 )
+
+// Budget is the compiler.Budget of this target.
+func Budget(p *ir.Program) error { return programs.Budget(p) }
 
 // Build compiles a model to a bundle. It refuses, with the budget exceeded,
 // what would be too large for the kernel.

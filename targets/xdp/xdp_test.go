@@ -79,6 +79,19 @@ func TestTheModelOnlyLooksUpAndAdds(t *testing.T) {
 	}
 }
 
+func TestAModelOverTheBudgetIsRefused(t *testing.T) {
+	for want, room := range map[string]compiler.Room{
+		"instructions": {Trees: 500, Depth: 32},
+		"branches":     {Trees: 700, Depth: 13, Classes: 2},
+		"bytes":        {Trees: model.MaxTrees, Leaves: model.MaxLeaves, Classes: model.MaxClasses},
+	} {
+		_, err := compiler.Compile(modeltest.Forest(1, 2, 2, 2), compiler.Options{Room: room}, xdp.Budget)
+		if err == nil || !strings.Contains(err.Error(), want+", and XDP's budget") || !strings.Contains(err.Error(), "use fewer") {
+			t.Errorf("got %v, want too many %s", err, want)
+		}
+	}
+}
+
 func TestAFlowTableOverTheBudgetIsRefused(t *testing.T) {
 	_, err := xdp.Build(compile(t, modeltest.Rich(1, 64, 3), compiler.Paper), bundle.Frame{Slots: bundle.MaxSlots})
 	if err == nil || !strings.Contains(err.Error(), "XDP's budget is 4293918720; use fewer slots") {

@@ -61,9 +61,10 @@ func (e *expander) update(word, lane Operand, s traffic.Statistic, done int) {
 	change, code := field, Add
 	if s.Op != traffic.Sum {
 		e.move(r0, lane)
-		if s.Op == traffic.Min {
+		switch s.Op {
+		case traffic.Min:
 			e.emit(Op{Code: JumpIfAtMost, A: r0, B: field, Label: done})
-		} else if s.Op == traffic.Max {
+		case traffic.Max:
 			e.emit(Op{Code: JumpIfAtMost, A: field, B: r0, Label: done})
 		}
 		e.emit(Op{Code: Xor, Dst: r0, A: r0, B: field, Comment: "the bits that change"})

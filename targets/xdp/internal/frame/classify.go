@@ -6,6 +6,7 @@ import (
 
 	"github.com/cilium/ebpf/asm"
 
+	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/bpfcode"
 	"github.com/wiresum/wiresum/internal/xdpabi"
@@ -42,8 +43,8 @@ type classifier struct {
 
 // classify puts the rare paths first and the model last, so that no branch has
 // to span the model, however long that is.
-func classify(b *bundle.Bundle, m *infer.Model) (*bpfcode.Function, error) {
-	c := classifier{frame: b.Frame, window: int32(b.Program.Window), model: m, Function: &bpfcode.Function{
+func classify(program *ir.Program, frame bundle.Frame, m *infer.Model) (*bpfcode.Function, error) {
+	c := classifier{frame: frame, window: int32(program.Window), model: m, Function: &bpfcode.Function{
 		Name: classifierName, Section: bpfcode.Subprogram, Argument: xdpabi.Packet,
 		Doc: "Classifies a parsed packet, and returns its treatment. r6 is the packet, r7 its slot, r9 this\n" +
 			"CPU's counters, and r8 the flow's bank or the control. The slot stays locked while it is read\n" +

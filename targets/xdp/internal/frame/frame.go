@@ -7,6 +7,7 @@ import (
 
 	"github.com/cilium/ebpf"
 
+	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/bpfcode"
 	"github.com/wiresum/wiresum/internal/xdpabi"
@@ -32,20 +33,31 @@ const (
 	defaultSettle = 8
 )
 
+// Budget says why no kernel would load a program, even with the smallest flow table.
+func Budget(program *ir.Program) error {
+	_, _, err := withinBudget(program, bundle.Frame{Slots: 1})
+	return err
+}
+
+func withinBudget(program *ir.Program, frame bundle.Frame) (*infer.Model, *bpfcode.Function, error) {
+	m, err := infer.New(program)
+	if err != nil {
+		return nil, nil, err
+	}
+	if err := checkMemory(frame, m); err != nil {
+		return nil, nil, err
+	}
+	classifier, err := classify(program, frame, m)
+	if err != nil {
+		return nil, nil, err
+	}
+	return m, classifier, checkCode(classifier)
+}
+
 // Object returns the whole firmware of a bundle's program and frame.
 func Object(b *bundle.Bundle) (*bpfcode.Object, error) {
-	m, err := infer.New(b.Program)
+	m, classifier, err := withinBudget(b.Program, b.Frame)
 	if err != nil {
-		return nil, err
-	}
-	if err := checkMemory(b, m); err != nil {
-		return nil, err
-	}
-	classifier, err := classify(b, m)
-	if err != nil {
-		return nil, err
-	}
-	if err := checkCode(classifier); err != nil {
 		return nil, err
 	}
 	about, err := xdpabi.About{Signature: b.Signature(), BankSize: m.BankSize, Tables: m.Tables, Accumulators: m.Accumulators}.Encode()
@@ -64,31 +76,31 @@ func Object(b *bundle.Bundle) (*bpfcode.Object, error) {
 type need struct {
 	what, unit     string
 	amount, budget int64
-	advice         string
+	advice         string // about the frame; the compiler says how to shrink a model
 }
 
 func check(needs ...need) error {
 	for _, n := range needs {
 		if n.amount > n.budget {
-			return fmt.Errorf("%s would take %d %s, and XDP's budget is %d; use %s", n.what, n.amount, n.unit, n.budget, n.advice)
+			return fmt.Errorf("%s would take %d %s, and XDP's budget is %d%s", n.what, n.amount, n.unit, n.budget, n.advice)
 		}
 	}
 	return nil
 }
 
-func checkMemory(b *bundle.Bundle, m *infer.Model) error {
+func checkMemory(frame bundle.Frame, m *infer.Model) error {
 	return check(
-		need{"a flow's state", "bytes", int64(m.Slot.Size()), maxStruct, "a smaller model"},
-		need{"each CPU's counters and temporaries", "bytes", int64(m.PerCPU.Size()), maxStruct, "a smaller model"},
-		need{"the two banks", "bytes", int64(m.BankSize + m.Reach), maxBanks, "a smaller model"},
-		need{"the flow table, with the slots for probes,", "bytes", 2 * int64(b.Frame.Slots) * int64(m.Slot.Size()), maxFlowTable, "fewer slots"},
+		need{"a flow's state", "bytes", int64(m.Slot.Size()), maxStruct, ""},
+		need{"each CPU's counters and temporaries", "bytes", int64(m.PerCPU.Size()), maxStruct, ""},
+		need{"the two banks", "bytes", int64(m.BankSize + m.Reach), maxBanks, ""},
+		need{"the flow table, with the slots for probes,", "bytes", 2 * int64(frame.Slots) * int64(m.Slot.Size()), maxFlowTable, "; use fewer slots"},
 	)
 }
 
 func checkCode(classifier *bpfcode.Function) error {
 	return check(
-		need{"the classifier", "instructions", int64(classifier.Len()), maxInstructions, "a smaller model"},
-		need{"the classifier", "branches", int64(classifier.Branches()), maxBranches, "a smaller model"},
+		need{"the classifier", "instructions", int64(classifier.Len()), maxInstructions, ""},
+		need{"the classifier", "branches", int64(classifier.Branches()), maxBranches, ""},
 	)
 }
 

@@ -17,8 +17,12 @@ const row = asm.R2
 var registers = [scalar.Registers]asm.Register{asm.R3, asm.R4, asm.R5}
 
 var (
-	arithmetic = map[scalar.Opcode]asm.ALUOp{scalar.Add: asm.Add, scalar.Sub: asm.Sub, scalar.Or: asm.Or, scalar.ShiftLeft: asm.LSh}
-	jumps      = map[scalar.Opcode]asm.JumpOp{scalar.JumpIfEqual: asm.JEq, scalar.JumpIfLess: asm.JLT, scalar.JumpIfAtMost: asm.JLE}
+	arithmetic = map[scalar.Opcode]asm.ALUOp{
+		scalar.Add: asm.Add, scalar.Sub: asm.Sub, scalar.And: asm.And, scalar.Or: asm.Or, scalar.Xor: asm.Xor, scalar.ShiftLeft: asm.LSh,
+	}
+	jumps = map[scalar.Opcode]asm.JumpOp{
+		scalar.JumpIfEqual: asm.JEq, scalar.JumpIfUnequal: asm.JNE, scalar.JumpIfLess: asm.JLT, scalar.JumpIfAtMost: asm.JLE,
+	}
 )
 
 type emitter struct {

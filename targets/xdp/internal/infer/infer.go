@@ -42,7 +42,7 @@ type Model struct {
 	code    *scalar.Code
 	inputs  []bpfcode.Place
 	scratch []bpfcode.Place
-	bin     bpfcode.Place // what a search found
+	bin     bpfcode.Place // what a search or a walk found
 }
 
 // New lays out a checked program.
@@ -53,6 +53,7 @@ func New(program *ir.Program) (*Model, error) {
 	}
 	m := &Model{Slot: xdpabi.Flow.Extend("flow"), PerCPU: xdpabi.Counters.Extend("cpu"), code: code}
 	m.placeWords()
+	m.padLanes()
 	m.placeTables()
 	return m, m.foldRows()
 }
@@ -94,6 +95,9 @@ func (m *Model) placeTables() {
 		}
 		for _, cell := range from.Cells {
 			t.Cells = append(t.Cells, cell.Plus.Index/share*scalar.WordBits+cell.Plus.Shift)
+		}
+		if t.Kind == ir.Nodes {
+			layOutNodes(&t)
 		}
 		m.Tables, m.BankSize = append(m.Tables, t), (t.End()+cacheLine-1)/cacheLine*cacheLine
 		m.Reach = max(m.Reach, m.BankSize, t.Offset+8*t.Words*t.Span())

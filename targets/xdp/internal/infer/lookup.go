@@ -26,6 +26,9 @@ func (e *emitter) lookup(l *scalar.Lookup) rowPlace {
 	if t.Kind == ir.Ranges {
 		return e.findRange(t, l.Keys[0])
 	}
+	if t.Kind == ir.Nodes {
+		return e.walk(t, l)
+	}
 	if len(l.Keys) == 0 {
 		e.emit(asm.Mov.Reg(row, Bank))
 		return e.within(t.Name, t.Offset, 8)
@@ -35,7 +38,7 @@ func (e *emitter) lookup(l *scalar.Lookup) rowPlace {
 		e.times(row, t.Keys[i+1])
 		e.apply(asm.Add, row, key)
 	}
-	e.emit(asm.And.Imm(row, int32(t.Span()-1))) // for the verifier; no key leaves its table
+	e.emit(asm.And.Imm(row, int32(t.Span()-1))) // only in a bank being rewritten can a key leave its table
 	e.times(row, 8*t.Words)
 	e.emit(asm.Add.Reg(row, Bank))
 	return e.within(t.Name, t.Offset, 8)
