@@ -42,11 +42,11 @@ func newColumn(rows [][]float64, input int) column {
 	return c
 }
 
-// between returns the threshold halfway from one bin to a higher one.
-func (c *column) between(below, above int) float64 {
+// between returns the threshold that lies a share of the way from one bin to a higher one.
+func (c *column) between(below, above int, share float64) float64 {
 	low, high := c.highest[below], c.lowest[above]
-	if middle := low/2 + high/2; low <= middle && middle < high {
-		return middle
+	if threshold := low*(1-share) + high*share; low <= threshold && threshold < high {
+		return threshold
 	}
 	return low // no float lies between them
 }

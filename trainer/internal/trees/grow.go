@@ -133,8 +133,11 @@ func (g *grower) tryInput(b *bud, input int) bool {
 		if weight == b.weight {
 			break
 		}
-		if gain := b.gain(g.below, weight); gain > b.best.gain {
-			b.best = split{gain, input, bin, c.between(bin, occupied[i+1])}
+		// A side that is large and pure has shown where it ends, so the other
+		// gets more of the gap between them.
+		below, above, whole := b.purities(g.below, weight)
+		if gain := below + above - whole; gain > b.best.gain {
+			b.best = split{gain, input, bin, c.between(bin, occupied[i+1], above/(below+above))}
 		}
 	}
 	return len(occupied) > 1
@@ -158,12 +161,13 @@ func (g *grower) fillHistogram(rows []int, c *column) []int {
 	return g.occupied
 }
 
-// gain is the impurity, times the weight, that goes if some rows are split off.
-func (b *bud) gain(counts []int, weight int) float64 {
+// purities returns weight × (1 - Gini impurity) for the two sides of a split,
+// given the counts below it, and for the whole bud.
+func (b *bud) purities(counts []int, weight int) (below, above, unsplit float64) {
 	var part, rest, whole int // sums of squares
 	for class, count := range counts {
 		all := b.counts[class]
 		part, rest, whole = part+count*count, rest+(all-count)*(all-count), whole+all*all
 	}
-	return float64(part)/float64(weight) + float64(rest)/float64(b.weight-weight) - float64(whole)/float64(b.weight)
+	return float64(part) / float64(weight), float64(rest) / float64(b.weight-weight), float64(whole) / float64(b.weight)
 }

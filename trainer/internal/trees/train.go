@@ -13,8 +13,8 @@ type Data struct {
 	Rows    [][]float64
 	Labels  []int // of each row, from 0
 	Classes int
-	// Groups, if set, numbers the rows' sources, such as flows, from 0 without gaps. A
-	// tree is grown on all of a group's rows or on none.
+	// Groups, if set, numbers the rows' sources, such as flows, from 0 without
+	// gaps. A tree is grown on all of a group's rows or on none.
 	Groups []int
 }
 
@@ -54,6 +54,7 @@ func Train(ctx context.Context, data Data, options Options) (Forest, error) {
 		if options.Balance {
 			unseen.vote(tree, out)
 		}
+		recount(tree, data)
 		if forest = append(forest, tree); options.Progress != nil {
 			options.Progress(len(forest), options.Trees)
 		}
@@ -82,6 +83,20 @@ func (g *grower) bootstrap() (in, out []int) {
 		}
 	}
 	return in, out
+}
+
+// recount sets a tree's votes from all rows. Those that it was grown without
+// show which leaves are less pure than they seemed.
+func recount(tree Tree, data Data) {
+	for _, votes := range tree.Leaves {
+		clear(votes)
+	}
+	for i, row := range data.Rows {
+		tree.Leaves[tree.Leaf(row)][data.Labels[i]]++
+	}
+	for _, votes := range tree.Leaves {
+		floats.Scale(1/floats.Sum(votes), votes)
+	}
 }
 
 // outOfBag holds each row's votes from the trees that were grown without it.
