@@ -73,36 +73,39 @@ func (s *flowStudy) observe(p *traffic.Packet, fixed, target ref.Result) {
 }
 
 func (s *flowStudy) endCapture(capture traffic.Capture) {
-	label := slices.Index(s.model.Classes, capture.Class)
 	for _, flow := range s.open {
-		s.flows++
-		if label >= 0 && flow.target.Verdict.Class() < len(s.model.Classes) {
-			s.labelled.Add(label, flow.target.Verdict)
-		}
-		if flow.displaced {
+		class := capture.ClassOf(flow.key)
+		label := slices.Index(s.model.Classes, class)
+		if s.count(label, flow.target.Verdict); flow.displaced {
 			s.displaced++
 			continue
 		}
 		s.course.add(label, flow.verdicts)
-		s.compare(capture, &flow)
+		which := Disagreement{Capture: capture.Name, Flow: flow.key.String(), Label: class}
+		s.compare(which, flow.float.Trace(), flow.fixed.Accumulators, flow.target.Verdict)
 	}
 	s.splitter, s.open = traffic.Splitter{}, nil
 }
 
+// count takes a flow's class, or -1, and its last verdict.
+func (s *flowStudy) count(label int, verdict model.Verdict) {
+	if s.flows++; label >= 0 && verdict.Class() < len(s.model.Classes) {
+		s.labelled.Add(label, verdict)
+	}
+}
+
 // compare sets the three levels side by side, at the end of a flow's window.
-func (s *flowStudy) compare(capture traffic.Capture, flow *followedFlow) {
-	float, fixed := flow.float.Trace(), s.explainer.Trace(flow.fixed.Accumulators)
-	s.errors.add(cmp.Or(capture.Class, float.Verdict.Name(s.model.Classes)), float, fixed)
+func (s *flowStudy) compare(which Disagreement, float model.Trace, accumulators []uint32, target model.Verdict) {
+	fixed := s.explainer.Trace(accumulators)
+	s.errors.add(cmp.Or(which.Label, float.Verdict.Name(s.model.Classes)), float, fixed)
 	s.bounds.add(float, fixed)
 
 	rule := s.model.Decision
-	causes := s.disagreements.blame(float.Verdict, rule.Decide(s.explainer.WithOwnActivations(fixed)), rule.Decide(fixed.Scores), fixed.Verdict, flow.target.Verdict)
-	if float.Verdict != flow.target.Verdict {
-		s.disagreements.add(Disagreement{
-			Capture: capture.Name, Flow: flow.key.String(), Label: capture.Class,
-			Float: float.Verdict.Name(s.model.Classes), Target: flow.target.Verdict.Name(s.model.Classes),
-			Lead: lead(float.Scores), Causes: causes,
-		})
+	causes := s.disagreements.blame(float.Verdict, rule.Decide(s.explainer.WithOwnActivations(fixed)), rule.Decide(fixed.Scores), fixed.Verdict, target)
+	if float.Verdict != target {
+		which.Float, which.Target = float.Verdict.Name(s.model.Classes), target.Name(s.model.Classes)
+		which.Lead, which.Causes = lead(float.Scores), causes
+		s.disagreements.add(which)
 	}
 }
 

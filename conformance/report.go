@@ -112,12 +112,13 @@ func (r *Report) judge(options Options) {
 	if len(options.Changed) > 0 {
 		check("bundle is as compiled", false, "%s changed after compiling", strings.Join(options.Changed, " and "))
 	}
-	check("packets were classified", r.Classified > 0, "%d of %d packets were classified", r.Classified, r.Packets)
-	first := ""
-	if r.Mismatches > 0 {
-		first = "; the first: " + r.FirstMismatches[0].String()
+	if first := ""; r.TargetRan() {
+		check("packets were classified", r.Classified > 0, "%d of %d packets were classified", r.Classified, r.Packets)
+		if r.Mismatches > 0 {
+			first = "; the first: " + r.FirstMismatches[0].String()
+		}
+		check("target equals fixed point", r.Mismatches == 0, "%d mismatches in %d packets on %s%s", r.Mismatches, r.Packets, r.EngineDetail, first)
 	}
-	check("target equals fixed point", r.Mismatches == 0, "%d mismatches in %d packets on %s%s", r.Mismatches, r.Packets, r.EngineDetail, first)
 	check("errors are within the proven bounds", r.BeyondBounds == 0, "%d of %d flows lie beyond what was proven", r.BeyondBounds, r.Flows-r.FlowsDisplaced)
 	if options.MinAgreement > 0 {
 		check("agreement with float", r.FloatAgreement >= options.MinAgreement, "agreement with float is %.4f, and must be at least %g", r.FloatAgreement, options.MinAgreement)

@@ -21,6 +21,15 @@ type Sample struct {
 	Values         []uint32 // of the Dataset's Columns
 }
 
+// Inputs returns the Values as a model takes them.
+func (s *Sample) Inputs() []float64 {
+	inputs := make([]float64, len(s.Values))
+	for i, value := range s.Values {
+		inputs[i] = float64(value)
+	}
+	return inputs
+}
+
 // EachFlow passes each flow, with up to keep steps, to visit. If the corpus has
 // labels, it leaves out the flows that have none. A flow's number counts all
 // those of its capture, from 1.

@@ -120,7 +120,9 @@ func (l *labelReader) add() error {
 		if len(l.classes) == maxLabels {
 			return l.table.CellError(l.columns[class], fmt.Sprintf("is one class more than the limit of %d", maxLabels))
 		}
-		name = strings.Clone(name)
+		if name, err = l.table.Name(l.columns[class]); err != nil {
+			return err
+		}
 		l.classes[name] = name
 	}
 	key := labelKey{Key: keyOf(p, from, to)}

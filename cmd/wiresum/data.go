@@ -6,7 +6,9 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wiresum/wiresum/conformance/accuracy"
 	"github.com/wiresum/wiresum/internal/featurecsv"
+	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
 )
 
@@ -27,4 +29,16 @@ func (l labelsFlag) find(c *console, paths ...string) (*traffic.Corpus, error) {
 		return corpus, err
 	}
 	return corpus, corpus.ReadLabels(string(l))
+}
+
+// dataset reads labelled captures for the declared window, or the declared columns of a table.
+func (l labelsFlag) dataset(c *console, path string, d *model.Declaration) (*traffic.Dataset, error) {
+	if l == "" && featurecsv.IsTable(path) {
+		return featurecsv.Read(path, d)
+	}
+	corpus, err := l.find(c, path)
+	if err != nil {
+		return nil, err
+	}
+	return corpus.Dataset(accuracy.Steps(d.Window))
 }

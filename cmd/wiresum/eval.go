@@ -14,9 +14,10 @@ import (
 )
 
 func evalCommand(c *console) *cobra.Command {
-	return &cobra.Command{
+	var labels labelsFlag
+	cmd := &cobra.Command{
 		Use:   "eval MODEL DATA",
-		Short: "Score a model on labelled captures",
+		Short: "Score a model on labelled captures, or on a CSV of features",
 		Long: `Score the quantized model on DATA, which it should not have been trained on:
 on whole flows, on flows joined late, and on one direction. The verdict
 "unknown" counts as wrong. For a folder that is no class of the model, count
@@ -27,7 +28,7 @@ the flows that are wrongly accepted as one.`,
 			if err != nil {
 				return err
 			}
-			data, err := readDataset(c, args[1], m.Window)
+			data, err := labels.dataset(c, args[1], m.Declaration())
 			if err != nil {
 				return err
 			}
@@ -42,6 +43,8 @@ the flows that are wrongly accepted as one.`,
 			})
 		},
 	}
+	labels.register(cmd)
+	return cmd
 }
 
 func printAccuracy(w io.Writer, r *accuracy.Report) {
@@ -78,6 +81,9 @@ func printConfusion(w io.Writer, classes []accuracy.ClassScore) {
 }
 
 func printStability(w io.Writer, s accuracy.Stability) {
+	if s.SettledBy == 0 {
+		return // a table has no packets
+	}
 	fmt.Fprintf(w, "A verdict changes %.2f times per flow; %s of flows go from one class to another.\n", s.Changes, percent(s.Reversed))
 	fmt.Fprintf(w, "95%% of flows have their last verdict by packet %d.\n", s.SettledBy)
 }

@@ -3,12 +3,14 @@ package main
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
 	"github.com/spf13/cobra"
 
 	"github.com/wiresum/wiresum/conformance/accuracy"
+	"github.com/wiresum/wiresum/internal/featurecsv"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
 	"github.com/wiresum/wiresum/trainer/forest"
@@ -18,6 +20,8 @@ import (
 func trainCommand(c *console) *cobra.Command {
 	var (
 		output, kind string
+		features     string
+		labels       labelsFlag
 		threshold    float64
 		network      mlp.Options
 		trees        forest.Options
@@ -29,17 +33,26 @@ func trainCommand(c *console) *cobra.Command {
 		Long: `Train a classifier on all of DATA, and estimate its accuracy by training again
 with a part held out: once with random flows, and once with whole captures,
 which is the harder and more honest test. Scores are of the quantized model,
-and the verdict "unknown" counts as wrong.`,
+and the verdict "unknown" counts as wrong. DATA may also be mixed captures with
+--labels, or a labelled CSV of features.`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("threshold") {
 				network.Threshold = &threshold
 			}
+			inputs, err := trainingInputs(c, args[0], features, model.Kind(kind))
+			if err != nil {
+				return err
+			}
+			if cmd.Flags().Changed("window") {
+				inputs.Window = cmp.Or(network.Window, model.DefaultWindow)
+			}
+			network.Window, trees.Statistics = inputs.Window, inputs.Inputs()
 			trainer, err := chooseTrainer(cmd, model.Kind(kind), network, trees)
 			if err != nil {
 				return err
 			}
-			data, err := readDataset(c, args[0], cmp.Or(network.Window, model.DefaultWindow))
+			data, err := labels.dataset(c, args[0], inputs)
 			if err != nil {
 				return err
 			}
@@ -66,18 +79,24 @@ and the verdict "unknown" counts as wrong.`,
 	flags.IntVar(&study.Folds, "folds", 0, "cross-validate with `K` folds, instead of holding out one quarter")
 	flags.BoolVar(&study.LeaveOut, "leave-out", false, "also train without each class, and count its flows that are accepted")
 	flags.Uint64Var(&network.Seed, "seed", 0, "seed of the training and of the splits")
+	flags.StringVar(&features, "features", "", "the `file` that declares a table's columns, or a forest's statistics")
+	labels.register(cmd)
 	forestFlags(cmd, &trees)
 	require(cmd, "output")
 	return cmd
 }
 
-// readDataset reads the labelled flows under path, for a model with this window.
-func readDataset(c *console, path string, window int) (*traffic.Dataset, error) {
-	corpus, err := traffic.Find(c.warn, path)
-	if err != nil {
-		return nil, err
+// trainingInputs returns the declaration that --features names, or that goes with a table.
+func trainingInputs(c *console, data, features string, kind model.Kind) (*model.Declaration, error) {
+	switch isTable := featurecsv.IsTable(data); {
+	case features == "" && isTable:
+		return featurecsv.Declared(data, c.warn)
+	case features == "":
+		return model.StandardDeclaration(), nil
+	case !isTable && kind != model.Forest:
+		return nil, errors.New("on captures, --features needs --kind forest; a network has the features of its preset")
 	}
-	return corpus.Dataset(accuracy.Steps(window))
+	return model.LoadDeclaration(features)
 }
 
 func mlpTrainer(options mlp.Options) accuracy.Trainer {
@@ -107,7 +126,11 @@ func newTrainReport(path string, data *traffic.Dataset, folds int, study *accura
 }
 
 func (r trainReport) print(w io.Writer) {
-	fmt.Fprintf(w, "Trained on %d flows of %d classes, from %d captures. Wrote %s.\n", r.Flows, len(r.Classes), r.Captures, r.Path)
+	source := fmt.Sprintf("%d captures", r.Captures)
+	if r.Captures == 0 {
+		source = "a table"
+	}
+	fmt.Fprintf(w, "Trained on %d flows of %d classes, from %s. Wrote %s.\n", r.Flows, len(r.Classes), source, r.Path)
 	method := "one quarter"
 	if r.Folds > 0 {
 		method = fmt.Sprintf("%d folds", r.Folds)

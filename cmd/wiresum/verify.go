@@ -11,14 +11,15 @@ import (
 	"github.com/wiresum/wiresum/conformance"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/atomicfile"
+	"github.com/wiresum/wiresum/internal/featurecsv"
 	"github.com/wiresum/wiresum/runtime/rollout"
-	"github.com/wiresum/wiresum/traffic"
 )
 
 type verifyFlags struct {
 	options     conformance.Options
 	program     programFlags
 	connection  connectionFlags
+	labels      labelsFlag
 	address     string
 	junit, html string
 }
@@ -30,7 +31,8 @@ func verifyCommand(c *console) *cobra.Command {
 		Short: "Run the firmware, and compare it with fixed point and float",
 		Long: `Run the bundle's firmware on every packet, and compare it with the fixed-point
 reference, accumulators included, and with the float model. One mismatch fails.
-DATA may also be captures without labels.`,
+DATA may also be captures without labels, or a labelled CSV of features, on which
+no target can run: only float and fixed point are then compared.`,
 		Args: arguments(2, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			result, err := f.verify(cmd, c, args[0], args[1:])
@@ -62,6 +64,7 @@ DATA may also be captures without labels.`,
 	flags.Float64Var(&f.options.MinMacroF1, "min-macro-f1", 0, "fail below this `score` on DATA's labels")
 	flags.StringVar(&f.junit, "junit", "", "also write the checks to this JUnit XML `file`")
 	flags.StringVar(&f.html, "html", "", "also write the whole report to this `file`, as one web page")
+	f.labels.register(cmd)
 	f.program.register(cmd)
 	f.connection.register(cmd)
 	return cmd
@@ -72,7 +75,10 @@ func (f *verifyFlags) verify(cmd *cobra.Command, c *console, dir string, data []
 	if err != nil {
 		return nil, err
 	}
-	corpus, err := traffic.Find(c.warn, data...)
+	if f.options.Changed = changed; len(data) == 1 && featurecsv.IsTable(data[0]) {
+		return f.verifyTable(cmd, c, b, data[0])
+	}
+	corpus, err := f.labels.find(c, data...)
 	if err != nil {
 		return nil, err
 	}
@@ -90,6 +96,17 @@ func (f *verifyFlags) verify(cmd *cobra.Command, c *console, dir string, data []
 		defer client.Close()
 		f.options.Device, f.options.Exact = client, f.program.own() || f.program.frontend != ""
 	}
-	f.options.Changed, f.options.Progress = changed, c.progress("verifying")
+	f.options.Progress = c.progress("verifying")
 	return conformance.Verify(cmd.Context(), b, corpus, f.options)
+}
+
+func (f *verifyFlags) verifyTable(cmd *cobra.Command, c *console, b *bundle.Bundle, path string) (*conformance.Report, error) {
+	if f.address != "" || f.program.own() || f.program.frontend != "" {
+		return nil, fmt.Errorf("%s has no packets to run on a device or a program; give captures", path)
+	}
+	table, err := f.labels.dataset(c, path, b.Model.Declaration())
+	if err != nil {
+		return nil, err
+	}
+	return conformance.VerifyTable(cmd.Context(), b, table, f.options)
 }

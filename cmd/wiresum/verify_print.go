@@ -12,7 +12,26 @@ func printVerification(w io.Writer, r *conformance.Report) {
 	if !r.Passed {
 		outcome = "FAIL"
 	}
-	fmt.Fprintf(w, "%s: %d mismatches in %d packets, on %s.\n", outcome, r.Mismatches, r.Packets, r.EngineDetail)
+	if r.TargetRan() {
+		fmt.Fprintf(w, "%s: ", outcome)
+		printTargetRun(w, r)
+	} else {
+		fmt.Fprintf(w, "%s, but no target ran: a table has no packets. Float is compared with %s.\n\n", outcome, r.EngineDetail)
+		fmt.Fprintf(w, "same verdict as float\t%s of %d flows\n", percent(r.FloatAgreement), r.Flows)
+	}
+	fmt.Fprintf(w, "guaranteed the same\t%s of flows, by their float margin and the proven bounds\n", percent(r.Guaranteed))
+	fmt.Fprintf(w, "flows changed by\trounding %d, the activation %d, the decision rule %d\n", r.Causes.Rounding, r.Causes.Activation, r.Causes.Rule)
+	if r.Accuracy != nil {
+		fmt.Fprintf(w, "macro-F1\t%.4f on these labels, which the model may have been trained on\n", r.Accuracy.MacroF1)
+	}
+	if len(r.Errors) > 0 {
+		printBounds(w, r.Bounds)
+		printClassErrors(w, r.Errors)
+	}
+}
+
+func printTargetRun(w io.Writer, r *conformance.Report) {
+	fmt.Fprintf(w, "%d mismatches in %d packets, on %s.\n", r.Mismatches, r.Packets, r.EngineDetail)
 	for _, mismatch := range r.FirstMismatches {
 		fmt.Fprintf(w, "  %s\n", mismatch)
 	}
@@ -25,15 +44,6 @@ func printVerification(w io.Writer, r *conformance.Report) {
 		fmt.Fprintf(w, "without a slot at times\t%d flows, which are not compared with float\n", r.FlowsDisplaced)
 	}
 	fmt.Fprintf(w, "same verdict as float\t%s of flows at the end, %s of packets on the way\n", percent(r.FloatAgreement), percent(r.PacketAgreement))
-	fmt.Fprintf(w, "guaranteed the same\t%s of flows, by their float margin and the proven bounds\n", percent(r.Guaranteed))
-	fmt.Fprintf(w, "flows changed by\trounding %d, the activation %d, the decision rule %d\n", r.Causes.Rounding, r.Causes.Activation, r.Causes.Rule)
-	if r.Accuracy != nil {
-		fmt.Fprintf(w, "macro-F1\t%.4f on these labels, which the model may have been trained on\n", r.Accuracy.MacroF1)
-	}
-	if len(r.Errors) > 0 {
-		printBounds(w, r.Bounds)
-		printClassErrors(w, r.Errors)
-	}
 }
 
 func printBounds(w io.Writer, layers []conformance.LayerBound) {

@@ -49,7 +49,7 @@ type Stability struct {
 	Changes float64 `json:"changes_per_flow"`
 	// Reversed is the share of flows that went from one class to another.
 	Reversed float64 `json:"reversed"`
-	// SettledBy is the packet from which 95% of flows have their last verdict.
+	// SettledBy is the packet from which 95% of flows have their last verdict. It is 0 for a table.
 	SettledBy int `json:"settled_by"`
 }
 
@@ -65,6 +65,9 @@ type Foreign struct {
 // Evaluate scores a model on data, whose classes it matches by name. The
 // baseline always answers with the most common class.
 func Evaluate(m *model.Model, data *traffic.Dataset) (*Report, error) {
+	if data.Columns != nil && len(data.Columns) != m.Inputs() {
+		return nil, fmt.Errorf("the table has %d columns, and the model %d inputs", len(data.Columns), m.Inputs())
+	}
 	j, err := newJudge(m)
 	if err != nil {
 		return nil, err
@@ -80,7 +83,7 @@ func Evaluate(m *model.Model, data *traffic.Dataset) (*Report, error) {
 			continue
 		}
 		for _, sample := range samples {
-			outcomes = append(outcomes, j.outcome(class, &sample.Flow))
+			outcomes = append(outcomes, j.outcome(class, &sample))
 		}
 		flows[class] = len(samples)
 	}
@@ -135,7 +138,19 @@ func (j *judge) verdict(flow *traffic.Flow, steps []traffic.Step) model.Verdict 
 	return verdict
 }
 
-func (j *judge) outcome(class int, flow *traffic.Flow) outcome {
+func (j *judge) lastVerdict(sample *traffic.Sample) model.Verdict {
+	if sample.Values == nil {
+		return j.verdict(&sample.Flow, sample.Steps)
+	}
+	verdict, _ := j.machine.EvaluateInputs(sample.Values)
+	return verdict
+}
+
+func (j *judge) outcome(class int, sample *traffic.Sample) outcome {
+	if sample.Values != nil { // of a table, which has no packets to follow or to leave out
+		return outcome{class: class, fixed: j.lastVerdict(sample), float: j.model.Apply(sample.Inputs()).Verdict}
+	}
+	flow := &sample.Flow
 	o := j.follow(firstWindow(flow, j.model.Window))
 	o.class = class
 	if missed := min(MissedPackets, len(flow.Steps)/2); missed > 0 {
@@ -174,7 +189,7 @@ func (j *judge) follow(packets []traffic.Observation) outcome {
 func (j *judge) foreign(name string, samples []traffic.Sample) Foreign {
 	f := Foreign{Name: name, Flows: len(samples), As: map[string]int{}}
 	for _, sample := range samples {
-		if verdict := j.verdict(&sample.Flow, sample.Steps); verdict != model.Unknown {
+		if verdict := j.lastVerdict(&sample); verdict != model.Unknown {
 			f.Accepted++
 			f.As[verdict.Name(j.model.Classes)]++
 		}

@@ -31,7 +31,7 @@ func fitBayes(like *model.Model, data *traffic.Dataset) *bayes {
 		b.logChance = append(b.logChance, make([]float64, like.Features.Inputs()+levels*len(like.Statistics)))
 	}
 	for _, sample := range data.Samples {
-		for _, event := range b.events(&sample.Flow) {
+		for _, event := range b.events(&sample) {
 			b.logChance[sample.Class][event]++
 		}
 	}
@@ -45,10 +45,11 @@ func fitBayes(like *model.Model, data *traffic.Dataset) *bayes {
 	return b
 }
 
-func (b *bayes) events(flow *traffic.Flow) []int {
+func (b *bayes) events(sample *traffic.Sample) []int {
 	var events []int
 	values := b.like.Statistics.Initial()
-	for _, o := range firstWindow(flow, b.like.Window) {
+	copy(values, sample.Values)
+	for _, o := range firstWindow(&sample.Flow, b.like.Window) {
 		events = b.like.Features.AppendEvents(events, &o)
 		b.like.Statistics.Observe(values, &o)
 	}
@@ -58,9 +59,9 @@ func (b *bayes) events(flow *traffic.Flow) []int {
 	return events
 }
 
-func (b *bayes) verdict(flow *traffic.Flow) model.Verdict {
+func (b *bayes) verdict(sample *traffic.Sample) model.Verdict {
 	scores := make([]float64, len(b.logChance))
-	for _, event := range b.events(flow) {
+	for _, event := range b.events(sample) {
 		for class := range scores {
 			scores[class] += b.logChance[class][event]
 		}

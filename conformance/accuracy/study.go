@@ -102,7 +102,7 @@ func (p *plan) warnOfThinClasses() {
 		switch name := p.data.Classes[class]; {
 		case len(captures) == 1 && len(captures[0]) == 1:
 			p.Warn(fmt.Sprintf("class %q has one flow: it is trained on, but cannot be tested", name))
-		case len(captures) == 1:
+		case len(captures) == 1 && len(p.data.Captures) > 0:
 			p.Warn(fmt.Sprintf("class %q has one capture: its score by flow is likely too high, and it has none by capture", name))
 		}
 	}
@@ -135,8 +135,8 @@ func test(m *model.Model, baseline *bayes, samples []traffic.Sample) ([]outcome,
 	}
 	outcomes := make([]outcome, len(samples))
 	for i, sample := range samples {
-		outcomes[i] = j.outcome(sample.Class, &sample.Flow)
-		outcomes[i].baseline = baseline.verdict(&sample.Flow)
+		outcomes[i] = j.outcome(sample.Class, &sample)
+		outcomes[i].baseline = baseline.verdict(&sample)
 	}
 	return outcomes, nil
 }

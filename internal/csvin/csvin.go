@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"unicode"
+	"unicode/utf8"
 
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -207,10 +208,22 @@ func (r *Reader) Text(column int) string {
 	return clean(r.row[column])
 }
 
+// Name returns a copy of a cell that is safe to print.
+func (r *Reader) Name(column int) (string, error) {
+	name := r.Text(column)
+	switch {
+	case !utf8.ValidString(name):
+		return "", r.CellError(column, "is not UTF-8; save the table in that encoding")
+	case strings.ContainsFunc(name, unicode.IsControl):
+		return "", r.CellError(column, "has a control character")
+	}
+	return strings.Clone(name), nil
+}
+
 // clean also drops the apostrophe that keeps a cell from being taken for a formula.
 func clean(cell string) string {
 	cell = strings.TrimSpace(cell)
-	if len(cell) > 2 && cell[0] == '\'' && strings.Contains("=+-@", cell[1:2]) {
+	if len(cell) > 2 && cell[0] == '\'' && strings.ContainsAny(cell[1:2], "=+-@") {
 		return cell[1:]
 	}
 	return cell

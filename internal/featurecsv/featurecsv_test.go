@@ -89,13 +89,15 @@ func TestPrefixesAreReadAsWholeFlows(t *testing.T) {
 func TestReadRefuses(t *testing.T) {
 	d := &model.Declaration{Window: 4, Features: traffic.Features{{Name: "udp", Axes: []traffic.Axis{{Field: traffic.Transport, Edges: []uint16{1}}}}}}
 	for text, want := range map[string]string{
-		"udp_0,class\n1,a\n":          `t.csv:1: there is no column "udp_1"`,
-		"udp_0,udp_1,x\n1,0,a\n":      `no column "class"`,
-		"udp_0,udp_1,class\n":         "no row below the header",
-		"udp_0,udp_1,class\n1,0,\n":   "t.csv:2: the class is empty",
-		"udp_0,udp_1,class\n0.5,0,a":  `t.csv:2: column "udp_0": "0.5" is not a whole number from 0 to 4`,
-		"udp_0,udp_1,Label\n3,3,a\n":  "count 6 packets",
-		"udp_0,udp_1,class\n1,-1,a\n": "not a whole number",
+		"udp_0,class\n1,a\n":             `t.csv:1: there is no column "udp_1"`,
+		"udp_0,udp_1,x\n1,0,a\n":         `no column "class"`,
+		"udp_0,udp_1,class\n1,0,caf\xe9": "is not UTF-8",
+		"udp_0,udp_1,class\n1,0,\x1b[1m": "control character",
+		"udp_0,udp_1,class\n":            "no row below the header",
+		"udp_0,udp_1,class\n1,0,\n":      "t.csv:2: the class is empty",
+		"udp_0,udp_1,class\n0.5,0,a":     `t.csv:2: column "udp_0": "0.5" is not a whole number from 0 to 4`,
+		"udp_0,udp_1,Label\n3,3,a\n":     "count 6 packets",
+		"udp_0,udp_1,class\n1,-1,a\n":    "not a whole number",
 	} {
 		if _, err := read(t, text, d); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("%q: got %v, want %q", text, err, want)

@@ -50,6 +50,9 @@ func Declared(path string, warn func(string)) (*model.Declaration, error) {
 // others. Of the rows for a flow's prefixes it keeps the last, so that no flow
 // is both trained and tested on.
 func Read(path string, d *model.Declaration) (*traffic.Dataset, error) {
+	if err := checkMeaning(path, d); err != nil {
+		return nil, err
+	}
 	table, err := csvin.Open(path)
 	if err != nil {
 		return nil, err
@@ -72,6 +75,29 @@ func Read(path string, d *model.Declaration) (*traffic.Dataset, error) {
 	}
 	r.sortClasses()
 	return r.data, nil
+}
+
+// checkMeaning refuses a table whose own declaration gives the same names to other numbers.
+func checkMeaning(path string, wanted *model.Declaration) error {
+	own, err := model.LoadDeclaration(DeclarationPath(path))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	if own.Window != wanted.Window {
+		return fmt.Errorf("%s: the table covers %d packets of each flow, and %d are needed", DeclarationPath(path), own.Window, wanted.Window)
+	}
+	meanings := map[string]traffic.Statistic{}
+	for _, s := range own.Inputs() {
+		meanings[s.Name] = s
+	}
+	for _, want := range wanted.Inputs() {
+		if s, ok := meanings[want.Name]; ok && (s.Op != want.Op || s.Field != want.Field || !slices.Equal(s.When, want.When)) {
+			return fmt.Errorf("%s: the column %q is not computed in the way that is needed", DeclarationPath(path), want.Name)
+		}
+	}
+	return nil
 }
 
 type reader struct {
@@ -120,8 +146,10 @@ func (r *reader) findColumns() error {
 }
 
 func (r *reader) add() error {
-	class := r.table.Text(r.class)
+	class, err := r.table.Name(r.class)
 	switch {
+	case err != nil:
+		return err
 	case class == "":
 		return r.table.Errorf("the class is empty")
 	case len(r.classes) > maxClasses:
@@ -134,7 +162,6 @@ func (r *reader) add() error {
 		sample.Capture = intern(r.files, &r.data.Captures, r.table.Text(r.file))
 	}
 	for i, column := range r.inputs {
-		var err error
 		if sample.Values[i], err = r.table.Whole(column, r.data.Columns[i].Largest(r.Window)); err != nil {
 			return err
 		}

@@ -63,7 +63,7 @@ func (o Options) convert(graph *onnx.Model) (*model.Model, error) {
 	if err := d.Validate(); err != nil {
 		return nil, err
 	}
-	job.Inputs, job.Window = d.Inputs(), d.Window
+	job.Columns, job.Window = d.Inputs(), d.Window
 	folded, err := fold.Fold(job)
 	if o.Declaration == nil && errors.Is(err, fold.ErrInputs) {
 		return nil, fmt.Errorf("%w; without --features, the standard statistics are assumed", err)
@@ -82,7 +82,7 @@ func (o Options) convert(graph *onnx.Model) (*model.Model, error) {
 	}
 	if m.Trees != nil {
 		m.Kind = model.Forest
-		if err := countCells(m, job.Inputs); err != nil {
+		if err := countCells(m, job.Columns); err != nil {
 			return nil, err
 		}
 	}

@@ -55,11 +55,7 @@ func declared(table string) *model.Declaration {
 // traces runs a model on a table.
 func traces(m *model.Model, table string) (all []model.Trace) {
 	for _, sample := range must(featurecsv.Read(table, m.Declaration())).Samples {
-		var inputs []float64
-		for _, value := range sample.Values {
-			inputs = append(inputs, float64(value))
-		}
-		all = append(all, m.Apply(inputs))
+		all = append(all, m.Apply(sample.Inputs()))
 	}
 	return all
 }

@@ -5,7 +5,6 @@ package mlp
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -50,22 +49,31 @@ const (
 	paperThreshold = 0.1
 )
 
+// learner is a model in training.
+type learner interface {
+	learn(progress float64)
+	store()
+}
+
 // Train fits a model to data, in which every class must have a flow. Flows
 // should keep a few windows of steps, so that training can also start in their
 // middle. A class named "other" also learns to take flows that resemble none.
+// A table gives a tanh network whose inputs are its columns.
 // The same data and options give the same model on any number of cores.
 func Train(ctx context.Context, data *traffic.Dataset, options Options) (*model.Model, error) {
 	m, err := options.blankModel(data.Classes)
 	if err != nil {
 		return nil, err
 	}
-	if data.Columns != nil {
-		return nil, errors.New("a network is trained on captures; a table of features can train a forest")
-	}
 	if err := views.Check(data); err != nil {
 		return nil, err
 	}
-	n := newNetwork(m, data, options.Seed)
+	var n learner
+	if data.Columns == nil {
+		n = newNetwork(m, data, options.Seed)
+	} else if n, err = newTableNetwork(m, data, options); err != nil {
+		return nil, err
+	}
 	steps := cmp.Or(options.Steps, defaultSteps)
 	for step := range steps {
 		if ctx.Err() != nil {

@@ -87,7 +87,7 @@ func (n *network) learn(progress float64) {
 		activated = n.dropUnits(t.Harden(activated, hardness))
 	}
 	t.Backward(t.CrossEntropy(t.Affine(activated, n.output, n.outputBias), n.classes))
-	n.optimizer.Step(peakRate * (1 + math.Cos(math.Pi*progress)) / 2)
+	n.optimizer.Step(annealed(peakRate, progress))
 	clip(n.output.Value)
 	clip(n.outputBias.Value)
 }

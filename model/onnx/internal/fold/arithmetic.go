@@ -186,7 +186,7 @@ func gemm(c *call) (value, error) {
 	}
 	v, alpha := value{element: c.in[0].element}, c.Float("alpha", 1)
 	v.row, err = c.multiply(row, columns, func(entry, column int) float64 { return alpha * matrix[entry*entryStride+column*columnStride] })
-	if err != nil || len(c.in) < 3 || c.Node.Inputs[2] == "" {
+	if err != nil || len(c.in) < 3 || c.Inputs[2] == "" {
 		return v, err
 	}
 	bias, err := c.numbers(2)

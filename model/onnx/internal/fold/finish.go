@@ -78,8 +78,8 @@ func (f *folder) layers(row []sum) (layers []model.Layer, err error) {
 	activation := model.Identity
 	for len(layers) < model.MaxLayers {
 		units := unitsOf(row)
-		if len(units) == 0 || units[len(units)-1] < len(f.Inputs) {
-			inputs := make([]int, len(f.Inputs))
+		if len(units) == 0 || units[len(units)-1] < len(f.Columns) {
+			inputs := make([]int, len(f.Columns))
 			for i := range inputs {
 				inputs[i] = i
 			}

@@ -34,10 +34,10 @@ type Classifier struct {
 
 // Job is a graph with the meaning of its inputs.
 type Job struct {
-	Graph  *onnx.Model
-	Output string
-	Inputs traffic.Statistics
-	Window int
+	Graph   *onnx.Model
+	Output  string
+	Columns traffic.Statistics
+	Window  int
 	// AsIs takes the output for the scores, without undoing a last sigmoid.
 	AsIs bool
 }
@@ -73,7 +73,7 @@ type folder struct {
 
 // Fold runs a job.
 func Fold(job Job) (*Classifier, error) {
-	f := &folder{Job: job, values: map[string]value{}, units: make([]unit, len(job.Inputs))}
+	f := &folder{Job: job, values: map[string]value{}, units: make([]unit, len(job.Columns))}
 	nodes, err := needed(job.Graph, job.Output)
 	if err != nil {
 		return nil, err
@@ -141,7 +141,7 @@ func (f *folder) bindInputs() error {
 	inputs := slices.DeleteFunc(slices.Clone(f.Graph.Inputs), func(v onnx.Value) bool { return f.values[v.Name].constant != nil })
 	for _, input := range inputs {
 		v := value{element: input.Type}
-		switch column, width := slices.IndexFunc(f.Inputs, func(s traffic.Statistic) bool { return s.Name == input.Name }), widthOf(input); {
+		switch column, width := slices.IndexFunc(f.Columns, func(s traffic.Statistic) bool { return s.Name == input.Name }), widthOf(input); {
 		case !slices.Contains([]onnx.Type{onnx.Float, onnx.Double, onnx.Int32, onnx.Int64}, input.Type):
 			return fmt.Errorf("the input %q is of type %s; it must be float, double or an integer", input.Name, input.Type)
 		case len(input.Shape) > 2 && slices.ContainsFunc(input.Shape[1:len(input.Shape)-1], func(n int64) bool { return n != 1 }):
@@ -150,10 +150,10 @@ func (f *folder) bindInputs() error {
 			v.row = []sum{inputSum(column, input.Type)}
 		case len(inputs) > 1:
 			return fmt.Errorf("%w: of several, each must be one column by its name, and %q is not", ErrInputs, input.Name)
-		case width != len(f.Inputs) && width != onnx.Dynamic:
-			return fmt.Errorf("%w: the graph takes %d numbers per flow, not %d", ErrInputs, width, len(f.Inputs))
+		case width != len(f.Columns) && width != onnx.Dynamic:
+			return fmt.Errorf("%w: the graph takes %d numbers per flow, not %d", ErrInputs, width, len(f.Columns))
 		default:
-			for column := range f.Inputs {
+			for column := range f.Columns {
 				v.row = append(v.row, inputSum(column, input.Type))
 			}
 		}
@@ -226,7 +226,7 @@ func (c *call) onlyShapes() bool {
 		if v.row != nil {
 			return false
 		}
-		shapes = shapes || v.constant == nil && c.Node.Inputs[i] != ""
+		shapes = shapes || v.constant == nil && c.Inputs[i] != ""
 	}
 	return shapes
 }

@@ -210,7 +210,7 @@ func (t *nodeTable) split(n *treeNode) (node model.Node, below, above nodeID, er
 		return n.no
 	}
 	node.Input = column.terms[0].unit
-	largest := int(t.Inputs[node.Input].Largest(t.Window))
+	largest := int(t.Columns[node.Input].Largest(t.Window))
 	below, above = branch(0), branch(largest)
 	node.Threshold = uint32(sort.Search(largest, func(x int) bool { return branch(x+1) != below }))
 	return node, below, above, nil
