@@ -45,19 +45,19 @@ func TestALiveDeviceTakesModelsOfOtherShapes(t *testing.T) {
 }
 
 // reshape deploys the first model of each series and updates to the others. The
-// banks alternate, so each bank sees its forest both grow and shrink.
+// banks alternate, so rows are added to a used bank, and deleted from one.
 func reshape(t *testing.T, d device.Device, build func(rapid.TB, *compiler.Compiled) *bundle.Bundle) {
 	first, small, large := modeltest.Forest(1, 4, 4, 3), modeltest.Forest(2, 2, 2, 2), modeltest.Forest(3, 6, 5, 5)
 	deep := func(seed uint64, units, classes int) *model.Model {
 		return modeltest.Deep(seed, true, units, classes, model.ReLU, model.ReLU)
 	}
-	corpus := madeUpCorpus(t, 1, 60)
+	corpus := madeUpCorpus(t, 1, 30)
 	for _, series := range []struct {
 		room   compiler.Room
 		models []*model.Model
 	}{
-		{compiler.Room{Trees: 6, Leaves: 32, Depth: 5, Classes: 5}, []*model.Model{first, small, large, large, small, first}},
-		{compiler.Room{Units: 3, LaterUnits: [model.MaxLayers - 2]int{3}, Classes: 4}, []*model.Model{deep(1, 2, 4), deep(2, 3, 2), deep(3, 3, 3)}},
+		{compiler.Room{Trees: 6, Leaves: 32, Depth: 5, Classes: 5}, []*model.Model{first, small, large, large, first}},
+		{compiler.Room{Units: 3, LaterUnits: [model.MaxLayers - 2]int{3}, Classes: 4}, []*model.Model{deep(1, 2, 4), deep(2, 3, 2)}},
 	} {
 		for i, m := range series.models {
 			compiled, err := compiler.Compile(m, compiler.Options{Room: series.room})

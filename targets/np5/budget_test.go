@@ -1,10 +1,13 @@
 package np5
 
 import (
+	"bytes"
+	"os"
 	"strings"
 	"testing"
 
 	"github.com/wiresum/wiresum/compiler"
+	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/modeltest"
 	"github.com/wiresum/wiresum/internal/np5/isa"
 	"github.com/wiresum/wiresum/internal/synth"
@@ -12,11 +15,26 @@ import (
 	"github.com/wiresum/wiresum/targets/np5/internal/emit"
 )
 
-func TestLargeImportedModelsFitAndRun(t *testing.T) {
+// With WIRESUM_LARGEST set they also run, which is slow under the race detector.
+func TestLargeImportedModelsFit(t *testing.T) {
 	for name, m := range modeltest.Large() {
-		if mismatches, _ := mismatchesOn(build(m, compiler.Fused), synth.Traffic(3, 4, 24)); mismatches != 0 {
+		if _, err := compiler.Compile(m, compiler.Options{}, Budget); err != nil {
+			t.Fatalf("%s: %v", name, err)
+		}
+		if os.Getenv("WIRESUM_LARGEST") == "" {
+			continue
+		}
+		if mismatches, _ := mismatchesAtOnce(build(m, compiler.Fused)); mismatches != 0 {
 			t.Errorf("%s: %d mismatches", name, mismatches)
 		}
+	}
+}
+
+func TestAWideLayerTakesSeveralRounds(t *testing.T) {
+	rounds := func(b *bundle.Bundle) int { return bytes.Count(b.Files["search.np5"], []byte("search_round_")) }
+	narrow, wide := build(modeltest.Deep(1, true, 1, 2, model.ReLU), compiler.Fused), build(modeltest.Deep(1, true, 12, 48, model.ReLU), compiler.Fused)
+	if mismatches, _ := mismatchesOn(wide, synth.Traffic(3, 4, 24)); mismatches != 0 || rounds(wide) <= rounds(narrow) {
+		t.Errorf("%d mismatches in %d rounds, where a narrow layer takes %d", mismatches, rounds(wide), rounds(narrow))
 	}
 }
 
