@@ -47,6 +47,11 @@ func isFormula(cell string) bool {
 // Int adds a number.
 func (w *Writer) Int(n int64) *Writer { return w.endCell(strconv.AppendInt(w.row, n, 10)) }
 
+// Float adds a number, in the fewest digits that read back as it.
+func (w *Writer) Float(x float64) *Writer {
+	return w.endCell(strconv.AppendFloat(w.row, x, 'g', -1, 64))
+}
+
 // Bool adds true or false.
 func (w *Writer) Bool(b bool) *Writer { return w.endCell(strconv.AppendBool(w.row, b)) }
 

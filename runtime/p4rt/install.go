@@ -60,6 +60,15 @@ func (s *session) push(ctx context.Context, config *p4v1.ForwardingPipelineConfi
 	if err != nil {
 		return err
 	}
+	if err := s.commit(ctx, config); err != nil {
+		return err
+	}
+	s.client.known.Store(tables)
+	s.hasHeader = [2]bool{}
+	return nil
+}
+
+func (s *session) commit(ctx context.Context, config *p4v1.ForwardingPipelineConfig) error {
 	if err := s.held(); err != nil {
 		return err
 	}
@@ -73,7 +82,5 @@ func (s *session) push(ctx context.Context, config *p4v1.ForwardingPipelineConfi
 		// BMv2 lets a wrong device id through arbitration, and fails only here.
 		return c.explain(fmt.Sprintf("loading the program onto device id %d", c.options.DeviceID), err)
 	}
-	c.known.Store(tables)
-	s.hasHeader = [2]bool{}
 	return nil
 }

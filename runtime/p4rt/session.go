@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
@@ -28,6 +29,7 @@ type session struct {
 	packets        chan []byte
 	demoted        chan struct{}
 	demote         func()
+	digests        atomic.Pointer[func(*p4v1.DigestList)] // if set, is given each; it must not block
 }
 
 func newSession(c *Client) *session {
@@ -39,6 +41,9 @@ func newSession(c *Client) *session {
 func (s *session) receive(message *p4v1.StreamMessageResponse) {
 	if update := message.GetArbitration(); update != nil && !isPrimary(update) {
 		s.demote() // for good: whoever came in between may have written
+	}
+	if note := s.digests.Load(); note != nil && message.GetDigest() != nil {
+		(*note)(message.GetDigest())
 	}
 	if packet := message.GetPacket(); packet != nil && probe.Begins(packet.GetPayload()) {
 		select {
