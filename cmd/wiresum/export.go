@@ -15,9 +15,17 @@ func exportCommand(c *console) *cobra.Command {
 		Short: "Write a model as ONNX",
 		Long: `Write the float model as ONNX. Its input is the table that "wiresum features
 --model MODEL" writes. The features, the window, the decision rule and the class
-names are in its metadata, so the file imports again unaided.`,
+names are in its metadata, so the file imports again unaided.
+
+MODEL may also be a TCP model, or "tcp" for the embedded one.`,
 		Args: arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
+			if isPolicy(args[0]) {
+				return exportPolicy(c, args[0], output)
+			}
+			if isTCPModel(args[0]) {
+				return exportTCP(c, args[0], output)
+			}
 			m, err := model.Load(args[0])
 			if err != nil {
 				return err

@@ -13,6 +13,9 @@ func tcpCommand(c *console) *cobra.Command {
 	cmd.AddCommand(
 		tcpGenerateCommand(c),
 		tcpSimulateCommand(c),
+		tcpTrainCommand(c),
+		tcpEvalCommand(c),
+		tcpPredictCommand(c),
 	)
 	return cmd
 }

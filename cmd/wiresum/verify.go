@@ -32,9 +32,16 @@ func verifyCommand(c *console) *cobra.Command {
 		Long: `Run the bundle's firmware on every packet, and compare it with the fixed-point
 reference, accumulators included, and with the float model. One mismatch fails.
 DATA may also be captures without labels, or a labelled CSV of features, on which
-no target can run: only float and fixed point are then compared.`,
-		Args: arguments(2, math.MaxInt),
+no target can run: only float and fixed point are then compared. For the
+bundle of a TCP model, DATA is simulated runs.`,
+		Args: orPolicyBundle(arguments(2, math.MaxInt)),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if isPolicyBundle(args[0]) {
+				return f.verifyPolicy(cmd, c, args[0])
+			}
+			if bundle.IsFixed(args[0]) {
+				return f.verifyFixed(cmd, c, args[0], args[1:])
+			}
 			result, err := f.verify(cmd, c, args[0], args[1:])
 			if errors.Is(err, rollout.ErrCheckFailed) {
 				return failedCheck{err}

@@ -30,8 +30,8 @@ var header = jsonfile.Header{Format: "wiresum bundle", Version: 1}
 type manifest struct {
 	jsonfile.Header
 	Target  Target           `json:"target"`
-	Options compiler.Options `json:"options"`
-	Frame   Frame            `json:"frame"`
+	Options compiler.Options `json:"options,omitzero"`
+	Frame   Frame            `json:"frame,omitzero"`
 	Files   map[string]Hash  `json:"sha256"`
 }
 
@@ -51,19 +51,30 @@ func OpenChanged(dir string) (b *Bundle, changed []string, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	b = &Bundle{Target: m.Target, Options: m.Options, Frame: m.Frame, Files: map[string][]byte{}}
-	for _, name := range slices.Sorted(maps.Keys(m.Files)) {
-		if b.Files[name], err = jsonfile.Read(filepath.Join(dir, name)); err != nil {
-			return nil, nil, err
-		}
-		if sha256.Sum256(b.Files[name]) != m.Files[name] {
-			changed = append(changed, name)
-		}
+	if m.Target == Fixed {
+		return nil, nil, fmt.Errorf("%s: a bundle for the %s target runs on a controller, and classifies no packets", dir, Fixed)
+	}
+	b = &Bundle{Target: m.Target, Options: m.Options, Frame: m.Frame}
+	if b.Files, changed, err = m.readFiles(dir); err != nil {
+		return nil, nil, err
 	}
 	if err := b.decode(dir); err != nil {
 		return nil, nil, err
 	}
 	return b, changed, nil
+}
+
+func (m *manifest) readFiles(dir string) (files map[string][]byte, changed []string, err error) {
+	files = map[string][]byte{}
+	for _, name := range slices.Sorted(maps.Keys(m.Files)) {
+		if files[name], err = jsonfile.Read(filepath.Join(dir, name)); err != nil {
+			return nil, nil, err
+		}
+		if sha256.Sum256(files[name]) != m.Files[name] {
+			changed = append(changed, name)
+		}
+	}
+	return files, changed, nil
 }
 
 func readManifest(dir string) (*manifest, error) {
@@ -91,7 +102,7 @@ func readManifest(dir string) (*manifest, error) {
 			return nil, fmt.Errorf("%s: %q lies outside the bundle", path, name)
 		}
 	}
-	if err := m.Frame.validate(); err != nil {
+	if err := m.Frame.validate(); err != nil && m.Target != Fixed {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return &m, nil

@@ -21,6 +21,10 @@ func (b *Bundle) Save(dir string) error {
 	if err != nil {
 		return err
 	}
+	return saveFiles(dir, files)
+}
+
+func saveFiles(dir string, files map[string][]byte) (err error) {
 	if err := checkReplaceable(dir); err != nil {
 		return err
 	}

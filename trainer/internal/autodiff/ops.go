@@ -30,13 +30,17 @@ func (t *Tape) Affine(x, weights, bias *Tensor) *Tensor {
 func (t *Tape) Mul(a, b *Tensor) *Tensor {
 	y := t.Zeros(a.Rows, a.Columns)
 	floats.MulTo(y.Value, a.Value, b.Value)
-	t.record(func() {
-		for i, grad := range y.Grad {
-			a.Grad[i] += grad * b.Value[i]
-			b.Grad[i] += grad * a.Value[i]
-		}
-	})
+	t.record(func() { undoMul(a, b, y) })
 	return y
+}
+
+func undoMul(a, b, y *Tensor) {
+	n := len(y.Grad)
+	aValue, bValue, aGrad, bGrad := a.Value[:n], b.Value[:n], a.Grad[:n], b.Grad[:n]
+	for i, grad := range y.Grad {
+		aGrad[i] += grad * bValue[i]
+		bGrad[i] += grad * aValue[i]
+	}
 }
 
 // Tanh returns the hyperbolic tangent of every element.

@@ -1,0 +1,109 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wiresum/wiresum/model/ggnn"
+	tcptrainer "github.com/wiresum/wiresum/trainer/ggnn"
+)
+
+type tcpEvalReport struct {
+	Topologies int `json:"topologies"`
+	Flows      int `json:"flows"`
+	Queues     int `json:"queues"`
+	Skipped    int `json:"flows_skipped"`
+	tcptrainer.Errors
+	Median       tcptrainer.Errors       `json:"median"`
+	Percentile90 tcptrainer.Errors       `json:"percentile_90"`
+	Baseline     tcptrainer.Errors       `json:"baseline"`
+	ByPathLength []tcptrainer.PathErrors `json:"by_path_length"`
+	Importance   []tcptrainer.Importance `json:"importance,omitempty"`
+}
+
+func tcpEvalCommand(c *console) *cobra.Command {
+	var (
+		modelPath, plots string
+		importance       bool
+	)
+	cmd := &cobra.Command{
+		Use:   "eval RUNS...",
+		Short: "Compare predictions with simulated runs",
+		Long: `Compare a model, and the fluid model that it corrects, with simulated runs.
+Errors of RTT and rate are relative. Those of queue use are absolute, in points,
+over the queues that carry data.`,
+		Example: "  wiresum tcp eval examples/tcp/ns3/D2.jsonl.gz --importance --plots plots",
+		Args:    arguments(1, math.MaxInt),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			m, err := loadTCPModel(cmp.Or(modelPath, embeddedTCPModel))
+			if err != nil {
+				return err
+			}
+			examples, err := tcpExamples(cmd.Context(), c, args)
+			if err != nil {
+				return err
+			}
+			v := tcptrainer.Evaluate(examples, m.Predict)
+			r := &tcpEvalReport{
+				Topologies: len(examples), Flows: len(v.Points[ggnn.RTT]), Queues: len(v.Points[ggnn.Use]), Skipped: v.Skipped,
+				Errors: v.Errors, Median: v.Quantile(0.5), Percentile90: v.Quantile(0.9), ByPathLength: v.ByPathLength(),
+				Baseline: tcptrainer.Evaluate(examples, tcptrainer.Baseline).Errors,
+			}
+			if r.Flows == 0 {
+				return errors.New("no flow of these runs delivered anything")
+			}
+			found := ggnn.Range{}
+			for _, e := range examples {
+				found.Include(e.Analysis)
+			}
+			warnOutside(c, m, found)
+			if importance {
+				r.Importance = tcptrainer.Importances(m, examples)
+			}
+			if plots != "" {
+				if err := v.SaveCharts(plots, r.Importance); err != nil {
+					return err
+				}
+			}
+			return report(c, r, r.print)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVar(&modelPath, "model", "", "use this `file`, not the embedded model")
+	flags.BoolVar(&importance, "importance", false, "also rank the features, by shuffling each")
+	flags.StringVar(&plots, "plots", "", "also draw SVG charts into this `directory`")
+	return cmd
+}
+
+const tcpErrorColumns = "\tRTT\trate\tqueue use\n"
+
+func printTCPErrors(w io.Writer, title string, e tcptrainer.Errors, decimals int) {
+	fmt.Fprintf(w, "%s\t%.*f%%\t%.*f%%\t%.*f points\n", title, decimals, 100*e.RTT, decimals, 100*e.Rate, decimals, 100*e.Use)
+}
+
+func (r *tcpEvalReport) print(w io.Writer) {
+	fmt.Fprintf(w, "%d topologies, with %d flows and %d queues that carry data.\n", r.Topologies, r.Flows, r.Queues)
+	if r.Skipped > 0 {
+		fmt.Fprintf(w, "%d more flows delivered nothing, and are left out.\n", r.Skipped)
+	}
+	fmt.Fprint(w, "\nerror"+tcpErrorColumns)
+	printTCPErrors(w, "mean", r.Errors, 2)
+	printTCPErrors(w, "median", r.Median, 2)
+	printTCPErrors(w, "90th percentile", r.Percentile90, 2)
+	printTCPErrors(w, "mean of the fluid model alone", r.Baseline, 2)
+	fmt.Fprint(w, "\nhops\tflows\tRTT\trate\n")
+	for _, row := range r.ByPathLength {
+		fmt.Fprintf(w, "%d\t%d\t%s\t%s\n", row.Hops, row.Flows, percent(row.RTT), percent(row.Rate))
+	}
+	if r.Importance != nil {
+		fmt.Fprint(w, "\nerror added by shuffling"+tcpErrorColumns)
+	}
+	for _, row := range r.Importance {
+		printTCPErrors(w, row.Feature, row.Errors, 2)
+	}
+}

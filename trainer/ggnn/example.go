@@ -1,0 +1,81 @@
+// Package ggnn trains and evaluates the models of package model/ggnn on simulated runs.
+package ggnn
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/wiresum/wiresum/model/ggnn"
+	"github.com/wiresum/wiresum/trainer/netsim"
+)
+
+var algorithms = map[netsim.Algorithm]ggnn.Algorithm{netsim.Cubic: ggnn.Cubic, netsim.Reno: ggnn.Reno, netsim.NewReno: ggnn.NewReno}
+
+// Analyze checks a topology, and prepares it for any model. Flows and ports keep their order.
+func Analyze(t *netsim.Topology) (*ggnn.Analysis, error) {
+	paths, err := t.Paths()
+	if err != nil {
+		return nil, err
+	}
+	nodes := make(map[int]netsim.Node, len(t.Nodes))
+	for _, node := range t.Nodes {
+		nodes[node.ID] = node
+	}
+	n := &ggnn.Network{Duration: t.Duration}
+	for _, link := range t.Links {
+		for _, id := range []int{link.LHS, link.RHS} {
+			n.Ports = append(n.Ports, ggnn.Port{Device: id, Bandwidth: link.Bandwidth, Delay: link.Delay, QueueSize: nodes[id].QueueSize, Loss: link.Loss})
+		}
+	}
+	for i, f := range t.Flows {
+		flow := ggnn.Flow{Path: paths[i], Algorithm: algorithms[nodes[f.HostA].Algorithm], Start: f.Start, Stop: t.Duration}
+		if f.TimeLimit != nil {
+			flow.Stop = min(flow.Stop, f.Start+*f.TimeLimit)
+		}
+		if f.DataLimit != nil {
+			flow.Bytes = *f.DataLimit
+		}
+		n.Flows = append(n.Flows, flow)
+	}
+	return ggnn.Analyze(n)
+}
+
+// Example is a run with the analysis of its topology.
+type Example struct {
+	*ggnn.Analysis
+	Run *netsim.Run
+}
+
+// Examples analyzes runs, on all cores.
+func Examples(ctx context.Context, runs []netsim.Run, progress func(done, total int)) ([]Example, error) {
+	examples := make([]Example, len(runs))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	var counting sync.Mutex
+	done := 0
+	for i := range runs {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			analysis, err := Analyze(&runs[i].Topology)
+			if err != nil {
+				return fmt.Errorf("run %s: %w", runs[i].Name, err)
+			}
+			examples[i] = Example{analysis, &runs[i]}
+			counting.Lock()
+			defer counting.Unlock()
+			done++
+			progress(done, len(runs))
+			return nil
+		})
+	}
+	return examples, group.Wait()
+}
+
+// measurable tells whether a relative error can be had for a flow.
+func measurable(f netsim.FlowResult) bool { return f.RTT > 0 && f.Rate > 0 }

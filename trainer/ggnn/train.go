@@ -1,0 +1,138 @@
+package ggnn
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"slices"
+
+	"github.com/wiresum/wiresum/internal/dataflow"
+	"github.com/wiresum/wiresum/model/ggnn"
+	"github.com/wiresum/wiresum/trainer/internal/autodiff"
+)
+
+// cachedNodes is about how many nodes are differentiated at a time. A whole
+// batch would not stay in the processor's cache.
+const cachedNodes = 64
+
+// Training is a model on its way, an epoch at a time.
+type Training struct {
+	progress
+	program    *dataflow.Program
+	parameters []*autodiff.Tensor
+	adam       *autodiff.Adam
+	known      ggnn.Range
+	samples    []*sample
+	held       []Example
+
+	tape   autodiff.Tape
+	joined sample
+}
+
+// progress is all that changes, and what it depends on.
+type progress struct {
+	Options    Options          `json:"options"`
+	Data       string           `json:"data_sha256"`
+	Epoch      int              `json:"epoch"` // how many are done
+	Weights    dataflow.Weights `json:"weights"`
+	Best       dataflow.Weights `json:"best_weights"`
+	BestErrors Errors           `json:"best_errors"`
+}
+
+// NewTraining splits the examples, and draws the first weights.
+func NewTraining(examples []Example, options Options) (*Training, error) {
+	if err := options.Validate(); err != nil {
+		return nil, err
+	}
+	if len(examples) < 2 {
+		return nil, errors.New("training needs at least two runs, since some are held out")
+	}
+	t := &Training{progress: progress{Options: options, Data: fingerprint(examples)}, program: options.Shape.Program(), known: ggnn.Range{}}
+	random := rand.New(rand.NewPCG(options.Seed, 0))
+	count := max(1, min(int(options.Split*float64(len(examples))), len(examples)-1))
+	for place, i := range random.Perm(len(examples)) {
+		if place >= count {
+			t.held = append(t.held, examples[i])
+			continue
+		}
+		t.samples = append(t.samples, newSample(examples[i], options.Shape))
+		t.known.Include(examples[i].Analysis)
+	}
+	t.Weights = autodiff.InitialWeights(t.program, random)
+	t.bind()
+	return t, nil
+}
+
+func (t *Training) bind() {
+	t.parameters = autodiff.Parameters(t.program, t.Weights)
+	t.adam = autodiff.NewAdam(t.Options.WeightDecay, t.parameters...)
+}
+
+// Done tells whether all epochs have run.
+func (t *Training) Done() bool { return t.Epoch >= t.Options.Epochs }
+
+// Step runs one epoch, and returns the errors on the examples held out. After an error, the training is of no use.
+func (t *Training) Step(ctx context.Context) (Errors, error) {
+	random := rand.New(rand.NewPCG(t.Options.Seed, uint64(t.Epoch)+1))
+	samples := slices.Clone(t.samples)
+	random.Shuffle(len(samples), func(i, j int) { samples[i], samples[j] = samples[j], samples[i] })
+	seen := 0
+	for batch := range slices.Chunk(samples, t.Options.BatchSize) {
+		if err := ctx.Err(); err != nil {
+			return Errors{}, err
+		}
+		t.differentiate(batch, random)
+		if t.Options.Clip > 0 {
+			t.adam.Clip(t.Options.Clip)
+		}
+		t.adam.Step(t.Options.rate((float64(t.Epoch) + float64(seen)/float64(len(samples))) / float64(t.Options.Epochs)))
+		seen += len(batch)
+	}
+	t.Epoch++
+	if err := t.program.Check(t.Weights); err != nil {
+		return Errors{}, fmt.Errorf("training diverged in epoch %d; lower the learning rate: %w", t.Epoch, err)
+	}
+	rounded := round(t.Weights)
+	errs := Evaluate(t.held, (&ggnn.Model{Shape: t.Options.Shape, Weights: rounded}).Predict).Errors
+	if t.Best == nil || errs.score() < t.BestErrors.score() {
+		t.Best, t.BestErrors = rounded, errs
+	}
+	return errs, nil
+}
+
+// differentiate adds up the gradient of a batch's mean loss.
+func (t *Training) differentiate(batch []*sample, random *rand.Rand) {
+	share := 1 / float64(len(batch))
+	for len(batch) > 0 {
+		batch = t.joined.join(batch, cachedNodes)
+		t.tape.Reset()
+		outputs := t.tape.Run(t.program, t.parameters, t.joined.Inputs, random)
+		t.tape.Backward(t.tape.Loss(outputs, func(metric, node int, output float64) (float64, float64) {
+			loss, slope := t.joined.loss(t.Options.Loss, ggnn.Metric(metric), node, output)
+			return share * loss, share * slope
+		}))
+	}
+}
+
+// round copies weights with six decimals, which halves a model's file.
+func round(weights dataflow.Weights) dataflow.Weights {
+	rounded := dataflow.Weights{}
+	for name, w := range weights {
+		w.Values = slices.Clone(w.Values)
+		for i, value := range w.Values {
+			w.Values[i] = math.Round(value*1e6) / 1e6
+		}
+		rounded[name] = w
+	}
+	return rounded
+}
+
+// Model returns the model of the best epoch so far, and its errors on the examples held out.
+func (t *Training) Model() (*ggnn.Model, Errors) {
+	return &ggnn.Model{Shape: t.Options.Shape, Range: t.known, Weights: t.Best}, t.BestErrors
+}
+
+// Baseline returns the fluid model's errors on the examples held out.
+func (t *Training) Baseline() Errors { return Evaluate(t.held, Baseline).Errors }
