@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+
 	"github.com/spf13/cobra"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
@@ -12,16 +14,21 @@ type modelFlags struct {
 	devices deviceFlags
 	options rollout.Options
 	config  string
+	ports   capacities
 }
 
 func (f *modelFlags) register(cmd *cobra.Command) {
 	f.devices.register(cmd)
+	f.ports.register(cmd)
 	cmd.Flags().StringVar(&f.config, "config", "", "YAML `FILE` of class actions and forwarding, which replaces the device's")
 	cmd.Flags().BoolVar(&f.options.Force, "force", false, "write a new version even if the model is live, to mend edited entries")
 }
 
 // open reads the bundle, and the config into the options.
 func (f *modelFlags) open(path string) (_ *bundle.Bundle, err error) {
+	if f.ports != nil {
+		return nil, errors.New("--port is for the bundle of a window policy")
+	}
 	if f.options.Config, err = readConfig(f.config); err != nil {
 		return nil, err
 	}
@@ -41,6 +48,9 @@ left alone without --replace.`,
   wiresum deploy firmware --inventory fleet.yaml --program router.p4`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if isPolicyBundle(args[0]) {
+				return flags.rollOutPolicy(cmd, c, args[0], true)
+			}
 			b, err := flags.open(args[0])
 			if err != nil {
 				return err

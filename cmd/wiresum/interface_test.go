@@ -10,16 +10,36 @@ import (
 	"github.com/wiresum/wiresum/internal/xdptest"
 )
 
-func TestTheLifeOfAnInterface(t *testing.T) {
-	// Commands use many threads, so the whole process must be in the namespace.
+// onIsland runs the test again in a process inside a namespace, since commands
+// use many threads. It returns the directory for pins there, and "" here.
+func onIsland(t *testing.T) (pins string) {
 	const variable = "WIRESUM_TEST_PINS"
-	pins := os.Getenv(variable)
-	if pins == "" {
+	if pins = os.Getenv(variable); pins == "" {
 		island, again := xdptest.NewIsland(t), exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
 		again.Env = append(os.Environ(), variable+"="+island.Pins)
 		if output, err := island.Output(again); err != nil {
 			t.Fatalf("%v\n%s", err, output)
 		}
+	}
+	return pins
+}
+
+func TestPolicyOnAnInterface(t *testing.T) {
+	pins := onIsland(t)
+	if pins == "" {
+		return
+	}
+	enterPolicies(t, "xdp")
+	wantOutput(t, 0, "verify first", "120 of 120 visited")
+	device := " --interface " + xdptest.Interface + " --pin-dir " + pins
+	rollOutPolicies(t, device, " --port "+xdptest.Interface+"=50")
+	wantOutput(t, 0, "undeploy"+device, "removed")
+	wantOutput(t, 0, "undeploy"+device, "nothing is deployed")
+}
+
+func TestTheLifeOfAnInterface(t *testing.T) {
+	pins := onIsland(t)
+	if pins == "" {
 		return
 	}
 	enterWorkspace(t)

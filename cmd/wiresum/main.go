@@ -85,6 +85,7 @@ success, 1 for a failed check, 2 for a usage or input error.`,
 		switchCommand(c),
 		np5Command(c),
 		tcpCommand(c),
+		congestionCommand(c),
 	)
 	return root
 }

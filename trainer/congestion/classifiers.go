@@ -98,7 +98,9 @@ func trainMLP(examples []example, random *rand.Rand) classifier {
 	w1, b1 := layer(policy.Inputs, hidden)
 	w2, b2 := layer(hidden, policy.Loads)
 	var tape autodiff.Tape
-	scores := func(x *autodiff.Tensor) *autodiff.Tensor { return tape.Affine(tape.Tanh(tape.Affine(x, w1, b1)), w2, b2) }
+	scores := func(x *autodiff.Tensor) *autodiff.Tensor {
+		return tape.Affine(tape.Tanh(tape.Affine(x, w1, b1)), w2, b2)
+	}
 	adam, labels := autodiff.NewAdam(0, w1, b1, w2, b2), make([]int, batch)
 	for step := range steps {
 		tape.Reset()

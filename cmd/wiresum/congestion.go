@@ -1,0 +1,67 @@
+package main
+
+import (
+	"io/fs"
+
+	"github.com/spf13/cobra"
+
+	scenarios "github.com/wiresum/wiresum/examples/congestion"
+	"github.com/wiresum/wiresum/internal/jsonfile"
+	"github.com/wiresum/wiresum/model/policy"
+	"github.com/wiresum/wiresum/trainer/congestion"
+)
+
+// embeddedPolicy stands for the embedded policy wherever a file's name may.
+const embeddedPolicy = "congestion"
+
+func congestionCommand(c *console) *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "congestion",
+		Short: "Avoid congestion by learnt limits on TCP's receive windows",
+		Long: `Learn which receive window to give each TCP flow, and have a switch enforce it,
+with no change to the hosts. A policy runs from a controller, with "run", or
+inside the switch: compile, verify, deploy, update and export all take its file,
+or the word "congestion" for the embedded one.`,
+		Args: cobra.NoArgs,
+		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
+	}
+	cmd.AddCommand(
+		congestionLabCommand(c),
+		congestionTrainCommand(c),
+		congestionRunCommand(c),
+		congestionClassifiersCommand(c),
+	)
+	return cmd
+}
+
+func openPolicy(name string) (*policy.Policy, error) {
+	if name == embeddedPolicy && !policy.IsFile(name) {
+		return congestion.Embedded()
+	}
+	return policy.Open(name)
+}
+
+// openScenario reads an embedded scenario or a file, with the sizes of another file if that is named.
+func openScenario(name, sizes string) (*congestion.Scenario, error) {
+	data, err := fs.ReadFile(scenarios.Scenarios, name+".json")
+	if err != nil {
+		if data, err = jsonfile.Read(name); err != nil {
+			return nil, err
+		}
+	}
+	s, err := congestion.DecodeScenario(name, data)
+	if err != nil || sizes == "" {
+		return s, err
+	}
+	if data, err = jsonfile.Read(sizes); err != nil {
+		return nil, err
+	}
+	s.Sizes, err = congestion.DecodeSizes(sizes, data)
+	return s, err
+}
+
+const (
+	defaultScenario = "deep"
+	sizesUsage      = "`FILE` of flow sizes: on each line, bytes and the share of flows up to that"
+	modelUsage      = "the policy's `FILE`, or congestion for the embedded one"
+)

@@ -1,0 +1,158 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/sync/errgroup"
+
+	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/internal/rwnd"
+	"github.com/wiresum/wiresum/internal/rwnd/rwndxdp"
+	"github.com/wiresum/wiresum/model/policy"
+	"github.com/wiresum/wiresum/runtime/control"
+	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/runtime/p4rt"
+	"github.com/wiresum/wiresum/runtime/rollout"
+	"github.com/wiresum/wiresum/targets/bmv2/frontend"
+	"github.com/wiresum/wiresum/targets/window"
+	"github.com/wiresum/wiresum/trainer/congestion"
+)
+
+type loopFlags struct {
+	devices              deviceFlags
+	loop                 control.Loop
+	ports                capacities
+	model, record, learn string
+	reward               congestion.Reward
+	duration             time.Duration
+}
+
+// loopSummary is what a controller saw of one device.
+type loopSummary struct {
+	Device string            `json:"device"`
+	Steps  int               `json:"steps"`
+	Loads  [policy.Loads]int `json:"loads"`      // how often a port was Low, Medium, High and Congested
+	Flows  int               `json:"most_flows"` // with a limit at one time
+}
+
+func (s *loopSummary) observe(d *congestion.Decision) {
+	s.Steps, s.Flows = s.Steps+1, max(s.Flows, len(d.Flows))
+	for _, port := range d.Ports {
+		s.Loads[port.Load]++
+	}
+}
+
+func congestionRunCommand(c *console) *cobra.Command {
+	var f loopFlags
+	cmd := &cobra.Command{
+		Use:   "run --port PORT=MBITS",
+		Short: "Run the control loop on live devices",
+		Long: `At every interval, read each device's counters, classify its ports, and give
+every flow a window, until interrupted. If the controller dies, its limits expire.
+
+A device without firmware is given it: an empty switch for good, and interfaces
+for as long as the command runs.`,
+		Example: `  sudo wiresum congestion run --interface eth1,eth2 --port eth1=100 --record telemetry.csv
+  wiresum congestion run --device 127.0.0.1:9559 --port 1=50`,
+		Args: arguments(0, 0),
+		RunE: func(cmd *cobra.Command, _ []string) error {
+			return f.devices.with(func(fleet rollout.Fleet) error { return f.run(cmd, c, fleet.Devices) })
+		},
+	}
+	f.devices.register(cmd)
+	f.ports.register(cmd)
+	flags := cmd.Flags()
+	flags.StringVar(&f.model, "model", embeddedPolicy, modelUsage)
+	flags.DurationVar(&f.loop.Interval, "interval", congestion.DefaultInterval, "time between steps")
+	flags.DurationVar(&f.loop.Lease, "lease", control.DefaultLease, "time for which limits outlive the controller")
+	flags.DurationVar(&f.duration, "duration", 0, "stop after this long")
+	flags.BoolVar(&f.loop.Passive, "passive", false, "classify and record, but set no limits")
+	flags.StringVar(&f.record, "record", "", "write the telemetry and the decisions to this CSV `FILE`")
+	flags.StringVar(&f.learn, "learn", "", "go on learning, which tries poor windows too, and write the policy to this `FILE` at the end")
+	flags.StringVar((*string)(&f.reward), "reward", string(congestion.Share), "for --learn: share or paper")
+	cmd.MarkFlagsMutuallyExclusive("passive", "learn")
+	require(cmd, "port")
+	return cmd
+}
+
+func (f *loopFlags) run(cmd *cobra.Command, c *console, devices []device.Device) error {
+	if len(devices) > 1 && (f.record != "" || f.learn != "") {
+		return errors.New("--record and --learn take one device")
+	}
+	p, err := openPolicy(f.model)
+	if err != nil {
+		return err
+	}
+	var learner *congestion.Learner
+	if f.learn != "" {
+		if learner, err = congestion.NewLearner(f.reward, uint64(time.Now().UnixNano())); err != nil {
+			return err
+		}
+	}
+	summaries, loops := make([]loopSummary, len(devices)), make([]control.Loop, len(devices))
+	for i, d := range devices {
+		loops[i], summaries[i].Device = f.loop, d.Name()
+		if loops[i].Device, err = openForLoop(cmd, d, p); err != nil {
+			return fmt.Errorf("%s: %w", d.Name(), err)
+		}
+		defer loops[i].Device.Close()
+		rates, err := rwnd.Rates(loops[i].Device, f.ports)
+		if err != nil {
+			return err
+		}
+		loops[i].Controller = &congestion.Controller{Policy: p, Rates: rates, Learner: learner, Observe: summaries[i].observe}
+	}
+	if err = f.runLoops(cmd.Context(), loops); learner != nil {
+		err = errors.Join(err, p.Save(f.learn))
+	}
+	if err != nil {
+		return err
+	}
+	return report(c, fleetReport[loopSummary]{Devices: summaries}, func(w io.Writer) {
+		fmt.Fprintln(w, "device\tsteps\tLow\tMedium\tHigh\tCongested\tmost flows")
+		for _, s := range summaries {
+			fmt.Fprintf(w, "%s\t%d\t%d\t%d\t%d\t%d\t%d\n", s.Device, s.Steps, s.Loads[0], s.Loads[1], s.Loads[2], s.Loads[3], s.Flows)
+		}
+	})
+}
+
+func (f *loopFlags) runLoops(ctx context.Context, loops []control.Loop) error {
+	if f.duration != 0 {
+		var cancel context.CancelFunc
+		ctx, cancel = context.WithTimeout(ctx, f.duration)
+		defer cancel()
+	}
+	if f.record != "" {
+		return loops[0].Record(ctx, f.record)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	for _, loop := range loops {
+		group.Go(func() error { return loop.Run(ctx) })
+	}
+	return group.Wait()
+}
+
+func openForLoop(cmd *cobra.Command, d device.Device, p *policy.Policy) (rwnd.Device, error) {
+	if client, ok := d.(*p4rt.Client); ok {
+		b, err := window.Build(cmd.Context(), p, bundle.BMv2, frontend.Builtin)
+		if err != nil {
+			return nil, err
+		}
+		return client.OpenWindows(cmd.Context(), b, false)
+	}
+	pins, interfaces := interfacesOf(cmd)
+	deployed, err := rwndxdp.Open(pins, interfaces, nil)
+	if !errors.Is(err, rwnd.ErrNoFirmware) {
+		return deployed, err
+	}
+	object, err := window.XDP()
+	if err != nil {
+		return nil, err
+	}
+	return rwndxdp.Load(object, interfaces...)
+}

@@ -1,0 +1,59 @@
+package main
+
+import (
+	"os"
+	"strings"
+	"testing"
+
+	"github.com/wiresum/wiresum/conformance/lab"
+	"github.com/wiresum/wiresum/internal/switchtest"
+	"github.com/wiresum/wiresum/internal/xdptest"
+)
+
+func TestCongestionLab(t *testing.T) {
+	t.Chdir(t.TempDir())
+	saveFile(t, "sizes.txt", "10000 0\n100000 0.9\n3000000 1\n")
+	line := strings.Fields("congestion lab --sizes sizes.txt --runs 2 --arms tables,loop -o runs")
+	r := trainJSON[lab.Report](t, line...)
+	if len(r.Arms) != 3 || r.SmallRatio <= 0 || r.SmallRatio > 0.7 {
+		t.Errorf("got %+v", r)
+	}
+	if again := trainJSON[lab.Report](t, line...); again.SmallRatio != r.SmallRatio {
+		t.Errorf("the kept runs give %g, not %g", again.SmallRatio, r.SmallRatio)
+	}
+	trainExpect(t, textOf(t, "runs/small.svg"), "tables", "Flows under 1 MB")
+
+	saveFile(t, "bad.txt", "1 0\nmany 1\n")
+	wantOutput(t, exitBadInput, "congestion lab --sizes bad.txt", "bad.txt:2")
+	wantOutput(t, exitBadInput, "congestion lab --arms bbr", `no arm "bbr"`)
+	wantOutput(t, exitBadInput, "congestion train --windows 8K,4K -o p.json", "must rise")
+	wantOutput(t, exitBadInput, "congestion train --reward speed -o p.json", `no reward "speed"`)
+}
+
+// enterPolicies compiles the embedded policy to first, and a new one to second.
+func enterPolicies(t *testing.T, target string) {
+	t.Chdir(t.TempDir())
+	saveFile(t, "sizes.txt", "0 0\n200000 1\n")
+	wantOutput(t, 0, "congestion train --reward paper --episodes 2 --sizes sizes.txt -o p.json", "Wrote p.json")
+	wantExit(t, 0, "compile congestion -o first --target "+target)
+	wantExit(t, 0, "compile p.json -o second --target "+target)
+}
+
+func rollOutPolicies(t *testing.T, device, port string) {
+	wantOutput(t, exitBadInput, "update first"+device, "does not run wiresum's window firmware")
+	wantOutput(t, exitBadInput, "deploy first"+device, "--port")
+	wantOutput(t, 0, "deploy first"+device+port, "version 1 of the policy is live, and was 0")
+	wantOutput(t, exitBadInput, "update second --dry-run"+device, "--dry-run does not apply")
+	wantOutput(t, 0, "update second"+device, "version 2 of the policy is live, and was 1")
+	wantOutput(t, 0, "update second"+device, "version 2 of the policy is live, and was 2")
+	wantExit(t, 0, "congestion run --duration 100ms --interval 10ms --record run.csv --learn learnt.json"+device+port)
+	trainExpect(t, textOf(t, "run.csv"), "tx_dropped")
+	wantExit(t, 0, "export learnt.json -o learnt.onnx")
+}
+
+func TestPolicyOnASwitch(t *testing.T) {
+	enterPolicies(t, "bmv2")
+	rollOutPolicies(t, " --device "+switchtest.Start(t, switchtest.Embedded, switchtest.Options{}).Addr(), " --port 1=50")
+	xdptest.Must(t, os.WriteFile("second/entries.json", []byte("[]"), 0o600))
+	wantOutput(t, exitBadInput, "verify second", "entries.json changed")
+}

@@ -1,0 +1,150 @@
+package main
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wiresum/wiresum/model/policy"
+	"github.com/wiresum/wiresum/trainer/congestion"
+)
+
+type trainedPolicy struct {
+	Policy string       `json:"policy"`
+	Table  policy.Table `json:"table"`
+}
+
+func congestionTrainCommand(c *console) *cobra.Command {
+	var (
+		o             congestion.Options
+		windows       []string
+		output, sizes string
+	)
+	cmd := &cobra.Command{
+		Use:   "train [SCENARIO...] -o POLICY",
+		Short: "Learn a window policy in the built-in simulator",
+		Long: `Learn a policy by actor-critic, and the forest that names a port's load. Without
+scenarios, each episode draws a network of 20 to 200 Mbit/s and 2 to 16 senders.
+
+The default windows are the thesis's, for links of 1 Gbit/s. The embedded policy
+has those of the example.`,
+		Example: "  wiresum congestion train --windows 4K,8K,16K,32K,128K -o policy.json",
+		RunE: func(cmd *cobra.Command, args []string) error {
+			for _, text := range windows {
+				window, err := policy.ParseWindow(text)
+				if err != nil {
+					return err
+				}
+				o.Windows = append(o.Windows, window)
+			}
+			if err := setScenarios(&o, args, sizes); err != nil {
+				return err
+			}
+			o.Progress = c.progress("training")
+			p, err := congestion.Train(cmd.Context(), o)
+			if err != nil {
+				return err
+			}
+			if err := p.Save(output); err != nil {
+				return err
+			}
+			result := trainedPolicy{output, p.Table()}
+			return report(c, result, result.print)
+		},
+	}
+	flags := cmd.Flags()
+	flags.StringVarP(&output, "output", "o", "", "write the policy to this `file`")
+	flags.StringSliceVar(&windows, "windows", []string{"4K", "128K", "1M", "8M", "32M"}, "the `SIZES` to choose from, rising")
+	flags.StringVar((*string)(&o.Reward), "reward", string(congestion.Share), "share, or paper for the thesis's Algorithm 1")
+	flags.IntVar(&o.Episodes, "episodes", 600, "simulated runs to learn from")
+	flags.Uint64Var(&o.Seed, "seed", 1, "the random seed")
+	flags.StringVar(&sizes, "sizes", "", sizesUsage)
+	require(cmd, "output")
+	return cmd
+}
+
+func setScenarios(o *congestion.Options, names []string, sizes string) error {
+	for _, name := range names {
+		s, err := openScenario(name, sizes)
+		if err != nil {
+			return err
+		}
+		o.Scenarios = append(o.Scenarios, s)
+	}
+	s, err := openScenario(defaultScenario, sizes)
+	if err == nil {
+		o.Sizes = s.Sizes
+	}
+	return err
+}
+
+func (t trainedPolicy) print(w io.Writer) {
+	fmt.Fprintf(w, "Wrote %s. Its windows on a port with high load:\n\nsent, from\t0", t.Policy)
+	for _, edge := range policy.SentEdges() {
+		fmt.Fprint(w, "\t", policy.FormatWindow(uint32(edge)))
+	}
+	edges := policy.CrowdEdges()
+	for crowd, from := range append([]uint64{1}, edges[:]...) {
+		fmt.Fprintf(w, "\nflows, from %d", from)
+		for sent := range uint8(policy.SentBins) {
+			fmt.Fprint(w, "\t", policy.FormatWindow(t.Table[policy.State{Sent: sent, Crowd: uint8(crowd), Load: policy.High}.Row()]))
+		}
+	}
+	fmt.Fprintln(w)
+}
+
+func congestionClassifiersCommand(c *console) *cobra.Command {
+	var seed uint64
+	cmd := &cobra.Command{
+		Use:   "classifiers [RECORDING...]",
+		Short: "Compare a forest, an MLP and an SVM at naming a port's load",
+		Long: `Train each classifier on every other run, and test it on the rest: on the load
+of the same interval, which a plain rule defines, and on that of the next one.
+A run is one port in a CSV from "run --record" or "lab -o". Without any, 48 are simulated.`,
+		Args: arguments(0, math.MaxInt),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			runs, err := observedRuns(cmd.Context(), args, seed)
+			if err != nil {
+				return err
+			}
+			result, err := congestion.Compare(cmd.Context(), runs, seed)
+			if err != nil {
+				return err
+			}
+			return report(c, result, func(w io.Writer) {
+				loads := result.Loads
+				fmt.Fprintf(w, "%d unseen intervals: %d Low, %d Medium, %d High and %d Congested.\n\n\tthis interval\tthe next\ttime\n", result.Intervals, loads[0], loads[1], loads[2], loads[3])
+				for _, s := range result.Scores {
+					fmt.Fprintf(w, "%s\t%s\t%s\t%.0f ns\n", s.Name, percent(s.Now), percent(s.Next), s.Nanoseconds)
+				}
+			})
+		},
+	}
+	cmd.Flags().Uint64Var(&seed, "seed", 1, "the random seed")
+	return cmd
+}
+
+func observedRuns(ctx context.Context, recordings []string, seed uint64) (runs [][]congestion.Observation, err error) {
+	for _, path := range recordings {
+		ports, err := congestion.ReadRecording(path)
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, ports...)
+	}
+	if len(recordings) > 0 {
+		return runs, nil
+	}
+	o := congestion.Options{Seed: seed}
+	if err := setScenarios(&o, nil, ""); err != nil {
+		return nil, err
+	}
+	p, err := congestion.Embedded()
+	if err != nil {
+		return nil, err
+	}
+	return o.Observe(ctx, p, 48)
+}

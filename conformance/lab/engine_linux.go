@@ -1,0 +1,105 @@
+package lab
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/wiresum/wiresum/internal/rwnd"
+	"github.com/wiresum/wiresum/internal/rwnd/rwndxdp"
+	"github.com/wiresum/wiresum/runtime/control"
+	"github.com/wiresum/wiresum/targets/window"
+	"github.com/wiresum/wiresum/trainer/congestion"
+)
+
+// linuxAlgorithms returns the congestion controls to compare, of those that the kernel has.
+func linuxAlgorithms() ([]string, error) {
+	available, err := os.ReadFile("/proc/sys/net/ipv4/tcp_available_congestion_control")
+	return slices.DeleteFunc([]string{cubic, "bbr", dctcp}, func(name string) bool {
+		return !slices.Contains(strings.Fields(string(available)), name)
+	}), err
+}
+
+// linuxEngine keeps its network from one run to the next, since making one takes longer than some runs.
+type linuxEngine struct {
+	scenario *congestion.Scenario
+	networks map[bool]*network // by whether the switches mark packets
+}
+
+func newLinuxEngine(s *congestion.Scenario) engine { return &linuxEngine{s, map[bool]*network{}} }
+
+func (e *linuxEngine) close() (err error) {
+	for _, n := range e.networks {
+		err = errors.Join(err, n.close())
+	}
+	return err
+}
+
+func (e *linuxEngine) run(ctx context.Context, a arm, transfers []congestion.Transfer) (_ []time.Duration, err error) {
+	marking := a.algorithm == dctcp
+	n := e.networks[marking]
+	if n == nil {
+		if n, err = newNetwork(e.scenario, marking); err != nil {
+			return nil, err
+		}
+		e.networks[marking] = n
+	}
+	if a.table == nil && a.loop == nil {
+		return n.transferAll(ctx, transfers, a.algorithm)
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	running, finish := context.WithCancel(ctx)
+	var devices []*rwndxdp.Device
+	defer func() {
+		finish()
+		err = cmp.Or(group.Wait(), err)
+		for _, d := range devices {
+			err = errors.Join(err, d.Close())
+		}
+	}()
+	for _, host := range e.scenario.Receivers() {
+		d, err := n.attach(host)
+		if err != nil {
+			return nil, err
+		}
+		devices = append(devices, d)
+		rates, err := rwnd.Rates(d, map[string]float64{interfaceTo(host): e.scenario.Rate})
+		if err != nil {
+			return nil, err
+		}
+		if a.loop != nil {
+			group.Go(func() error { return runLoop(running, d, a, rates, host) })
+		} else if _, _, err := rwnd.Update(ctx, d, *a.table, rates); err != nil {
+			return nil, err
+		}
+	}
+	return n.transferAll(ctx, transfers, a.algorithm)
+}
+
+func runLoop(ctx context.Context, d rwnd.Device, a arm, rates map[uint32]float64, host int) error {
+	loop := control.Loop{Device: d, Controller: &congestion.Controller{Policy: a.loop, Rates: rates}, Interval: congestion.DefaultInterval, Lease: control.DefaultLease}
+	if a.recording == "" {
+		return loop.Run(ctx)
+	}
+	return loop.Record(ctx, fmt.Sprintf("%s-host%d.csv", a.recording, host))
+}
+
+// attach puts the firmware on the switch port by which a host's acknowledgements enter.
+func (n *network) attach(host int) (d *rwndxdp.Device, err error) {
+	object, err := window.XDP()
+	if err != nil {
+		return nil, err
+	}
+	err = n.nodes[n.edges[host]].Do(func() (err error) {
+		d, err = rwndxdp.Load(object, interfaceTo(host))
+		return err
+	})
+	return d, err
+}

@@ -1,0 +1,15 @@
+//go:build !linux
+
+package lab
+
+import (
+	"errors"
+
+	"github.com/wiresum/wiresum/trainer/congestion"
+)
+
+func linuxAlgorithms() ([]string, error) {
+	return nil, errors.New("the linux engine needs Linux; use --engine builtin")
+}
+
+func newLinuxEngine(*congestion.Scenario) engine { return nil }
