@@ -1,6 +1,6 @@
 // Package csvin reads the tables that users bring, as spreadsheets and other
-// tools save them: with commas, semicolons, tabs or bars, either decimal mark,
-// a byte order mark, any line ending, blank rows, and titles above the header.
+// tools save them: with commas, semicolons, tabs, bars or spaces, either decimal
+// mark, a byte order mark, any line ending, blank rows, and titles above the header.
 package csvin
 
 import (
@@ -66,8 +66,18 @@ func (r *Reader) Close() error {
 
 // New reads the header of a table. The name appears in errors.
 func New(source io.Reader, name string) (*Reader, error) {
+	return start(source, name, func(text *bufio.Reader) ([]byte, error) { return text.Peek(sampleBytes) })
+}
+
+// NewLive is New for a table that is still being written. It waits only for
+// the first row that has a number, and then for one row at a time.
+func NewLive(source io.Reader, name string) (*Reader, error) {
+	return start(source, name, peekToNumber)
+}
+
+func start(source io.Reader, name string, peek func(*bufio.Reader) ([]byte, error)) (*Reader, error) {
 	text := bufio.NewReaderSize(transform.NewReader(source, textunicode.BOMOverride(transform.Nop)), sampleBytes)
-	sample, err := text.Peek(sampleBytes)
+	sample, err := peek(text)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
@@ -218,6 +228,16 @@ func (r *Reader) Name(column int) (string, error) {
 		return "", r.CellError(column, "has a control character")
 	}
 	return strings.Clone(name), nil
+}
+
+// ColumnName returns a cell of the header, if it is safe to print and no other is the same.
+func (r *Reader) ColumnName(column int) (string, error) {
+	name := r.Columns[column]
+	if !utf8.ValidString(name) || strings.ContainsFunc(name, unicode.IsControl) {
+		return "", fmt.Errorf("%s:%d: the name %.60q has a control character or is not UTF-8; save the table in that encoding", r.name, r.headerLine, name)
+	}
+	_, err := r.Column(name)
+	return name, err
 }
 
 // clean also drops the apostrophe that keeps a cell from being taken for a formula.

@@ -1,6 +1,7 @@
 package csvin
 
 import (
+	"bufio"
 	"bytes"
 	"encoding/csv"
 	"errors"
@@ -58,8 +59,30 @@ func sniff(sample []byte) (dialect, error) {
 	if bestSupport < 0 {
 		return dialect{}, errors.New("the file holds no table")
 	}
+	// Spaces also occur in names, dates and numbers, so they are the last resort.
+	spaced := dialect{delimiter: ' ', bareCR: bareCR}
+	if bestSupport <= 1 && !slices.ContainsFunc(best.parse(sample), hasNumber) && spaced.fit(sample) > 0 && slices.ContainsFunc(spaced.parse(sample), onlyNumbers) {
+		best = spaced
+	}
 	best.linesBefore = bytes.Count(sample[:best.start], []byte("\n"))
 	return best, nil
+}
+
+func hasNumber(row sampleRow) bool   { return numbers(row.cells) > 0 }
+func onlyNumbers(row sampleRow) bool { return numbers(row.cells) == filled(row.cells) }
+
+// peekToNumber returns whole lines, up to the first that ends a table with a number.
+func peekToNumber(text *bufio.Reader) (sample []byte, err error) {
+	for lines := 0; err == nil && len(sample) < sampleBytes && lines < sampleRows; {
+		if sample, err = text.Peek(len(sample) + 1); err != nil || sample[len(sample)-1] != '\n' {
+			continue
+		}
+		lines++
+		if d, err := sniff(sample); err == nil && slices.ContainsFunc(d.parse(sample), hasNumber) {
+			break
+		}
+	}
+	return sample, err
 }
 
 // fit completes a dialect that has its delimiter, and returns how many rows speak for it.
@@ -104,7 +127,7 @@ func (d *dialect) parse(sample []byte) (rows []sampleRow) {
 // findHeader returns the index of the first row that is no title.
 func (d *dialect) findHeader(rows []sampleRow) int {
 	if d.width == 1 {
-		return max(0, slices.IndexFunc(rows, func(row sampleRow) bool { return numbers(row.cells) > 0 })-1)
+		return max(0, slices.IndexFunc(rows, hasNumber)-1)
 	}
 	// A spreadsheet pads a title to the width of the table.
 	isTitle := func(cells []string) bool { return filled(cells[1:]) == 0 || 2*filled(cells) < d.width }

@@ -1,0 +1,86 @@
+package series
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+)
+
+// Kind is something about a series that its user should know.
+type Kind string
+
+// The kinds of notes.
+const (
+	Seen     Kind = "seen"
+	Repeated Kind = "repeated"
+	Gap      Kind = "gap"
+	LongGap  Kind = "long_gap"
+	Uneven   Kind = "uneven"
+	Missing  Kind = "missing"
+	Counter  Kind = "counter"
+	Rising   Kind = "rising"
+	Wrap     Kind = "wrap"
+	Reset    Kind = "reset"
+	Constant Kind = "constant"
+)
+
+var meanings = map[Kind]string{
+	Seen:     "rows that the saved state has had, passed over",
+	Repeated: "repeated rows, passed over",
+	Gap:      "missing steps, filled with the last value and not scored",
+	LongGap:  fmt.Sprintf("gaps of over %d steps, closed up", maxFill),
+	Uneven:   "uneven steps, each taken as the nearest whole number of steps",
+	Missing:  "missing values, filled with the last value and not scored",
+	Counter:  "cumulative counters, whose increase per step is forecast (see --counters)",
+	Rising:   "columns that look like cumulative counters, but are not read as such without --counters",
+	Wrap:     "wraps of a counter, undone",
+	Reset:    "resets of a counter, each taken as a missing value",
+	Constant: "constant ports, left out of the mean errors",
+}
+
+// Note sums up all cases of one kind.
+type Note struct {
+	Kind  Kind     `json:"kind"`
+	Count int      `json:"count"`
+	Line  int      `json:"line,omitempty"` // of the first
+	Ports []string `json:"ports,omitempty"`
+}
+
+func (n Note) String() string {
+	text := fmt.Sprintf("%s: %d", meanings[n.Kind], n.Count)
+	if n.Line > 0 {
+		text += fmt.Sprintf(", the first at line %d", n.Line)
+	}
+	if len(n.Ports) > 0 {
+		text += fmt.Sprintf(", in %.40q%s", n.Ports[:min(4, len(n.Ports))], andMore(len(n.Ports)-4))
+	}
+	return text
+}
+
+const noPort = -1
+
+// notes take no more room however many cases there are.
+type notes struct {
+	found []Note
+	ports []map[int]bool
+}
+
+func (n *notes) add(kind Kind, line, port int) {
+	i := slices.IndexFunc(n.found, func(note Note) bool { return note.Kind == kind })
+	if i < 0 {
+		i, n.found, n.ports = len(n.found), append(n.found, Note{Kind: kind, Line: line}), append(n.ports, map[int]bool{})
+	}
+	if n.found[i].Count++; port != noPort {
+		n.ports[i][port] = true
+	}
+}
+
+func (n *notes) list(names []string) []Note {
+	list := append([]Note{}, n.found...)
+	for i := range list {
+		for _, port := range slices.Sorted(maps.Keys(n.ports[i])) {
+			list[i].Ports = append(list[i].Ports, names[port])
+		}
+	}
+	return list
+}
