@@ -71,13 +71,13 @@ func compileCommand(c *console) *cobra.Command {
 		Long: `Quantize a model to sign-magnitude tables and build addition-only firmware.
 BUNDLE is a directory; for bmv2, the P4 is BUNDLE/main.p4.
 
-The target fixed is for TCP models. As MODEL, "tcp" is the embedded one.`,
+The target fixed is for LSTM and TCP models. As MODEL, "tcp" is the embedded one.`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if isPolicy(args[0]) {
 				return f.compilePolicy(cmd, c, args[0], output)
 			}
-			if f.target == bundle.Fixed || isTCPModel(args[0]) {
+			if f.target == bundle.Fixed || multiplies(args[0]) {
 				return f.compileFixed(cmd, c, args[0], output)
 			}
 			if f.frame.IdleMicroseconds = idle.Microseconds(); f.frame.IdleMicroseconds <= 0 || f.frame.Slots <= 0 || f.options.Format.Bits <= 0 {
@@ -102,7 +102,7 @@ The target fixed is for TCP models. As MODEL, "tcp" is the embedded one.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&output, "output", "o", "", "write the bundle to this `directory`")
-	flags.StringVar((*string)(&f.target), "target", "", targetNames+"; fixed for a TCP model")
+	flags.StringVar((*string)(&f.target), "target", "", targetNames+"; fixed for an LSTM or a TCP model")
 	flags.StringVar((*string)(&f.options.Lowering), "lowering", string(compiler.Fused), "fused, or paper for the method of Pant et al.")
 	flags.IntVar(&f.options.Format.Bits, "bits", compiler.DefaultFormat.Bits, "bits of a weight, with its sign")
 	flags.IntVar(&f.options.Format.Frac, "frac", 0, "of those, the bits after the point (default: all but three)")

@@ -5,6 +5,7 @@ import (
 
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/model/lstm"
 	"github.com/wiresum/wiresum/model/onnx"
 )
 
@@ -17,11 +18,14 @@ func exportCommand(c *console) *cobra.Command {
 --model MODEL" writes. The features, the window, the decision rule and the class
 names are in its metadata, so the file imports again unaided.
 
-MODEL may also be a TCP model, or "tcp" for the embedded one.`,
+MODEL may also be an LSTM, a TCP model, or "tcp" for the embedded one.`,
 		Args: arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if isPolicy(args[0]) {
 				return exportPolicy(c, args[0], output)
+			}
+			if lstm.IsFile(args[0]) {
+				return exportLSTM(c, args[0], output)
 			}
 			if isTCPModel(args[0]) {
 				return exportTCP(c, args[0], output)

@@ -86,6 +86,7 @@ success, 1 for a failed check, 2 for a usage or input error.`,
 		np5Command(c),
 		tcpCommand(c),
 		congestionCommand(c),
+		forecastCommand(c),
 	)
 	return root
 }

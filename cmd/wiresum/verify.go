@@ -20,6 +20,7 @@ type verifyFlags struct {
 	program     programFlags
 	connection  connectionFlags
 	labels      labelsFlag
+	series      seriesFlags
 	address     string
 	junit, html string
 }
@@ -33,7 +34,7 @@ func verifyCommand(c *console) *cobra.Command {
 reference, accumulators included, and with the float model. One mismatch fails.
 DATA may also be captures without labels, or a labelled CSV of features, on which
 no target can run: only float and fixed point are then compared. For the
-bundle of a TCP model, DATA is simulated runs.`,
+bundle of a TCP model, DATA is simulated runs, and for that of an LSTM, a series.`,
 		Args: orPolicyBundle(arguments(2, math.MaxInt)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if isPolicyBundle(args[0]) {
@@ -72,6 +73,7 @@ bundle of a TCP model, DATA is simulated runs.`,
 	flags.StringVar(&f.junit, "junit", "", "also write the checks to this JUnit XML `file`")
 	flags.StringVar(&f.html, "html", "", "also write the whole report to this `file`, as one web page")
 	f.labels.register(cmd)
+	f.series.register(flags, "for an LSTM: ")
 	f.program.register(cmd)
 	f.connection.register(cmd)
 	return cmd

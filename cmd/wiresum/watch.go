@@ -62,13 +62,13 @@ gap; the metrics come from the device's counters and lose nothing.`,
 	return cmd
 }
 
-func serveMetrics(c *console, address string, watcher *telemetry.Watcher) (*http.Server, error) {
+func serveMetrics(c *console, address string, collector prometheus.Collector) (*http.Server, error) {
 	listener, err := net.Listen("tcp", address)
 	if err != nil {
 		return nil, fmt.Errorf("--metrics: %w", err)
 	}
 	registry, mux := prometheus.NewRegistry(), http.NewServeMux()
-	registry.MustRegister(watcher)
+	registry.MustRegister(collector)
 	mux.Handle("GET /metrics", promhttp.HandlerFor(registry, promhttp.HandlerOpts{}))
 	server := &http.Server{Handler: mux, ReadHeaderTimeout: 10 * time.Second}
 	fmt.Fprintf(c.log, "metrics at http://%s/metrics\n", listener.Addr())

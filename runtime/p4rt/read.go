@@ -107,7 +107,7 @@ func (c *Client) Counters(ctx context.Context) (*device.Counters, error) {
 		if err != nil {
 			return nil, err
 		}
-		names[id], wanted = name, append(wanted, &p4v1.Entity{Entity: &p4v1.Entity_CounterEntry{CounterEntry: &p4v1.CounterEntry{CounterId: id}}})
+		names[id], wanted = name, append(wanted, counterEntity(id))
 	}
 	entities, err := c.read(ctx, "the counters", wanted...)
 	if err != nil {

@@ -27,6 +27,9 @@ type Cursor struct {
 	last reading
 }
 
+// IsCounter reports whether a port is read as a cumulative counter.
+func (c *Cursor) IsCounter(port int) bool { return port < len(c.Ports) && c.Ports[port].Counter }
+
 // survey finds the usual step, and with findCounters the cumulative columns.
 func (c *Cursor) survey(readings []reading, findCounters bool) {
 	var intervals []float64

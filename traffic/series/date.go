@@ -93,12 +93,6 @@ type calendar struct {
 	last  float64 // the last time of day, with the days that have passed
 }
 
-func (c *calendar) resume(from *Cursor) {
-	if from.Kind == daytime {
-		c.last = from.Time
-	}
-}
-
 // learn takes the order of day and month from a date that can have only one.
 func (c *calendar) learn(text string) {
 	if c.order != "" {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"slices"
 	"strings"
 
@@ -110,6 +111,16 @@ func andMore(count int) string {
 	return fmt.Sprintf(" and %d more", count)
 }
 
+// ReadFile is Read for the file at path.
+func ReadFile(path string, options Options, cursor *Cursor) (*Series, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return Read(file, path, options, cursor)
+}
+
 // Read reads a whole series. It moves the cursor to the end; if that has been
 // somewhere before, the rows up to its time are passed over.
 func Read(source io.Reader, name string, options Options, cursor *Cursor) (*Series, error) {
@@ -130,8 +141,8 @@ func Read(source io.Reader, name string, options Options, cursor *Cursor) (*Seri
 	if err := t.begin(cursor); err != nil {
 		return nil, err
 	}
-	if !cursor.Surveyed {
-		cursor.survey(readings[:min(t.options.Survey, len(readings))], len(options.Counters) == 0)
+	if cursor.Interval == 0 {
+		cursor.survey(readings[:min(t.options.Survey, len(readings))], len(options.Counters) == 0 && !t.resumed)
 	}
 	s := &Series{Name: name, TimeColumn: t.timeName, Ports: t.ports}
 	for _, r := range readings {

@@ -222,26 +222,30 @@ func (t *table) date(r *reading) (err error) {
 
 // begin readies a cursor for the table.
 func (t *table) begin(c *Cursor) error {
-	if t.resumed = len(c.Ports) > 0; t.resumed {
-		if len(c.Ports) != len(t.ports) {
-			return fmt.Errorf("%s: there are %d ports, and the saved state has %d", t.name, len(t.ports), len(c.Ports))
+	tracks := make([]track, len(t.ports))
+	if names := t.options.Counters; len(names) > 0 && !slices.Equal(names, []string{None}) {
+		if slices.Equal(names, []string{All}) {
+			names = nil
 		}
-		t.calendar.resume(c)
-		return nil
+		counters, err := Choose(t.ports, names)
+		if err != nil {
+			return fmt.Errorf("%s: %w", t.name, err)
+		}
+		for _, port := range counters {
+			tracks[port].Counter = true
+		}
 	}
-	c.Ports = make([]track, len(t.ports))
-	names := t.options.Counters
-	if len(names) == 0 || slices.Equal(names, []string{None}) {
-		return nil
+	switch t.resumed = len(c.Ports) > 0; {
+	case !t.resumed:
+		c.Ports = tracks
+	case len(c.Ports) != len(tracks):
+		return fmt.Errorf("%s: there are %d ports, and the saved state has %d", t.name, len(tracks), len(c.Ports))
+	case len(t.options.Counters) > 0 && !slices.EqualFunc(c.Ports, tracks, func(a, b track) bool { return a.Counter == b.Counter }):
+		return fmt.Errorf("%s: the saved state takes other columns for counters", t.name)
+	case c.Kind == daytime:
+		t.calendar.last = c.Time
 	}
-	if slices.Equal(names, []string{All}) {
-		names = nil
-	}
-	counters, err := Choose(t.ports, names)
-	for _, port := range counters {
-		c.Ports[port].Counter = true
-	}
-	return err
+	return nil
 }
 
 func (t *table) advance(c *Cursor, r reading) ([]Step, error) {

@@ -23,7 +23,7 @@ const maxWeights = 15_000_000
 // only after it has forecast it, so it cannot look ahead. It serves one goroutine.
 type Forecaster struct {
 	// Cursor is where the series that feeds it stands, if one does. It is saved with the rest.
-	Cursor series.Cursor
+	Cursor *series.Cursor
 
 	options Options
 	inputs  []string
@@ -49,7 +49,7 @@ func New(ports []string, options Options) (*Forecaster, error) {
 		return nil, fmt.Errorf("%d LSTMs of this size have over %d weights; choose fewer columns", len(targets), maxWeights)
 	}
 	options.Columns = slices.Clone(options.Columns)
-	f := &Forecaster{options: options, inputs: slices.Clone(ports), targets: targets}
+	f := &Forecaster{Cursor: new(series.Cursor), options: options, inputs: slices.Clone(ports), targets: targets}
 	for range targets {
 		f.ports = append(f.ports, newPort(options.Delay))
 	}
@@ -93,7 +93,12 @@ func pick[T any](all []T, indices []int) []T {
 // the forecast of each of the Columns for Delay steps later. Until it is
 // Trained, that is the port's last value, or NaN if it has had none.
 func (f *Forecaster) Observe(row []float64) ([]float64, error) {
-	if err := f.advance(context.Background(), [][]float64{row}, func(int, int) {}, func() {}); err != nil {
+	return f.ObserveSteps([]series.Step{{Values: row}})
+}
+
+// ObserveSteps observes any number of steps, and returns the newest forecasts.
+func (f *Forecaster) ObserveSteps(steps []series.Step) ([]float64, error) {
+	if err := f.advance(context.Background(), steps, func(int, int) {}, func() {}); err != nil {
 		return nil, err
 	}
 	return f.newest(), nil
@@ -120,15 +125,15 @@ func (f *Forecaster) check(row []float64) error {
 // advance gives each port all the rows in turn, which keeps its model in the
 // cache. From several goroutines it calls before, ahead of each port's each row,
 // and done after a port's last. If ctx ends, the forecaster is of no more use.
-func (f *Forecaster) advance(ctx context.Context, rows [][]float64, before func(port, row int), done func()) error {
+func (f *Forecaster) advance(ctx context.Context, rows []series.Step, before func(port, row int), done func()) error {
 	for _, row := range rows {
-		if err := f.check(row); err != nil {
+		if err := f.check(row.Values); err != nil {
 			return err
 		}
 	}
 	shared := make([][]hints, len(rows))
 	for t := 0; t < len(rows) && f.shared != nil && ctx.Err() == nil; t++ {
-		shared[t] = f.shared.Observe(rows[t])
+		shared[t] = f.shared.Observe(rows[t].Values)
 	}
 	var taken atomic.Int64
 	work := func() {
@@ -139,7 +144,7 @@ func (f *Forecaster) advance(ctx context.Context, rows [][]float64, before func(
 					from = shared[t][i]
 				}
 				before(i, t)
-				f.ports[i].observe(ctx, &f.options, rows[t][f.targets[i]], from, f.steps+t+1 >= f.options.Known())
+				f.ports[i].observe(ctx, &f.options, rows[t].Values[f.targets[i]], from, f.steps+t+1 >= f.options.Known())
 			}
 			done()
 		}

@@ -65,14 +65,10 @@ func (f *Forecaster) Run(ctx context.Context, s *series.Series, progress func(do
 	var reporting sync.Mutex
 	done := 0
 	for block := range slices.Chunk(s.Steps, blockRows) {
-		rows := make([][]float64, len(block))
-		for t, step := range block {
-			rows[t] = step.Values
-		}
-		err := f.advance(ctx, rows, note, func() {
+		err := f.advance(ctx, block, note, func() {
 			reporting.Lock()
 			defer reporting.Unlock()
-			done += len(rows)
+			done += len(block)
 			progress(done, len(s.Steps)*len(f.ports))
 		})
 		if err != nil {

@@ -42,7 +42,7 @@ type adaptiveState struct {
 
 // Save writes all that the forecaster has learnt, atomically.
 func (f *Forecaster) Save(path string) error {
-	s := stateFile{Header: header, Options: f.options, Inputs: f.inputs, Steps: f.steps, Cursor: f.Cursor}
+	s := stateFile{Header: header, Options: f.options, Inputs: f.inputs, Steps: f.steps, Cursor: *f.Cursor}
 	for _, p := range f.ports {
 		s.Ports = append(s.Ports, portState{*p, p.LSTM.state()})
 	}
@@ -96,7 +96,8 @@ func (s *stateFile) restore() (*Forecaster, error) {
 	if len(s.Ports) != len(f.ports) || s.Steps < 0 || len(s.Rows) > kernelridge.MaxRows || s.Built > len(s.Rows) || s.Built < min(1, len(s.Rows)) {
 		return nil, errDamaged
 	}
-	f.steps, f.Cursor = s.Steps, s.Cursor
+	cursor := s.Cursor // a pointer into s would keep all of it alive
+	f.steps, f.Cursor = s.Steps, &cursor
 	for i, stored := range s.Ports {
 		if f.ports[i], err = stored.restore(&f.options); err != nil {
 			return nil, fmt.Errorf("port %.60q: %w", f.inputs[f.targets[i]], err)

@@ -1,0 +1,255 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"slices"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/wiresum/wiresum/internal/atomicfile"
+	"github.com/wiresum/wiresum/traffic/series"
+	"github.com/wiresum/wiresum/trainer/forecast"
+)
+
+// seriesFlags say what a series cannot.
+type seriesFlags struct{ series.Options }
+
+func (f *seriesFlags) register(flags *pflag.FlagSet, prefix string) {
+	flags.StringVar(&f.TimeColumn, "time-column", "", prefix+"`NAME` of the column of times, or none (default: found)")
+	flags.StringSliceVar(&f.Ignore, "ignore", nil, prefix+"`COLUMNS` that are neither times nor ports")
+	flags.StringVar(&f.DateOrder, "date-order", "", prefix+"`dmy` or mdy, for dates such as 01/02/2024")
+}
+
+// forecasterFlags returns the flags that a state remembers, with o's values as defaults.
+func forecasterFlags(o *forecast.Options) *pflag.FlagSet {
+	flags := pflag.NewFlagSet("", pflag.ContinueOnError)
+	flags.StringVar((*string)(&o.Model), "model", string(o.Model), "best, arima or adp-lstm")
+	flags.StringSliceVar(&o.Columns, "columns", o.Columns, "forecast only these `PORTS`; best still reads all")
+	flags.IntVar(&o.Train, "train", o.Train, "`steps` before the first forecast")
+	flags.IntVar(&o.Delay, "delay", o.Delay, "forecast this many `steps` ahead")
+	flags.TextVar(&o.Order, "order", o.Order, "arima: its `P,D,Q`")
+	flags.IntVar(&o.Window, "window", o.Window, "arima: the `steps` that it is fitted to")
+	flags.IntVar(&o.Lags, "lags", o.Lags, "adp-lstm: the `steps` that it reads")
+	flags.IntVar(&o.Hidden, "hidden-size", o.Hidden, "adp-lstm: its `units`")
+	flags.Float64Var(&o.LearningRate, "learning-rate", o.LearningRate, "adp-lstm: Adam's `rate`")
+	flags.IntVar(&o.Epochs, "epochs", o.Epochs, "adp-lstm: `passes` of offline training")
+	flags.Uint64Var(&o.Seed, "seed", o.Seed, "adp-lstm: `seed` of its first weights")
+	return flags
+}
+
+type forecastFlags struct {
+	options               forecast.Options
+	series                seriesFlags
+	live                  liveFlags
+	stream                bool
+	state                 string
+	output, plots, models string
+
+	resumed *forecast.Forecaster // from state, if that exists
+	saved   time.Time
+}
+
+func forecastCommand(c *console) *cobra.Command {
+	f := forecastFlags{options: forecast.DefaultOptions()}
+	cmd := &cobra.Command{
+		Use:   "forecast {SERIES | --stream | --device HOST:PORT}",
+		Short: "Forecast the traffic of ports, recorded or live",
+		Long: `Forecast each port's traffic a step at a time, learning from every new value,
+and score that beside repeating the last value. SERIES is a CSV with a column per
+port and perhaps one of times, or CODES's router traffic samples.
+
+With --stream, each row on standard input is answered by a row of forecasts.
+With --device, the rows are a switch's port counters, until interrupted.`,
+		Example: `  wiresum forecast examples/forecast/ports.csv -o forecasts.csv --plots plots
+  simulator | wiresum forecast --stream --delay 5 --state state.json
+  wiresum forecast --device 127.0.0.1:9559 --metrics 127.0.0.1:9465 --quiet`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if err := f.prepare(cmd, args); err != nil {
+				return err
+			}
+			switch {
+			case f.live.address != "":
+				return f.runLive(cmd.Context(), c)
+			case f.stream:
+				return f.runStream(cmd.Context(), c, cmd.InOrStdin())
+			}
+			return f.runRecorded(cmd.Context(), c, args[0])
+		},
+	}
+	flags := cmd.Flags()
+	flags.AddFlagSet(forecasterFlags(&f.options))
+	f.series.register(flags, "")
+	flags.IntVar(&f.series.Rows, "rows", 0, "stop after `N` rows or polls")
+	flags.StringSliceVar(&f.series.Counters, "counters", nil, "cumulative `COLUMNS`, or all or none (default: found, except in a stream)")
+	flags.StringVarP(&f.output, "output", "o", "", "write the forecasts to this CSV `file`")
+	flags.StringVar(&f.plots, "plots", "", "draw forecasts and errors in this `directory`")
+	flags.StringVar(&f.models, "save-models", "", "adp-lstm: freeze each port's model in this `directory`, for export and compile")
+	flags.StringVar(&f.state, "state", "", "resume from this `file` if it exists, and save to it")
+	flags.BoolVar(&f.stream, "stream", false, "read rows from standard input, and answer each at once")
+	f.live.register(cmd)
+	return cmd
+}
+
+// prepare loads any state, and refuses flags that would have no effect.
+func (f *forecastFlags) prepare(cmd *cobra.Command, args []string) (err error) {
+	live, recorded := f.live.address != "", len(args) == 1
+	if len(args) > 1 || recorded == (live || f.stream) || live && f.stream {
+		return fmt.Errorf("usage: %s", cmd.UseLine())
+	}
+	if f.series.Rows < 0 {
+		return errors.New("--rows must not be negative")
+	}
+	if err := f.resume(cmd.Flags()); err != nil {
+		return err
+	}
+	if err := f.options.Validate(); err != nil {
+		return err
+	}
+	f.series.Survey = f.options.Known()
+	for _, group := range []struct {
+		applies bool
+		needs   string
+		flags   []string
+	}{
+		{f.options.Model == forecast.ARIMA, "--model arima", []string{"order", "window"}},
+		{f.options.Model == forecast.ADPLSTM, "--model adp-lstm", []string{"lags", "hidden-size", "learning-rate", "epochs", "save-models"}},
+		{recorded, "a SERIES", []string{"output", "plots"}},
+		{!live, "a SERIES or --stream", []string{"time-column", "ignore", "date-order", "counters"}},
+		{live, "--device", []string{"counter", "packets", "interval", "metrics", "quiet"}},
+	} {
+		if i := slices.IndexFunc(group.flags, cmd.Flags().Changed); i >= 0 && !group.applies {
+			return fmt.Errorf("--%s needs %s", group.flags[i], group.needs)
+		}
+	}
+	return nil
+}
+
+func (f *forecastFlags) resume(given *pflag.FlagSet) (err error) {
+	if f.saved = time.Now(); f.state == "" {
+		return nil
+	}
+	if f.resumed, err = forecast.Load(f.state); errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	stored := f.resumed.Options()
+	forecasterFlags(&stored).VisitAll(func(was *pflag.Flag) {
+		if now := given.Lookup(was.Name); now.Changed && now.Value.String() != was.Value.String() {
+			err = fmt.Errorf("%s was saved with --%s %s; leave the flag out, or start another state", f.state, was.Name, was.Value)
+		}
+	})
+	f.options = stored
+	return err
+}
+
+// cursor returns where the input is to be read from.
+func (f *forecastFlags) cursor() *series.Cursor {
+	if f.resumed != nil {
+		return f.resumed.Cursor
+	}
+	return new(series.Cursor)
+}
+
+func (f *forecastFlags) forecaster(source string, ports []string) (forecaster *forecast.Forecaster, err error) {
+	if forecaster = f.resumed; forecaster != nil {
+		err = forecaster.Expect(ports)
+	} else {
+		forecaster, err = forecast.New(ports, f.options)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", source, err)
+	}
+	return forecaster, nil
+}
+
+// checkpoint saves the state now and then, so that a crash loses little.
+func (f *forecastFlags) checkpoint(forecaster *forecast.Forecaster) error {
+	if f.state == "" || time.Since(f.saved) < time.Minute {
+		return nil
+	}
+	defer func() { f.saved = time.Now() }()
+	return forecaster.Save(f.state)
+}
+
+func (f *forecastFlags) save(forecaster *forecast.Forecaster) (models []string, err error) {
+	if f.models != "" {
+		models, err = forecaster.SaveModels(f.models)
+	}
+	if f.state != "" {
+		err = errors.Join(err, forecaster.Save(f.state))
+	}
+	return models, err
+}
+
+type forecastReport struct {
+	*forecast.Result
+	Notes  []series.Note `json:"notes"`
+	Models []string      `json:"models,omitempty"`
+}
+
+func (f *forecastFlags) runRecorded(ctx context.Context, c *console, path string) error {
+	cursor := f.cursor()
+	s, err := series.ReadFile(path, f.series.Options, cursor)
+	if err != nil {
+		return err
+	}
+	forecaster, err := f.forecaster(path, s.Ports)
+	if err != nil {
+		return err
+	}
+	forecaster.Cursor = cursor
+	for _, note := range s.Notes {
+		c.warn(note.String())
+	}
+	if f.state == "" && len(s.Steps) <= f.options.Train {
+		return fmt.Errorf("%s has %d steps, which leaves none to forecast after training on %d; lower --train", path, len(s.Steps), f.options.Train)
+	}
+	r := forecastReport{Notes: s.Notes}
+	if r.Result, err = forecaster.Run(ctx, s, c.progress("forecasting")); err != nil {
+		return err
+	}
+	if f.output != "" {
+		err = atomicfile.Stream(f.output, r.WriteCSV)
+	}
+	if err == nil && f.plots != "" {
+		err = r.SaveCharts(f.plots)
+	}
+	if err == nil { // or else the state would pass over rows whose forecasts were lost
+		r.Models, err = f.save(forecaster)
+	}
+	return errors.Join(err, report(c, r, r.print))
+}
+
+func (r forecastReport) print(w io.Writer) {
+	fmt.Fprintf(w, "Forecast %d steps with %s and a delay of %d, after training on %d, in %.2f s.\n", r.Steps, r.Model, r.Delay, r.Trained, r.Seconds)
+	fmt.Fprint(w, "Errors are divided by each port's range.\n\nport\tMSE\tMAE\tlast value's MSE\tand MAE\tnext\n")
+	row := func(name string, ours, last forecast.Errors) {
+		fmt.Fprintf(w, "%s\t%.4g\t%.4g\t%.4g\t%.4g\t", name, ours.MSE, ours.MAE, last.MSE, last.MAE)
+	}
+	for _, port := range r.Ports {
+		if row(port.Port, port.Errors, port.LastValue); port.Next != nil {
+			fmt.Fprint(w, amount(*port.Next))
+		}
+		fmt.Fprintln(w)
+	}
+	row("mean", forecast.Errors{MSE: r.MeanMSE, MAE: r.MeanMAE}, r.LastValue)
+	fmt.Fprintln(w)
+	if len(r.Models) > 0 {
+		fmt.Fprintf(w, "\nFrozen models: %d, such as %s\n", len(r.Models), r.Models[0])
+	}
+}
+
+// amount prints traffic without an exponent, and without digits that mean nothing.
+func amount(x float64) string {
+	if x > -1000 && x < 1000 {
+		return fmt.Sprintf("%.4g", x)
+	}
+	return fmt.Sprintf("%.0f", x)
+}

@@ -1,0 +1,95 @@
+package conformance
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/wiresum/wiresum/internal/dataflow"
+	"github.com/wiresum/wiresum/model/lstm"
+	"github.com/wiresum/wiresum/traffic/series"
+)
+
+const (
+	// maxLSTMGap is how far the MSE in fixed point may be from float's, as a share of that.
+	maxLSTMGap = 0.02
+	// negligibleMSE is an error of a thousandth of the range. Below it, shares mean nothing.
+	negligibleMSE = 1e-6
+)
+
+// FixedLSTM is a frozen forecaster in both arithmetics.
+type FixedLSTM struct {
+	fixedNetwork
+	model *lstm.Model
+}
+
+// OpenFixedLSTM reads the bundle of an LSTM.
+func OpenFixedLSTM(dir string) (*FixedLSTM, error) {
+	m, network, err := openFixed(dir, lstm.Decode, func(m *lstm.Model) *dataflow.Program { return m.Shape.Program() })
+	return &FixedLSTM{network, m}, err
+}
+
+// LSTMReport compares the integer network of an LSTM with its float one. Errors
+// are divided by the port's range.
+type LSTMReport struct {
+	FixedOutcome
+	Port       string  `json:"port"`
+	Forecasts  int     `json:"forecasts"`
+	FloatMSE   float64 `json:"float_mse"`
+	FixedMSE   float64 `json:"fixed_mse"`
+	LastMSE    float64 `json:"last_value_mse"`
+	Difference float64 `json:"largest_difference"` // between the two, at any step
+}
+
+// read returns the model's port of a series, or its only one, read as in training.
+func (f *FixedLSTM) read(path string, options series.Options) (*series.Series, int, error) {
+	options.Counters = []string{series.None}
+	if f.model.Counter {
+		options.Counters = []string{series.All}
+	}
+	s, err := series.ReadFile(path, options, new(series.Cursor))
+	if err != nil || len(s.Ports) == 1 {
+		return s, 0, err
+	}
+	ports, err := series.Choose(s.Ports, []string{f.model.Port})
+	if err != nil {
+		return nil, 0, fmt.Errorf("%s: %w", path, err)
+	}
+	return s, ports[0], nil
+}
+
+// Verify forecasts, in both arithmetics, each value of a series that follows a whole window.
+func (f *FixedLSTM) Verify(ctx context.Context, path string, options series.Options) (*LSTMReport, error) {
+	s, port, err := f.read(path, options)
+	if err != nil {
+		return nil, err
+	}
+	values, span, lags := s.Column(port), s.Range(port), f.model.Shape.Lags
+	var windows [][]float64 // each has its outcome just beyond its end
+	for end := lags; end < len(values); end++ {
+		if !slices.ContainsFunc(values[end-lags:end+1], math.IsNaN) {
+			windows = append(windows, values[end-lags:end])
+		}
+	}
+	if len(windows) == 0 || span == 0 {
+		return nil, fmt.Errorf("%s: port %.60q must vary, and have over %d values in a row", path, s.Ports[port], lags)
+	}
+	r := &LSTMReport{FixedOutcome: f.outcome(), Port: s.Ports[port], Forecasts: len(windows)}
+	for batch := range slices.Chunk(windows, 256) {
+		if ctx.Err() != nil {
+			return nil, ctx.Err()
+		}
+		outputs, saturated := f.network.Run(f.model.Inputs(batch...))
+		r.Saturated += saturated
+		for i, float := range f.model.Forecast(batch...) {
+			fixed, actual := f.model.Scale.Out(outputs[0].Values[i]), batch[i][:lags+1][lags]
+			share := func(forecast float64) float64 { return math.Pow((forecast-actual)/span, 2) / float64(len(windows)) }
+			r.FloatMSE, r.FixedMSE, r.LastMSE = r.FloatMSE+share(float), r.FixedMSE+share(fixed), r.LastMSE+share(batch[i][lags-1])
+			r.Difference = max(r.Difference, math.Abs(fixed-float)/span)
+		}
+	}
+	gap := math.Abs(r.FixedMSE-r.FloatMSE) / max(r.FloatMSE, negligibleMSE)
+	r.add(Check{"MSE", gap <= maxLSTMGap, fmt.Sprintf("the MSE is %.4f%% from float's, and may be %g%%", 100*gap, 100*maxLSTMGap)})
+	return r, nil
+}
