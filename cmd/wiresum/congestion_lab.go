@@ -9,6 +9,8 @@ import (
 	"github.com/wiresum/wiresum/conformance/lab"
 )
 
+const tolerableLag = 0.005 // seconds
+
 func congestionLabCommand(c *console) *cobra.Command {
 	var (
 		e            lab.Experiment
@@ -45,6 +47,9 @@ time, and needs root. The builtin engine simulates CUBIC.`,
 			if err != nil {
 				return err
 			}
+			if result.Lag > tolerableLag {
+				c.warn(fmt.Sprintf("in one run flows started %.0f ms late on average, so a busy machine distorts these times; use fewer --jobs", 1000*result.Lag))
+			}
 			return report(c, result, func(w io.Writer) { printLab(w, result) })
 		},
 	}
@@ -52,7 +57,7 @@ time, and needs root. The builtin engine simulates CUBIC.`,
 	flags.StringVar((*string)(&e.Engine), "engine", string(lab.Builtin), "builtin or linux")
 	flags.StringVar(&model, "model", embeddedPolicy, modelUsage)
 	flags.StringVar(&sizes, "sizes", "", sizesUsage)
-	flags.StringSliceVar(&e.Arms, "arms", nil, "compare cubic only with these of bbr, dctcp, fixed, fixed-4K and so on, loop and tables")
+	flags.StringSliceVar(&e.Arms, "arms", nil, "compare cubic only with these of bbr, dctcp, fixed, loop, tables, or any window as in fixed-4K")
 	flags.IntVar(&e.Runs, "runs", 5, "paired runs")
 	flags.Uint64Var(&seed, "seed", 0, "of the first run (default: the scenario's)")
 	flags.IntVar(&e.Jobs, "jobs", 4, "runs at a time, each in a network of its own")

@@ -8,7 +8,6 @@ import (
 	"os"
 	"slices"
 	"strings"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -42,12 +41,12 @@ func (e *linuxEngine) close() (err error) {
 	return err
 }
 
-func (e *linuxEngine) run(ctx context.Context, a arm, transfers []congestion.Transfer) (_ []time.Duration, err error) {
+func (e *linuxEngine) run(ctx context.Context, a arm, transfers []congestion.Transfer) (none timing, err error) {
 	marking := a.algorithm == dctcp
 	n := e.networks[marking]
 	if n == nil {
 		if n, err = newNetwork(e.scenario, marking); err != nil {
-			return nil, err
+			return none, err
 		}
 		e.networks[marking] = n
 	}
@@ -67,17 +66,17 @@ func (e *linuxEngine) run(ctx context.Context, a arm, transfers []congestion.Tra
 	for _, host := range e.scenario.Receivers() {
 		d, err := n.attach(host)
 		if err != nil {
-			return nil, err
+			return none, err
 		}
 		devices = append(devices, d)
 		rates, err := rwnd.Rates(d, map[string]float64{interfaceTo(host): e.scenario.Rate})
 		if err != nil {
-			return nil, err
+			return none, err
 		}
 		if a.loop != nil {
 			group.Go(func() error { return runLoop(running, d, a, rates, host) })
 		} else if _, _, err := rwnd.Update(ctx, d, *a.table, rates); err != nil {
-			return nil, err
+			return none, err
 		}
 	}
 	return n.transferAll(ctx, transfers, a.algorithm)

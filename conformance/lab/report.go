@@ -20,7 +20,10 @@ type Report struct {
 	// The ratios of the exported policy to CUBIC alone, if it ran on such flows.
 	SmallRatio float64 `json:"small_fct_ratio,omitzero"`
 	LargeRatio float64 `json:"large_fct_ratio,omitzero"`
-	Arms       []Arm   `json:"arms"` // CUBIC alone first
+	// Lag is by how much flows started late, on average, in the worst run. It
+	// shows whether the machine kept up.
+	Lag  float64 `json:"lag_seconds"`
+	Arms []Arm   `json:"arms"` // CUBIC alone first
 }
 
 // Arm is the completion times of one way to carry the flows, by their size.
@@ -47,6 +50,9 @@ type Times struct {
 func newReport(engine Engine, results [][]record) *Report {
 	r := &Report{Engine: engine, Runs: len(results[0])}
 	for _, runs := range results {
+		for _, run := range runs {
+			r.Lag = max(r.Lag, run.Lag)
+		}
 		within := func(least, most int64) Times { return compare(runs, results[0], least, most) }
 		a := Arm{runs[0].Arm, within(0, SmallFlow-1), within(SmallFlow, LargeFlow), within(LargeFlow+1, math.MaxInt64), within(0, math.MaxInt64)}
 		if r.Arms = append(r.Arms, a); a.Name == tables {

@@ -31,18 +31,18 @@ var content = sync.OnceValue(func() []byte {
 	return append(data, data...)
 })
 
-// transferAll returns each transfer's completion time.
-func (n *network) transferAll(ctx context.Context, transfers []congestion.Transfer, algorithm string) ([]time.Duration, error) {
+// transferAll starts each transfer at its time.
+func (n *network) transferAll(ctx context.Context, transfers []congestion.Transfer, algorithm string) (timing, error) {
 	ctx, cancel := context.WithTimeoutCause(ctx, n.scenario.Patience(transfers), errors.New("the flows did not finish"))
 	defer cancel()
 	group, running := errgroup.WithContext(ctx)
-	times, began := make([]time.Duration, len(transfers)), time.Now()
+	spans, began := make([]span, len(transfers)), time.Now()
 	for i, t := range transfers {
 		select {
 		case <-running.Done():
 		case <-time.After(time.Until(began.Add(t.Start))):
 			group.Go(func() (err error) {
-				times[i], err = transfer(running, n.nodes[t.Sender], n.nodes[t.Receiver], n.address(t.Receiver), t.Bytes, algorithm)
+				spans[i], err = transfer(running, n.nodes[t.Sender], n.nodes[t.Receiver], n.address(t.Receiver), t.Bytes, algorithm)
 				return err
 			})
 		}
@@ -51,12 +51,19 @@ func (n *network) transferAll(ctx context.Context, transfers []congestion.Transf
 	if ctx.Err() != nil {
 		err = context.Cause(ctx)
 	}
-	return times, err
+	var result timing
+	for i, s := range spans {
+		result.completions = append(result.completions, s.ended.Sub(s.began))
+		result.lag += (s.began.Sub(began) - transfers[i].Start) / time.Duration(len(spans))
+	}
+	return result, err
 }
 
-// transfer sends bytes over a new connection, and checks them. It returns the
-// time from the SYN until the kernel had the last byte.
-func transfer(ctx context.Context, from, to *netns.Namespace, address netip.Addr, size int64, algorithm string) (time.Duration, error) {
+// span is from a connection's SYN until the receiving kernel had its last byte.
+type span struct{ began, ended time.Time }
+
+// transfer sends bytes over a new connection, and checks them.
+func transfer(ctx context.Context, from, to *netns.Namespace, address netip.Addr, size int64, algorithm string) (s span, err error) {
 	configure := func(_, _ string, raw syscall.RawConn) (err error) {
 		return errors.Join(raw.Control(func(fd uintptr) {
 			if err = unix.SetsockoptString(int(fd), unix.IPPROTO_TCP, unix.TCP_CONGESTION, algorithm); err != nil {
@@ -72,17 +79,16 @@ func transfer(ctx context.Context, from, to *netns.Namespace, address netip.Addr
 		listener, err = config.Listen(ctx, "tcp", netip.AddrPortFrom(address, 0).String())
 		return err
 	}); err != nil {
-		return 0, err
+		return s, err
 	}
 	defer listener.Close()
 
-	var began, ended time.Time
 	group, ctx := errgroup.WithContext(ctx)
 	closeAtEnd := func(c io.Closer) { context.AfterFunc(ctx, func() { c.Close() }) }
 	closeAtEnd(listener)
 	group.Go(func() error {
 		return from.Do(func() error {
-			began = time.Now()
+			s.began = time.Now()
 			conn, err := (&net.Dialer{Control: configure}).DialContext(ctx, "tcp", listener.Addr().String())
 			if err != nil {
 				return err
@@ -100,11 +106,11 @@ func transfer(ctx context.Context, from, to *netns.Namespace, address netip.Addr
 			return err
 		}
 		closeAtEnd(conn)
-		ended, err = receive(conn.(*net.TCPConn), size)
+		s.ended, err = receive(conn.(*net.TCPConn), size)
 		return err
 	})
-	err := group.Wait()
-	return ended.Sub(began), err
+	err = group.Wait()
+	return s, err
 }
 
 // receive returns the latest of the kernel's times of arrival, which a busy
