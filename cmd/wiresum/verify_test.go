@@ -9,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/wiresum/wiresum/internal/atomicfile"
+	"github.com/wiresum/wiresum/internal/bpfpin"
 	"github.com/wiresum/wiresum/internal/modeltest"
 	"github.com/wiresum/wiresum/internal/switchtest"
 	"github.com/wiresum/wiresum/internal/synth"
@@ -142,9 +143,14 @@ func TestStoredBundlesStillVerify(t *testing.T) {
 	}
 	enterWorkspace(t)
 	for _, dir := range bundles {
-		var output bytes.Buffer
-		if code := run(t.Context(), []string{"verify", dir, "data"}, &output, &output); code != 0 {
-			t.Errorf("%s: %s", dir, &output)
-		}
+		t.Run(filepath.Base(dir), func(t *testing.T) {
+			if err := bpfpin.Check(); err != nil && strings.HasSuffix(dir, "xdp") {
+				t.Skip(err)
+			}
+			var output bytes.Buffer
+			if code := run(t.Context(), []string{"verify", dir, "data"}, &output, &output); code != 0 {
+				t.Error(&output)
+			}
+		})
 	}
 }
