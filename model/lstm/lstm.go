@@ -42,7 +42,7 @@ func (s Shape) Program() *dataflow.Program {
 	for lag := range s.Lags {
 		state, memory = p.LSTM("cell", p.Input(lag, 1), state, memory)
 	}
-	p.Outputs = []dataflow.Value{p.Dense(dataflow.Layer{Name: "output", Columns: 1, Quiet: true}, state)}
+	p.Outputs = []dataflow.Value{p.Dense(dataflow.Layer{Name: "output", Columns: 1}, state)}
 	return p
 }
 

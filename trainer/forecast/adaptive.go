@@ -5,19 +5,24 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"gonum.org/v1/gonum/floats"
+
 	"github.com/wiresum/wiresum/internal/dataflow"
 	"github.com/wiresum/wiresum/model/lstm"
 	"github.com/wiresum/wiresum/trainer/internal/autodiff"
 )
 
-var (
-	BatchSize   = 8
-	MaxGradient = 1.0
+const (
+	batchSize   = 8 // offline
+	maxGradient = 5
+	// averagedSteps is about how many steps' weights a forecast uses the mean of.
+	// Each step follows one noisy example, and the mean takes that noise out.
+	averagedSteps = 32
 )
 
 // adaptive is ADP-LSTM: trained on a port's first values, and then tuned on each new one.
 type adaptive struct {
-	model      lstm.Model
+	model      lstm.Model // with the averaged weights
 	program    *dataflow.Program
 	parameters []*autodiff.Tensor
 	adam       *autodiff.Adam
@@ -27,7 +32,7 @@ type adaptive struct {
 func untrained(o *Options, random *rand.Rand) *adaptive {
 	a := &adaptive{program: o.Shape.Program()}
 	a.model = lstm.Model{Shape: o.Shape, Weights: autodiff.InitialWeights(a.program, random)}
-	a.parameters = autodiff.Parameters(a.program, a.model.Weights)
+	a.parameters = autodiff.Parameters(a.program, cloneWeights(a.model.Weights))
 	a.adam = autodiff.NewAdam(0, a.parameters...)
 	return a
 }
@@ -43,10 +48,11 @@ func newAdaptive(ctx context.Context, o *Options, p *port) *adaptive {
 	}
 	for epoch := 0; epoch < o.Epochs && ctx.Err() == nil; epoch++ {
 		random.Shuffle(len(examples), func(i, j int) { examples[i], examples[j] = examples[j], examples[i] })
-		for batch := range slices.Chunk(examples, BatchSize) {
+		for batch := range slices.Chunk(examples, batchSize) {
 			a.learn(o.LearningRate, batch...)
 		}
 	}
+	a.average(1)
 	a.tape = autodiff.Tape{} // from now on it needs room for one example only
 	return a
 }
@@ -54,7 +60,30 @@ func newAdaptive(ctx context.Context, o *Options, p *port) *adaptive {
 func (a *adaptive) tune(o *Options, p *port, measured bool) {
 	if a.model.Scale = p.Seen.scale(); measured {
 		a.learn(o.LearningRate, p.Recent)
+		a.average(1.0 / averagedSteps)
 	}
+}
+
+// average moves the model's weights a share of the way to those being learnt.
+func (a *adaptive) average(share float64) {
+	for i, parameter := range a.parameters {
+		mean := a.averaged(i)
+		floats.Scale(1-share, mean)
+		floats.AddScaled(mean, share, parameter.Value)
+	}
+}
+
+func (a *adaptive) averaged(parameter int) []float64 {
+	return a.model.Weights[a.program.Parameters[parameter].Name].Values
+}
+
+func cloneWeights(weights dataflow.Weights) dataflow.Weights {
+	clone := dataflow.Weights{}
+	for name, w := range weights {
+		w.Values = slices.Clone(w.Values)
+		clone[name] = w
+	}
+	return clone
 }
 
 // learn takes a step towards forecasting the last value of each example.
@@ -69,7 +98,7 @@ func (a *adaptive) learn(rate float64, examples ...[]float64) {
 		miss := output - a.model.Scale.In(examples[i][len(windows[i])])
 		return miss * miss / float64(len(examples)), 2 * miss / float64(len(examples))
 	}))
-	a.adam.Clip(MaxGradient)
+	a.adam.Clip(maxGradient)
 	a.adam.Step(rate)
 }
 

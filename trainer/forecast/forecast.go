@@ -17,7 +17,7 @@ import (
 )
 
 // maxWeights, of all LSTMs together, keeps a state file readable.
-const maxWeights = 15_000_000
+const maxWeights = 10_000_000
 
 // Forecaster takes rows and gives forecasts, in constant memory. It sees a row
 // only after it has forecast it, so it cannot look ahead. It serves one goroutine.

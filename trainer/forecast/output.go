@@ -6,13 +6,11 @@ import (
 	"fmt"
 	"io"
 	"path/filepath"
-	"slices"
 	"strings"
 	"unicode"
 
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/csvout"
-	"github.com/wiresum/wiresum/internal/dataflow"
 	"github.com/wiresum/wiresum/internal/plot"
 	"github.com/wiresum/wiresum/model/lstm"
 )
@@ -90,13 +88,9 @@ func (f *Forecaster) Freeze() []*lstm.Model {
 	models := make([]*lstm.Model, len(f.ports))
 	for i, p := range f.ports {
 		if p.LSTM != nil {
-			input := f.targets[i]
-			m := &lstm.Model{Port: f.inputs[input], Counter: f.Cursor.IsCounter(input), Shape: f.options.Shape, Scale: p.LSTM.model.Scale, Weights: dataflow.Weights{}}
-			for name, w := range p.LSTM.model.Weights {
-				w.Values = slices.Clone(w.Values)
-				m.Weights[name] = w
-			}
-			models[i] = m
+			m := p.LSTM.model
+			m.Port, m.Counter, m.Weights = f.inputs[f.targets[i]], f.Cursor.IsCounter(f.targets[i]), cloneWeights(m.Weights)
+			models[i] = &m
 		}
 	}
 	return models

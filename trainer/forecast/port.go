@@ -10,10 +10,10 @@ import (
 )
 
 // memory is about how many steps a running mean remembers.
-var Memory = 2000
+const memory = 2000
 
 // share returns the weight in a running mean of the value that makes count.
-func share(count int) float64 { return 1 / float64(min(count, Memory)) }
+func share(count int) float64 { return 1 / float64(min(count, memory)) }
 
 // summary describes the values of a port so far.
 type summary struct {

@@ -2,6 +2,9 @@ package forecast
 
 import "github.com/wiresum/wiresum/trainer/forecast/internal/arima"
 
+// restartEvery is how often a fit also starts from nothing.
+const restartEvery = 50
+
 // rolling is an ARIMA model that is fitted again at every step.
 type rolling struct {
 	Parameters packed `json:"parameters"`
@@ -16,7 +19,7 @@ func newRolling(o *Options) *rolling {
 }
 
 func (r *rolling) forecast(o *Options, recent []float64) float64 {
-	restart := r.Fits%arima.RestartEvery == 0
+	restart := r.Fits%restartEvery == 0
 	r.Fits++
 	return r.fitter.Forecast(r.Parameters, recent[max(0, len(recent)-o.Window):], o.Delay, restart)
 }

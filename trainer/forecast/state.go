@@ -34,10 +34,11 @@ type portState struct {
 }
 
 type adaptiveState struct {
-	Weights packed  `json:"weights"` // in the order of the program's parameters
-	Steps   float64 `json:"steps"`   // this and the rest are Adam's
-	Means   packed  `json:"means"`
-	Squares packed  `json:"squares"`
+	Weights  packed  `json:"weights"` // in the order of the program's parameters
+	Averaged packed  `json:"averaged"`
+	Steps    float64 `json:"steps"` // this and the rest are Adam's
+	Means    packed  `json:"means"`
+	Squares  packed  `json:"squares"`
 }
 
 // Save writes all that the forecaster has learnt, atomically.
@@ -150,8 +151,8 @@ func (a *adaptive) state() *adaptiveState {
 	}
 	adam := a.adam.State()
 	s := &adaptiveState{Steps: adam.Steps, Means: adam.Means, Squares: adam.Squares}
-	for _, parameter := range a.parameters {
-		s.Weights = append(s.Weights, parameter.Value...)
+	for i, parameter := range a.parameters {
+		s.Weights, s.Averaged = append(s.Weights, parameter.Value...), append(s.Averaged, a.averaged(i)...)
 	}
 	return s
 }
@@ -161,12 +162,13 @@ func (s *adaptiveState) restore(o *Options, p *port) (*adaptive, error) {
 	if err := a.adam.Restore(autodiff.AdamState{Steps: s.Steps, Means: s.Means, Squares: s.Squares}); err != nil {
 		return nil, err
 	}
-	if size := len(s.Means); !whole(s.Weights, size) || !whole(s.Means, size) || !whole(s.Squares, size) {
+	if size := len(s.Means); !whole(s.Weights, size) || !whole(s.Averaged, size) || !whole(s.Means, size) || !whole(s.Squares, size) {
 		return nil, errDamaged
 	}
-	rest := s.Weights
-	for _, parameter := range a.parameters {
-		rest = rest[copy(parameter.Value, rest):]
+	next := 0
+	for i, parameter := range a.parameters {
+		copy(a.averaged(i), s.Averaged[next:])
+		next += copy(parameter.Value, s.Weights[next:])
 	}
 	a.model.Scale = p.Seen.scale()
 	return a, nil

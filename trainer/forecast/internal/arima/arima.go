@@ -12,12 +12,11 @@ import (
 	"github.com/wiresum/wiresum/internal/matrix"
 )
 
-var (
-	ColdIterations = 50
-	WarmIterations = 5
-	RestartEvery   = 50
-	Tolerance      = 0.01
-	FirstDamping   = 1e-3
+const (
+	coldIterations = 50
+	warmIterations = 5    // the window has moved by one value
+	tolerance      = 0.01 // a gain of log-likelihood that ends a fit
+	firstDamping   = 1e-3
 )
 
 // Fitter is the room to fit models of one order in.
@@ -86,9 +85,9 @@ func (f *Fitter) refit(parameters []float64, restart bool) {
 	if len(parameters) == 0 {
 		return
 	}
-	squares := f.climb(parameters, WarmIterations)
+	squares := f.climb(parameters, warmIterations)
 	if restart || math.IsInf(squares, 1) {
-		if fresh := make([]float64, len(parameters)); f.climb(fresh, ColdIterations) < squares {
+		if fresh := make([]float64, len(parameters)); f.climb(fresh, coldIterations) < squares {
 			copy(parameters, fresh)
 		}
 	}
@@ -108,7 +107,7 @@ func (f *Fitter) run(residuals *[]float64, parameters []float64) float64 {
 
 // climb is the method of Levenberg and Marquardt. It returns the sum of squares.
 func (f *Fitter) climb(parameters []float64, iterations int) float64 {
-	squares, damping := f.run(&f.residuals, parameters), FirstDamping
+	squares, damping := f.run(&f.residuals, parameters), firstDamping
 	for ; iterations > 0 && !math.IsInf(squares, 1); iterations-- {
 		f.linearize(parameters)
 		better := math.Inf(1)
@@ -124,7 +123,7 @@ func (f *Fitter) climb(parameters []float64, iterations int) float64 {
 		copy(parameters, f.trial)
 		f.residuals, f.tried = f.tried, f.residuals
 		gained := float64(len(f.values)) / 2 * math.Log(squares/better) // of log-likelihood
-		if squares = better; gained < Tolerance {
+		if squares = better; gained < tolerance {
 			break
 		}
 	}

@@ -13,25 +13,26 @@ import (
 
 // MaxRows is how many rows are remembered. The regression is rebuilt, with new
 // scales and without its oldest rows, when it has doubled or grown by a stride.
-var (
+const (
 	MaxRows = 1024
-	Stride  = 256
+	stride  = 256
 )
 
 // maxDeviation keeps a burst on one port from hiding all the others.
 const maxDeviation = 5
 
-// Views is how many forecasts a port gets: one by how the network looks now,
-// and one by how it came there.
+// Views is how many forecasts a port gets: one by how the network came to be
+// as it is, and one by how it looks now.
 const Views = 2
 
+// A kernel is 1 + exp(-sharpness·d), where d is the mean square distance of two pasts.
 type kernel struct {
-	Memory    float64 // the weight of a row, relative to the one after it
-	Sharpness float64
-	Ridge     float64
+	memory    float64 // the weight of a row, relative to the one after it
+	sharpness float64
+	ridge     float64
 }
 
-var Kernels = [Views]kernel{{Memory: 0.8, Sharpness: 0.25, Ridge: 0.03}, {Memory: 0.3, Sharpness: 0.25, Ridge: 0.1}}
+var kernels = [Views]kernel{{memory: 0.85, sharpness: 0.25, ridge: 0.03}, {memory: 0.3, sharpness: 0.5, ridge: 0.1}}
 
 // Regression is a function of its Rows and Built alone, which are all its state.
 type Regression struct {
@@ -74,8 +75,8 @@ func (r *Regression) Observe(row []float64) [][Views]float64 {
 			row[i] = r.Rows[len(r.Rows)-1][i]
 		}
 	}
-	if r.Rows = append(r.Rows, row); len(r.Rows) >= r.Built+min(r.Built, Stride) {
-		r.Rows = slices.Delete(r.Rows, 0, max(0, len(r.Rows)-(MaxRows-Stride)))
+	if r.Rows = append(r.Rows, row); len(r.Rows) >= r.Built+min(r.Built, stride) {
+		r.Rows = slices.Delete(r.Rows, 0, max(0, len(r.Rows)-(MaxRows-stride)))
 		r.Built = len(r.Rows)
 		r.rebuild()
 	} else {
@@ -109,7 +110,7 @@ func (r *Regression) rebuild() {
 		}
 	}
 	r.points, r.lengths = nil, nil
-	for v, kernel := range Kernels {
+	for v, kernel := range kernels {
 		r.views[v] = view{kernel: kernel, distances: []float64{0}, solved: make([][]float64, len(r.targets))}
 	}
 	for _, row := range r.Rows {
@@ -157,12 +158,12 @@ func (v *view) extend(apart []float64) {
 	// Two pasts are as far apart as their last rows, and the pasts before those.
 	v.distances = append(v.distances, 0)
 	for i := range slices.Backward(v.distances) {
-		v.distances[i] = (1-v.Memory)*apart[i] + v.Memory*v.distances[max(0, i-1)]
+		v.distances[i] = (1-v.memory)*apart[i] + v.memory*v.distances[max(0, i-1)]
 	}
 	row := make([]float64, n+1)
 	for i, earlier := range v.factor {
-		row[i] = (1 + math.Exp(-v.Sharpness*v.distances[i+1]) - floats.Dot(row[:i], earlier[:i])) / earlier[i]
+		row[i] = (1 + math.Exp(-v.sharpness*v.distances[i+1]) - floats.Dot(row[:i], earlier[:i])) / earlier[i]
 	}
-	row[n] = math.Sqrt(2 + v.Ridge - floats.Dot(row, row))
+	row[n] = math.Sqrt(2 + v.ridge - floats.Dot(row, row))
 	v.factor = append(v.factor, row)
 }
