@@ -75,6 +75,36 @@ func TestSaveSparesTheUsersFiles(t *testing.T) {
 	}
 }
 
+func TestSaveChecksTheDirectoryThatItReplaces(t *testing.T) {
+	b, captures := build(t, modeltest.Paper(2), compiler.Options{}, bundle.Frame{}), saved(t)
+	capture := filepath.Join(captures, "monday.pcap")
+	if err := os.WriteFile(capture, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	for _, here := range []string{captures, t.TempDir()} {
+		t.Chdir(here)
+		for _, dir := range []string{"", ".", "missing/..", captures + "/missing/.."} {
+			wantError(t, b.Save(dir), "will not replace")
+		}
+	}
+	if _, err := os.Stat(capture); err != nil {
+		t.Error(err)
+	}
+}
+
+func TestSaveFollowsALink(t *testing.T) {
+	dir, link := saved(t), filepath.Join(t.TempDir(), "current")
+	if err := os.Symlink(dir, link); err != nil {
+		t.Fatal(err)
+	}
+	if err := build(t, modeltest.Paper(2), compiler.Options{}, bundle.Frame{Slots: 8}).Save(link); err != nil {
+		t.Fatal(err)
+	}
+	if b, err := bundle.Open(dir); err != nil || b.Frame.Slots != 8 {
+		t.Errorf("the link's directory does not hold the new bundle (%v)", err)
+	}
+}
+
 func TestOpenNamesTheFault(t *testing.T) {
 	for _, test := range []struct{ file, old, replacement, want string }{
 		{"extra.txt", "the", "a", "extra.txt changed"},

@@ -25,10 +25,13 @@ func (b *Bundle) Save(dir string) error {
 }
 
 func saveFiles(dir string, files map[string][]byte) (err error) {
-	if err := checkReplaceable(dir); err != nil {
+	// Check the very path that is replaced: "" and "missing/.." do not exist
+	// as they stand, yet lead to a directory that does.
+	if dir, err = filepath.Abs(atomicfile.Follow(dir)); err != nil {
 		return err
 	}
-	if dir, err = filepath.Abs(dir); err != nil {
+	dir = atomicfile.Follow(dir)
+	if err := checkReplaceable(dir); err != nil {
 		return err
 	}
 	staging := filepath.Join(filepath.Dir(dir), "."+filepath.Base(dir)+"-"+rand.Text())
@@ -57,6 +60,9 @@ func (b *Bundle) encode() (map[string][]byte, error) {
 }
 
 func checkReplaceable(dir string) error {
+	if here, err := os.Getwd(); err == nil && atomicfile.Follow(here) == dir {
+		return fmt.Errorf("will not replace %s, the working directory; name a directory for the bundle", dir)
+	}
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) || err == nil && len(entries) == 0 {
 		return nil

@@ -25,6 +25,10 @@ func Stream(path string, fill func(io.Writer) error) error {
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fmt.Errorf("cannot write %s: it is not a regular file", path)
 	}
+	if _, name := filepath.Split(path); name == "" {
+		return fmt.Errorf("cannot write %q: it names no file", path)
+	}
+	path = Follow(path)
 	dir := filepath.Dir(path)
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
@@ -42,4 +46,13 @@ func Stream(path string, fill func(io.Writer) error) error {
 		return err
 	}
 	return pending.CloseAtomicallyReplace()
+}
+
+// Follow returns what path leads to, if that exists. A rename onto a link
+// would replace the link, and leave the old contents where it pointed.
+func Follow(path string) string {
+	if target, err := filepath.EvalSymlinks(path); err == nil {
+		return target
+	}
+	return path
 }
