@@ -43,7 +43,7 @@ on this host, and gives the verdicts that the device would.`,
 			}
 			write := func(w io.Writer) error {
 				rows := newFlowWriter(w, c.json)
-				return rows.finish(classifyCorpus(cmd.Context(), c, b, corpus, maxFlows, rows.write))
+				return rows.finish(classifyCorpus(readingContext(cmd.Context(), args), c, b, corpus, maxFlows, rows.write))
 			}
 			if output == "" || output == "-" {
 				return write(c.out)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"slices"
 
@@ -32,13 +33,13 @@ func (l labelsFlag) find(c *console, paths ...string) (*traffic.Corpus, error) {
 }
 
 // dataset reads labelled captures for the declared window, or the declared columns of a table.
-func (l labelsFlag) dataset(c *console, path string, d *model.Declaration) (*traffic.Dataset, error) {
+func (l labelsFlag) dataset(ctx context.Context, c *console, path string, d *model.Declaration) (*traffic.Dataset, error) {
 	if l == "" && featurecsv.IsTable(path) {
-		return featurecsv.Read(path, d)
+		return interruptible(ctx, func() (*traffic.Dataset, error) { return featurecsv.Read(path, d) })
 	}
 	corpus, err := l.find(c, path)
 	if err != nil {
 		return nil, err
 	}
-	return corpus.Dataset(accuracy.Steps(d.Window))
+	return interruptible(ctx, func() (*traffic.Dataset, error) { return corpus.Dataset(accuracy.Steps(d.Window)) })
 }

@@ -40,7 +40,7 @@ would change. It says too whether NEW fits the program of OLD.`,
 			} else if errAfter != nil {
 				return errAfter
 			}
-			return diffCaptures(cmd.Context(), c, before, after, args[2:], list, maxChanged)
+			return diffCaptures(readingContext(cmd.Context(), args), c, before, after, args[2:], list, maxChanged)
 		},
 	}
 	flags := cmd.Flags()

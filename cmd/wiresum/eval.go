@@ -23,16 +23,16 @@ on whole flows, on flows joined late, and on one direction. The verdict
 "unknown" counts as wrong. For a folder that is no class of the model, count
 the flows that are wrongly accepted as one.`,
 		Args: arguments(2, 2),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			m, err := model.Load(args[0])
 			if err != nil {
 				return err
 			}
-			data, err := labels.dataset(c, args[1], m.Declaration())
+			data, err := labels.dataset(cmd.Context(), c, args[1], m.Declaration())
 			if err != nil {
 				return err
 			}
-			scores, err := accuracy.Evaluate(m, data)
+			scores, err := interruptible(cmd.Context(), func() (*accuracy.Report, error) { return accuracy.Evaluate(m, data) })
 			if err != nil {
 				return err
 			}

@@ -49,7 +49,7 @@ DATA may also be captures without labels.`,
 			}
 			r := featuresReport{Path: f.output, Declaration: featurecsv.DeclarationPath(f.output)}
 			if err := atomicfile.Stream(f.output, func(w io.Writer) (err error) {
-				if r.Summary, err = featurecsv.Write(cmd.Context(), w, corpus, d, f.table); err != nil {
+				if r.Summary, err = featurecsv.Write(readingContext(cmd.Context(), args), w, corpus, d, f.table); err != nil {
 					return err
 				}
 				if r.Flows == 0 {

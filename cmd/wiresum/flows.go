@@ -20,17 +20,20 @@ func flowsCommand(c *console) *cobra.Command {
 A CAPTURE is pcap or pcapng, gzipped or not, a directory of them, or "-" for
 standard input.`,
 		Args: arguments(1, math.MaxInt),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(cmd *cobra.Command, args []string) error {
 			corpus, err := traffic.Find(c.warn, args...)
 			if err != nil {
 				return err
 			}
-			var total traffic.Summary
-			if err := corpus.Each(func(_ traffic.Capture, r *traffic.Reader) error {
-				_, summary, err := r.ReadFlows(0)
-				total.Add(summary)
-				return err
-			}); err != nil {
+			total, err := interruptible(readingContext(cmd.Context(), args), func() (total traffic.Summary, _ error) {
+				err := corpus.Each(func(_ traffic.Capture, r *traffic.Reader) error {
+					_, summary, err := r.ReadFlows(0)
+					total.Add(summary)
+					return err
+				})
+				return total, err
+			})
+			if err != nil {
 				return err
 			}
 			return report(c, total, func(w io.Writer) {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -39,7 +40,7 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 	if err == nil {
 		return 0
 	}
-	fmt.Fprintln(stderr, "wiresum:", err)
+	fmt.Fprintln(stderr, "wiresum:", strings.ReplaceAll(err.Error(), context.Canceled.Error(), "interrupted"))
 	if _, ok := errors.AsType[failedCheck](err); ok {
 		return exitFailedCheck
 	}
@@ -56,8 +57,9 @@ and keeps it current on live devices. Start with "wiresum demo".
 
 DATA is a directory with one folder of captures per class. Exit codes: 0 for
 success, 1 for a failed check, 2 for a usage or input error.`,
-		SilenceErrors: true,
-		SilenceUsage:  true,
+		SilenceErrors:     true,
+		SilenceUsage:      true,
+		PersistentPreRunE: checkOutputs,
 	}
 	root.PersistentFlags().BoolVar(&c.json, "json", false, "report as JSON")
 	root.SetFlagErrorFunc(func(cmd *cobra.Command, err error) error {
@@ -94,8 +96,11 @@ success, 1 for a failed check, 2 for a usage or input error.`,
 // arguments accepts from least to most arguments, and otherwise shows the usage line.
 func arguments(least, most int) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		if len(args) < least || len(args) > most {
+		switch {
+		case len(args) < least:
 			return fmt.Errorf("usage: %s", cmd.UseLine())
+		case len(args) > most:
+			return fmt.Errorf("%q is an argument too many\nusage: %s", args[most], cmd.UseLine())
 		}
 		return nil
 	}

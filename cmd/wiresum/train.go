@@ -52,7 +52,7 @@ and the verdict "unknown" counts as wrong. DATA may also be mixed captures with
 			if err != nil {
 				return err
 			}
-			data, err := labels.dataset(c, args[0], inputs)
+			data, err := labels.dataset(cmd.Context(), c, args[0], inputs)
 			if err != nil {
 				return err
 			}

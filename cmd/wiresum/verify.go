@@ -106,14 +106,14 @@ func (f *verifyFlags) verify(cmd *cobra.Command, c *console, dir string, data []
 		f.options.Device, f.options.Exact = client, f.program.own() || f.program.frontend != ""
 	}
 	f.options.Progress = c.progress("verifying")
-	return conformance.Verify(cmd.Context(), b, corpus, f.options)
+	return conformance.Verify(readingContext(cmd.Context(), data), b, corpus, f.options)
 }
 
 func (f *verifyFlags) verifyTable(cmd *cobra.Command, c *console, b *bundle.Bundle, path string) (*conformance.Report, error) {
 	if f.address != "" || f.program.own() || f.program.frontend != "" {
 		return nil, fmt.Errorf("%s has no packets to run on a device or a program; give captures", path)
 	}
-	table, err := f.labels.dataset(c, path, b.Model.Declaration())
+	table, err := f.labels.dataset(cmd.Context(), c, path, b.Model.Declaration())
 	if err != nil {
 		return nil, err
 	}

@@ -1,0 +1,51 @@
+package main
+
+import (
+	"fmt"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"github.com/wiresum/wiresum/traffic"
+)
+
+// checkOutputs refuses, before any work is done, the slips that would lose a
+// file: an unset variable, the name of an input, or "-o *.pcap".
+func checkOutputs(cmd *cobra.Command, args []string) error {
+	inputs := append([]string{}, args...)
+	if labels := cmd.Flags().Lookup("labels"); labels != nil {
+		inputs = append(inputs, labels.Value.String())
+	}
+	for _, name := range []string{"output", "junit", "html"} {
+		if !cmd.Flags().Changed(name) {
+			continue
+		}
+		if err := checkOutput(cmd, cmd.Flag(name).Value.String(), inputs); err != nil {
+			return fmt.Errorf("--%s: %w", name, err)
+		}
+	}
+	return nil
+}
+
+func checkOutput(cmd *cobra.Command, path string, inputs []string) error {
+	switch {
+	case path == "-" && cmd.Name() == "classify":
+		return nil
+	case path == "-" || path == "":
+		return fmt.Errorf("%s needs a path to write to, and %q is none", cmd.Name(), path)
+	}
+	old, err := os.Stat(path)
+	if err != nil || !old.Mode().IsRegular() {
+		return nil //nolint:nilerr // there is no file to lose
+	}
+	for _, input := range inputs {
+		if info, err := os.Stat(input); err == nil && os.SameFile(info, old) {
+			return fmt.Errorf("will not replace %s, which is an input", path)
+		}
+	}
+	if capture, err := traffic.Open(path); err == nil {
+		capture.Close()
+		return fmt.Errorf("will not replace %s, which is a capture", path)
+	}
+	return nil
+}

@@ -1,0 +1,27 @@
+package main
+
+import (
+	"strings"
+	"testing"
+)
+
+func TestOutputsSpareInputsAndCaptures(t *testing.T) {
+	enterWorkspace(t)
+	wantExit(t, 0, "compile small.json --target native -o bundle")
+	saveFile(t, "labels.csv", "source,source_port,destination,destination_port,protocol,class\n")
+	for line, want := range map[string]string{
+		"export small.json -o ./small.json":               "which is an input",
+		"features data --labels labels.csv -o labels.csv": "which is an input",
+		"classify bundle -o data/class0/a.pcap data":      "which is a capture",
+		"verify bundle --html data/class0/a.pcap data":    "which is a capture",
+		"features data -o -":                              "needs a path",
+		"compile small.json --target native --output=":    "needs a path",
+	} {
+		wantOutput(t, 2, line, want)
+	}
+	wantExit(t, 0, "compile bundle/model.json --target native -o bundle")
+	wantExit(t, 0, "classify bundle data -o labels.csv")
+	if rows := wantExit(t, 0, "classify bundle data -o -"); rows != textOf(t, "labels.csv") || !strings.HasPrefix(rows, "file,") {
+		t.Errorf("standard output and the file differ:\n%s", rows)
+	}
+}
