@@ -116,7 +116,7 @@ func (f *Fitter) climb(parameters []float64, iterations int) float64 {
 				return squares
 			}
 			if f.propose(parameters, damping*squares) {
-				better = f.run(&f.tried, f.trial)
+				better = f.runStationary(f.trial)
 			}
 		}
 		damping /= 8 * 4
@@ -126,6 +126,21 @@ func (f *Fitter) climb(parameters []float64, iterations int) float64 {
 		if squares = better; gained < tolerance {
 			break
 		}
+	}
+	return squares
+}
+
+// runStationary first draws in the roots of a trial that has crossed the unit
+// circle. Periodic traffic has its best fit there, and the climb must go along it.
+func (f *Fitter) runStationary(trial []float64) float64 {
+	squares := f.run(&f.tried, trial)
+	for pull := 1e-5; math.IsInf(squares, 1) && pull < 0.01; pull *= 4 {
+		factor := 1.0
+		for i := range f.p {
+			factor *= 1 - pull
+			trial[i] *= factor
+		}
+		squares = f.run(&f.tried, trial)
 	}
 	return squares
 }
