@@ -2,11 +2,11 @@ package conformance
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/conformance/accuracy"
+	"github.com/wiresum/wiresum/internal/label"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -74,23 +74,23 @@ func (s *flowStudy) observe(p *traffic.Packet, fixed, target ref.Result) {
 
 func (s *flowStudy) endCapture(capture traffic.Capture) {
 	for _, flow := range s.open {
-		class := capture.ClassOf(flow.key)
-		label := slices.Index(s.model.Classes, class)
-		if s.count(label, flow.target.Verdict); flow.displaced {
+		name := capture.ClassOf(flow.key)
+		class := label.Class(s.model.Classes, name)
+		if s.count(class, flow.target.Verdict); flow.displaced {
 			s.displaced++
 			continue
 		}
-		s.course.add(label, flow.verdicts)
-		which := Disagreement{Capture: capture.Name, Flow: flow.key.String(), Label: class}
+		s.course.add(class, flow.verdicts)
+		which := Disagreement{Capture: capture.Name, Flow: flow.key.String(), Label: name}
 		s.compare(which, flow.float.Trace(), flow.fixed.Accumulators, flow.target.Verdict)
 	}
 	s.splitter, s.open = traffic.Splitter{}, nil
 }
 
 // count takes a flow's class, or -1, and its last verdict.
-func (s *flowStudy) count(label int, verdict model.Verdict) {
-	if s.flows++; label >= 0 && verdict.Class() < len(s.model.Classes) {
-		s.labelled.Add(label, verdict)
+func (s *flowStudy) count(class int, verdict model.Verdict) {
+	if s.flows++; class >= 0 && verdict.Class() < len(s.model.Classes) {
+		s.labelled.Add(class, verdict)
 	}
 }
 

@@ -128,7 +128,7 @@ func (r *Report) judge(options Options) {
 		if r.Accuracy != nil {
 			score = *r.Accuracy
 		}
-		check("accuracy", score.MacroF1 >= options.MinMacroF1, "macro-F1 is %.4f, and must be at least %g", score.MacroF1, options.MinMacroF1)
+		check("accuracy", score.MacroF1 >= options.MinMacroF1, "macro-F1 is %.4f on %d of %d flows, and must be at least %g", score.MacroF1, score.Flows, r.Flows, options.MinMacroF1)
 	}
 	r.Passed = r.Err() == nil
 }

@@ -4,11 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/internal/label"
 	"github.com/wiresum/wiresum/traffic"
 )
 
@@ -24,6 +24,9 @@ func VerifyTable(ctx context.Context, b *bundle.Bundle, table *traffic.Dataset, 
 	case len(table.Columns) != b.Model.Inputs():
 		return nil, fmt.Errorf("the table has %d columns, and the model %d inputs", len(table.Columns), b.Model.Inputs())
 	}
+	if err := options.checkGates(); err != nil {
+		return nil, err
+	}
 	compiled, err := compiler.Compile(b.Model, b.Options)
 	if err != nil {
 		return nil, err
@@ -38,7 +41,7 @@ func VerifyTable(ctx context.Context, b *bundle.Bundle, table *traffic.Dataset, 
 		if len(table.Captures) > 0 {
 			which.Capture = table.Captures[row.Capture]
 		}
-		flows.count(slices.Index(b.Model.Classes, which.Label), verdict)
+		flows.count(label.Class(b.Model.Classes, which.Label), verdict)
 		flows.compare(which, b.Model.Apply(row.Inputs()), accumulators, verdict)
 	}
 	r := &Report{

@@ -11,6 +11,7 @@ import (
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/internal/label"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -36,19 +37,31 @@ type Options struct {
 	Progress func(done, total int)
 }
 
+func (o Options) checkGates() error {
+	for _, gate := range []float64{o.MinAgreement, o.MinMacroF1} {
+		if !(gate >= 0 && gate <= 1) {
+			return fmt.Errorf("a gate lies between 0 and 1, such as 0.99, and %g does not", gate)
+		}
+	}
+	return nil
+}
+
 // batchSize is how many records go to an engine at once.
 const batchSize = 2048
 
 // Verify runs a bundle on the captures. An error means that it could not;
 // whether the bundle passed is in the report.
 func Verify(ctx context.Context, b *bundle.Bundle, corpus *traffic.Corpus, options Options) (*Report, error) {
+	if err := options.checkGates(); err != nil {
+		return nil, err
+	}
 	// The reference comes from the float model and not from the bundle's
 	// entries, so that a fault in those cannot hide.
 	compiled, err := compiler.Compile(b.Model, b.Options)
 	if err != nil {
 		return nil, err
 	}
-	if options.MinMacroF1 > 0 && !slices.ContainsFunc(corpus.Classes, func(class string) bool { return slices.Contains(b.Model.Classes, class) }) {
+	if options.MinMacroF1 > 0 && !slices.ContainsFunc(corpus.Classes, func(name string) bool { return label.Class(b.Model.Classes, name) >= 0 }) {
 		return nil, errors.New("a gate on accuracy needs labels: a directory with a folder for each of the model's classes")
 	}
 	target, err := startEngine(ctx, b, options)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -37,6 +36,11 @@ and the verdict "unknown" counts as wrong. DATA may also be mixed captures with
 --labels, or a labelled CSV of features.`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			for _, name := range []string{"hidden", "window", "steps", "trees", "leaves", "depth"} {
+				if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "0" { // which the trainers take for the default
+					return fmt.Errorf("--%s must be at least 1", name)
+				}
+			}
 			if cmd.Flags().Changed("threshold") {
 				network.Threshold = &threshold
 			}
@@ -45,7 +49,7 @@ and the verdict "unknown" counts as wrong. DATA may also be mixed captures with
 				return err
 			}
 			if cmd.Flags().Changed("window") {
-				inputs.Window = cmp.Or(network.Window, model.DefaultWindow)
+				inputs.Window = network.Window
 			}
 			network.Window, trees.Statistics = inputs.Window, inputs.Inputs()
 			trainer, err := chooseTrainer(cmd, model.Kind(kind), network, trees)

@@ -121,6 +121,7 @@ func TestTrainRefusesBadInput(t *testing.T) {
 		`no preset "best"`:      {data, "--preset", "best"},
 		"65 hidden units":       {data, "--hidden", "65"},
 		"window is 5000":        {data, "--window", "5000"},
+		"--window must be":      {data, "--window", "0"},
 		"threshold is -1":       {data, "--threshold", "-1"},
 		"1 folds":               {data, "--folds", "1"},
 		`"a" is the only class`: {trainData(t, trainClass{"a", 20, 1, 2})},
@@ -131,4 +132,31 @@ func TestTrainRefusesBadInput(t *testing.T) {
 	}
 	_, log := trainRun(t, exitBadInput, "eval", path, data)
 	trainExpect(t, log, path) // no failed run wrote it
+}
+
+func TestLabelsMatchClassesInAnyLetterCase(t *testing.T) {
+	enterWorkspace(t)
+	wantExit(t, 0, "compile small.json --target native -o bundle")
+	scores := func() string {
+		var verified struct{ Accuracy, Confusion json.RawMessage }
+		if err := json.Unmarshal([]byte(wantExit(t, 0, "verify bundle data --json")), &verified); err != nil {
+			t.Fatal(err)
+		}
+		return wantExit(t, 0, "eval small.json data") + string(verified.Accuracy) + string(verified.Confusion)
+	}
+	capture := textOf(t, "data/class0/a.pcap")
+	saveFile(t, "data/class1/a.pcap", capture)
+	want := scores()
+	if err := os.Rename("data/class1", "data/CLASS1"); err != nil {
+		t.Fatal(err)
+	}
+	if got := scores(); got != want {
+		t.Errorf("got\n%s\nwant\n%s", got, want)
+	}
+
+	saveFile(t, "data/misspelt/a.pcap", capture)
+	wantOutput(t, 0, "verify bundle data", "no class of the model")
+	wantOutput(t, 2, "verify bundle data --min-macro-f1 95", "between 0 and 1")
+	saveFile(t, "table.csv", "udp,class\n0,dns\n0,dns\n1,DNS\n1,DNS\n")
+	wantOutput(t, 0, "train table.csv --kind forest --trees 1 -o m.json", "differ only in letter case")
 }

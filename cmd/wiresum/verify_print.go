@@ -23,6 +23,9 @@ func printVerification(w io.Writer, r *conformance.Report) {
 	fmt.Fprintf(w, "flows changed by\trounding %d, the activation %d, the decision rule %d\n", r.Causes.Rounding, r.Causes.Activation, r.Causes.Rule)
 	if r.Accuracy != nil {
 		fmt.Fprintf(w, "macro-F1\t%.4f on these labels, which the model may have been trained on\n", r.Accuracy.MacroF1)
+		if unscored := r.Flows - r.Accuracy.Flows; unscored > 0 {
+			fmt.Fprintf(w, "not in that score\t%d flows, whose label is missing or no class of the model\n", unscored)
+		}
 	}
 	if len(r.Errors) > 0 {
 		printBounds(w, r.Bounds)

@@ -10,6 +10,7 @@ import (
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ref"
+	"github.com/wiresum/wiresum/internal/label"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -77,7 +78,7 @@ func Evaluate(m *model.Model, data *traffic.Dataset) (*Report, error) {
 	flows := make([]int, len(m.Classes))
 	for dataClass, name := range data.Classes {
 		samples := samplesOf(data, dataClass)
-		class := slices.Index(m.Classes, name)
+		class := label.Class(m.Classes, name)
 		if class < 0 {
 			foreign = append(foreign, j.foreign(name, samples))
 			continue
@@ -85,7 +86,7 @@ func Evaluate(m *model.Model, data *traffic.Dataset) (*Report, error) {
 		for _, sample := range samples {
 			outcomes = append(outcomes, j.outcome(class, &sample))
 		}
-		flows[class] = len(samples)
+		flows[class] += len(samples)
 	}
 	if len(outcomes) == 0 {
 		return nil, fmt.Errorf("the data (%s) has none of the model's classes (%s)", strings.Join(data.Classes, ", "), strings.Join(m.Classes, ", "))

@@ -11,6 +11,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
+	"github.com/wiresum/wiresum/internal/label"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -55,7 +56,7 @@ func Train(ctx context.Context, data *traffic.Dataset, train Trainer, options Op
 		return nil, err
 	}
 	study, p := &Study{}, &plan{data: data, Options: options}
-	p.warnOfThinClasses()
+	p.warnOfClasses()
 	p.jobs = []job{{
 		data: func() *traffic.Dataset { return data },
 		use:  func(m *model.Model, _ *traffic.Dataset) error { study.Model = m; return nil },
@@ -94,9 +95,14 @@ type job struct {
 	use  func(m *model.Model, trainedOn *traffic.Dataset) error
 }
 
-func (p *plan) warnOfThinClasses() {
+func (p *plan) warnOfClasses() {
 	if p.Warn == nil {
 		return
+	}
+	for class, name := range p.data.Classes {
+		if twin := label.Class(p.data.Classes[:class], name); twin >= 0 {
+			p.Warn(fmt.Sprintf("%q and %q differ only in letter case, and are trained as two classes", p.data.Classes[twin], name))
+		}
 	}
 	for class, captures := range groupsByClass(p.data, byCapture) {
 		switch name := p.data.Classes[class]; {

@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
+	"github.com/wiresum/wiresum/internal/label"
 	"github.com/wiresum/wiresum/traffic"
 )
 
@@ -59,7 +60,7 @@ func NewSampler(data *traffic.Dataset, window int, random *rand.Rand) *Sampler {
 		sample := &data.Samples[i]
 		s.byClass[sample.Class] = append(s.byClass[sample.Class], &sample.Flow)
 	}
-	s.catchAll = slices.Index(data.Classes, catchAllName)
+	s.catchAll = label.Class(data.Classes, catchAllName)
 	total := 0.0
 	for _, flows := range s.byClass {
 		total += math.Sqrt(float64(len(flows)))
