@@ -54,6 +54,9 @@ func reportOutcomes(c *console, outcomes []rollout.Outcome, failure error) error
 
 func describeOutcome(o rollout.Outcome) string {
 	live := fmt.Sprintf("version %d is live", o.Version)
+	if o.SettingsChanged > 0 {
+		live += fmt.Sprintf("; the config changed %d of its settings", o.SettingsChanged)
+	}
 	switch {
 	case o.Fate == rollout.Uncertain:
 		return "its state could not be read"

@@ -197,15 +197,17 @@ func (m *member) configure(ctx context.Context, config device.Config) {
 		if err != nil {
 			return nil, err
 		}
-		return &Result{}, configure(ctx, session, state, config)
+		m.SettingsChanged, err = configure(ctx, session, state, config)
+		return &Result{}, err
 	}); m.Err != nil {
 		m.Fate = Failed
 	}
 }
 
-func configure(ctx context.Context, w device.Writer, state *device.State, config device.Config) error {
+func configure(ctx context.Context, w device.Writer, state *device.State, config device.Config) (changed int, _ error) {
+	changes := configChanges(state, &config)
 	if err := w.Configure(ctx, state, config); err != nil {
-		return fmt.Errorf("version %d is live, but the config was not applied in full: %w", state.Live.Version, err)
+		return 0, fmt.Errorf("version %d is live, but the config was not applied in full: %w", state.Live.Version, err)
 	}
-	return nil
+	return len(changes), nil
 }

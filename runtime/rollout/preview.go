@@ -43,6 +43,7 @@ func Emit(ctx context.Context, d device.Device, w device.Writer, b *bundle.Bundl
 		return nil, err
 	}
 	preview := &Preview{Result: resultAt(d, state.Live), Config: configChanges(state, options.Config)}
+	preview.SettingsChanged = len(preview.Config)
 	if p.needed(state, options) {
 		held, err := d.ReadBank(ctx, b.Program, p.target.Bank)
 		if err != nil {

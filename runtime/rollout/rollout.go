@@ -36,6 +36,8 @@ type Result struct {
 	Bank      uint8  `json:"bank"`
 	Installed bool   `json:"installed"` // a program was loaded
 	Written   int    `json:"entries_written"`
+	// SettingsChanged counts the settings in which Options.Config differed from the device.
+	SettingsChanged int `json:"settings_changed"`
 }
 
 // Deploy loads the bundle's program, unless the device runs it already, and
@@ -110,7 +112,7 @@ func update(ctx context.Context, d device.Device, session device.Session, b *bun
 	}
 	result.Version, result.Bank = state.Live.Version, uint8(state.Live.Bank)
 	if options.Config != nil {
-		err = configure(ctx, session, state, *options.Config)
+		result.SettingsChanged, err = configure(ctx, session, state, *options.Config)
 	}
 	return result, err
 }
