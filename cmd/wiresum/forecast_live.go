@@ -50,6 +50,11 @@ func (f *forecastFlags) runStream(ctx context.Context, c *console, input io.Read
 	if errors.Is(err, io.EOF) || errors.Is(err, context.Canceled) {
 		err = nil
 	}
+	for _, note := range stream.Notes() {
+		if note.Line > 0 && note.Count > 1 {
+			c.warn("in all, " + note.String())
+		}
+	}
 	_, errSave := f.save(forecaster)
 	return errors.Join(err, errSave)
 }

@@ -18,6 +18,7 @@ const (
 // Cursor is where a series stands, so that another file or poll can continue it.
 // The zero Cursor is at the start. Its fields are exported only to be stored.
 type Cursor struct {
+	Source   string   `json:"source,omitempty"` // what is polled, if anything
 	Surveyed bool     `json:"surveyed"`
 	Interval float64  `json:"interval"` // between two steps, in the unit of Time, or 0 if unknown
 	Kind     timeKind `json:"kind"`
@@ -54,7 +55,7 @@ func (c *Cursor) survey(readings []reading, findCounters bool) {
 // what there is to note of them. Readings are meant to be an interval apart.
 func (c *Cursor) Count(at time.Time, interval time.Duration, ports []string, counts []uint64) ([]Step, []Note, error) {
 	if len(c.Ports) == 0 {
-		*c = Cursor{Surveyed: true, Interval: interval.Seconds(), Ports: slices.Repeat([]track{{Counter: true}}, len(ports))}
+		c.Surveyed, c.Interval, c.Ports = true, interval.Seconds(), slices.Repeat([]track{{Counter: true}}, len(ports))
 	}
 	switch {
 	case len(counts) != len(c.Ports) || len(ports) != len(c.Ports):

@@ -2,6 +2,7 @@
 package outlook
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -59,6 +60,10 @@ type Loop struct {
 func (l *Loop) Run(ctx context.Context, each func(*Poll) error) error {
 	if l.Interval < time.Millisecond {
 		return errors.New("the interval must be at least 1ms")
+	}
+	cursor, source := l.Forecaster.Cursor, l.unit()+" of "+l.Counter.Name
+	if cursor.Source = cmp.Or(cursor.Source, source); cursor.Source != source {
+		return fmt.Errorf("the saved state is of %.200s, not of %s", cursor.Source, source)
 	}
 	ports, err := Ports(l.Counter)
 	if err == nil {
