@@ -74,7 +74,7 @@ for as long as the command runs.`,
 	flags.BoolVar(&f.loop.Passive, "passive", false, "classify and record, but set no limits")
 	flags.StringVar(&f.record, "record", "", "write the telemetry and the decisions to this CSV `FILE`")
 	flags.StringVar(&f.learn, "learn", "", "go on learning, which tries poor windows too, and write the policy to this `FILE` at the end")
-	flags.StringVar((*string)(&f.reward), "reward", string(congestion.Share), "for --learn: share or paper")
+	flags.StringVar((*string)(&f.reward), "reward", string(congestion.Share), "for --learn: share, short or paper")
 	cmd.MarkFlagsMutuallyExclusive("passive", "learn")
 	require(cmd, "port")
 	return cmd

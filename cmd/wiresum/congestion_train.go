@@ -27,11 +27,12 @@ func congestionTrainCommand(c *console) *cobra.Command {
 		Use:   "train [SCENARIO...] -o POLICY",
 		Short: "Learn a window policy in the built-in simulator",
 		Long: `Learn a policy by actor-critic, and the forest that names a port's load. Without
-scenarios, each episode draws a network of 20 to 200 Mbit/s and 2 to 16 senders.
+scenarios, each episode draws a network of 20 to 500 Mbit/s, round trips of up
+to 10 ms and 2 to 16 senders.
 
 The default windows are the thesis's, for links of 1 Gbit/s. The embedded policy
 has those of the example.`,
-		Example: "  wiresum congestion train --windows 4K,8K,16K,32K,128K -o policy.json",
+		Example: "  wiresum congestion train --windows 4K,8K,16K,32K,64K,256K -o policy.json",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for _, text := range windows {
 				window, err := policy.ParseWindow(text)
@@ -58,7 +59,7 @@ has those of the example.`,
 	flags := cmd.Flags()
 	flags.StringVarP(&output, "output", "o", "", "write the policy to this `file`")
 	flags.StringSliceVar(&windows, "windows", []string{"4K", "128K", "1M", "8M", "32M"}, "the `SIZES` to choose from, rising")
-	flags.StringVar((*string)(&o.Reward), "reward", string(congestion.Share), "share, or paper for the thesis's Algorithm 1")
+	flags.StringVar((*string)(&o.Reward), "reward", string(congestion.Share), "share, short for the least mean time, or paper for the thesis's Algorithm 1")
 	flags.IntVar(&o.Episodes, "episodes", 600, "simulated runs to learn from")
 	flags.Uint64Var(&o.Seed, "seed", 1, "the random seed")
 	flags.StringVar(&sizes, "sizes", "", sizesUsage)
@@ -86,11 +87,12 @@ func (t trainedPolicy) print(w io.Writer) {
 	for _, edge := range policy.SentEdges() {
 		fmt.Fprint(w, "\t", policy.FormatWindow(uint32(edge)))
 	}
+	fmt.Fprint(w, "\tleading")
 	edges := policy.CrowdEdges()
 	for crowd, from := range append([]uint64{1}, edges[:]...) {
 		fmt.Fprintf(w, "\nflows, from %d", from)
-		for sent := range uint8(policy.SentBins) {
-			fmt.Fprint(w, "\t", policy.FormatWindow(t.Table[policy.State{Sent: sent, Crowd: uint8(crowd), Load: policy.High}.Row()]))
+		for stage := range uint8(policy.Stages) {
+			fmt.Fprint(w, "\t", policy.FormatWindow(t.Table[policy.State{Stage: stage, Crowd: uint8(crowd), Load: policy.High}.Row()]))
 		}
 	}
 	fmt.Fprintln(w)

@@ -57,14 +57,38 @@ func tour(table policy.Table) (steps []step) {
 		s := policy.StateAt(row)
 		for top := range uint64(2) {
 			within := func(edges []uint64, bin uint8) uint64 { return edges[uint64(bin)+top] - top }
-			before := open(0, 0, within(load, uint8(s.Load)))
-			for flow := range int(within(crowd, s.Crowd)) - 1 {
+			bytes, flows := within(load, uint8(s.Load)), int(within(crowd, s.Crowd))
+			if s.Stage == policy.Leading {
+				steps = append(steps, lead(open, scale, bytes, flows)...)
+				continue
+			}
+			before := open(0, 0, bytes)
+			for flow := range flows - 1 {
 				before = append(before, open(1+flow, 0, 0)...)
 			}
-			steps = append(steps, step{after: 2 * rwnd.Epoch, segments: before}, step{after: rwnd.Epoch, segments: open(0, scale, within(sent, s.Sent))})
+			steps = append(steps, step{after: 2 * rwnd.Epoch, segments: before}, step{after: rwnd.Epoch, segments: open(0, scale, within(sent, s.Stage))})
 		}
 	}
 	return steps
+}
+
+// lead makes flows that are only just old, lets them load the port for an epoch
+// with so many bytes, and then has the first, which is ahead, and the last go on.
+func lead(open func(flow int, scale uint8, acknowledged uint64) []rwnd.Segment, scale uint8, bytes uint64, flows int) []step {
+	aging, loading, going := step{after: 2 * rwnd.Epoch}, step{after: 2 * rwnd.Epoch}, step{after: rwnd.Epoch}
+	for flow := range flows {
+		segments := open(flow, scale, policy.YoungBytes-1)
+		segments[1].Window = 0 // so that nothing is promised
+		ack := segments[1]
+		if ack.Acknowledged++; flow == 0 {
+			ack.Acknowledged += uint32(max(bytes, uint64(flows))) - uint32(flows)
+		}
+		aging.segments, loading.segments = append(aging.segments, segments...), append(loading.segments, ack)
+		if ack.Acknowledged, ack.Window = ack.Acknowledged+1, 0xffff; flow == 0 || flow == flows-1 {
+			going.segments = append(going.segments, ack)
+		}
+	}
+	return []step{aging, loading, going}
 }
 
 // wander draws connections of every kind, under a controller that comes and goes.

@@ -43,6 +43,8 @@ var (
 	MeterEpoch     = MeterValue.Add("epoch", 8)
 	MeterBytes     = MeterValue.Add("bytes", 8)
 	MeterLastBytes = MeterValue.Add("last_bytes", 8)
+	MeterClaim     = MeterValue.Add("claim", 8)
+	MeterLastClaim = MeterValue.Add("last_claim", 8)
 	MeterExpiry    = MeterValue.Add("expiry", 8)
 	MeterFlows     = MeterValue.Add("flows", 4)
 	MeterLastFlows = MeterValue.Add("last_flows", 4)

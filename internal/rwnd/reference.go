@@ -12,20 +12,26 @@ type Meter struct {
 	epoch            int64
 	bytes, lastBytes uint64
 	flows, lastFlows uint64
+	claim, lastClaim uint64 // the highest policy.Claim
 	beat             uint32
 	expiry           time.Duration
 }
 
-// Count adds the bytes that a flow has just had acknowledged. seen is the
-// flow's last epoch, so that it counts once in each.
-func (m *Meter) Count(now time.Duration, seen *int64, bytes uint64, active bool) {
+// Count adds the news that a flow has just had acknowledged, of all that it has
+// sent. seen is the flow's last epoch, so that it counts once in each.
+func (m *Meter) Count(now time.Duration, seen *int64, sent, news uint64, active bool) {
 	if epoch := int64(now / Epoch); epoch > m.epoch {
 		if epoch > m.epoch+1 {
-			m.bytes, m.flows = 0, 0
+			m.bytes, m.flows, m.claim = 0, 0, 0
 		}
-		m.epoch, m.lastBytes, m.lastFlows, m.bytes, m.flows = epoch, m.bytes, m.flows, 0, 0
+		m.lastBytes, m.lastFlows, m.lastClaim = m.bytes, m.flows, m.claim
+		m.epoch, m.bytes, m.flows, m.claim = epoch, 0, 0, 0
 	}
-	if m.bytes += bytes; active && *seen != m.epoch {
+	if !active {
+		return
+	}
+	m.bytes, m.claim = m.bytes+news, max(m.claim, policy.Claim(sent))
+	if *seen != m.epoch {
 		*seen = m.epoch
 		m.flows++
 	}
@@ -39,7 +45,7 @@ func (m *Meter) State(port Port, sent uint64) policy.State {
 	} else if m.lastBytes >= uint64(port.Medium) {
 		load = policy.Medium
 	}
-	return policy.StateOf(sent, max(m.flows, m.lastFlows), load)
+	return policy.StateOf(sent, max(m.claim, m.lastClaim), max(m.flows, m.lastFlows), load)
 }
 
 // Reference is the firmware in integers, with room for every flow.
@@ -121,7 +127,7 @@ func (r *Reference) lower(now time.Duration, port uint32, s Segment, f *flowStat
 func (r *Reference) limit(now time.Duration, port uint32, flow Flow, f *flowState, news uint64, active bool) uint32 {
 	settings, m := r.Ports[port], cmp.Or(r.meters[port], new(Meter))
 	r.meters[port] = m
-	m.Count(now, &f.epoch, news, active)
+	m.Count(now, &f.epoch, f.bytes, news, active)
 	if m.beat != settings.Beat {
 		m.beat, m.expiry = settings.Beat, now+time.Duration(settings.Lease)*time.Microsecond
 	}

@@ -20,11 +20,11 @@ const (
 )
 
 // Features is the number of rows of weights: one for each value of each part of a state.
-const Features = SentBins + CrowdBins + Loads
+const Features = Stages + CrowdBins + Loads
 
 // Features returns the rows that a state adds up.
 func (s State) Features() [3]int {
-	return [3]int{int(s.Sent), SentBins + int(s.Crowd), SentBins + CrowdBins + int(s.Load)}
+	return [3]int{int(s.Stage), Stages + int(s.Crowd), Stages + CrowdBins + int(s.Load)}
 }
 
 // Policy scores each window as a sum of three rows, and picks the best.

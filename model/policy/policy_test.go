@@ -24,10 +24,13 @@ func TestVersion1(t *testing.T) {
 	p := open(t)
 	table := p.Table()
 	for _, c := range []struct {
-		sent, flows uint64
-		want        uint32
-	}{{1<<20 - 1, 2, 32768}, {1 << 20, 2, 4096}, {1 << 20, 1, 32768}, {0, 8, 32768}, {0, 9, 4096}} {
-		if got := table[StateOf(c.sent, c.flows, High).Row()]; got != c.want {
+		sent, rival, flows uint64
+		want               uint32
+	}{
+		{1<<20 - 1, 0, 2, 32768}, {1 << 20, 0, 2, 4096}, {1 << 20, 0, 1, 32768}, {0, 0, 8, 32768}, {0, 0, 9, 4096},
+		{1 << 20, 1 << 20, 2, 32768}, {1 << 20, 1<<20 + 1, 2, 4096},
+	} {
+		if got := table[StateOf(c.sent, Claim(c.rival), c.flows, High).Row()]; got != c.want {
 			t.Errorf("%+v: got %d", c, got)
 		}
 	}
@@ -76,10 +79,10 @@ func TestONNXRuntimeChoosesAlike(t *testing.T) {
 	}
 	output, err := exec.Command(python, "-c", `
 import sys, numpy, onnxruntime
-load, crowd, sent = numpy.indices((4, 5, 8)).reshape(3, -1)
-print(*onnxruntime.InferenceSession(sys.argv[1]).run(["window"], dict(sent=sent, crowd=crowd, load=load))[0])`, path).CombinedOutput()
+load, crowd, stage = numpy.indices((4, 5, 9)).reshape(3, -1)
+print(*onnxruntime.InferenceSession(sys.argv[1]).run(["window"], dict(stage=stage, crowd=crowd, load=load))[0])`, path).CombinedOutput()
 	windows := strings.Fields(string(output))
-	if err != nil || len(windows) != SentBins*CrowdBins*Loads {
+	if err != nil || len(windows) != Stages*CrowdBins*Loads {
 		t.Fatalf("%v: %s", err, output)
 	}
 	for row, got := range windows {

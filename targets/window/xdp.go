@@ -194,10 +194,12 @@ func (p program) count() {
 	restart := func() {
 		p.Set(rwnd.MeterBytes.In(meter), 0)
 		p.Set(rwnd.MeterFlows.In(meter), 0)
+		p.Set(rwnd.MeterClaim.In(meter), 0)
 	}
 	p.Unless(asm.R0, asm.JEq, 1, restart)
 	p.Copy(rwnd.MeterLastBytes.In(meter), rwnd.MeterBytes.In(meter), asm.R1)
 	p.Copy(rwnd.MeterLastFlows.In(meter), rwnd.MeterFlows.In(meter), asm.R1)
+	p.Copy(rwnd.MeterLastClaim.In(meter), rwnd.MeterClaim.In(meter), asm.R1)
 	restart()
 
 	p.Label("same_epoch")
@@ -211,9 +213,16 @@ func (p program) count() {
 	}
 	p.Unless(news, asm.JEq, 0, func() { p.Set(local(active), 1) })
 	p.Load(asm.R1, local(active))
+	p.Emit(asm.JEq.Imm(asm.R1, 0, "counted"))
+	p.Comment("A flow claims the lead with its bytes, and a young one denies it to all.")
+	p.Load(asm.R2, rwnd.FlowBytes.In(flow))
+	p.Unless(asm.R2, asm.JGE, policy.YoungBytes, func() { p.Constant(asm.R2, policy.Claim(0)) })
+	p.Load(asm.R1, rwnd.MeterClaim.In(meter))
+	p.keep(asm.R2, asm.JGE, asm.R1)
+	p.Store(rwnd.MeterClaim.In(meter), asm.R2)
 	p.Load(asm.R2, rwnd.MeterEpoch.In(meter))
 	p.Load(asm.R3, rwnd.FlowEpoch.In(flow))
-	p.Emit(asm.JEq.Imm(asm.R1, 0, "counted"), asm.JEq.Reg(asm.R2, asm.R3, "counted"))
+	p.Emit(asm.JEq.Reg(asm.R2, asm.R3, "counted"))
 	p.Store(rwnd.FlowEpoch.In(flow), asm.R2)
 	p.Increment(rwnd.MeterFlows.In(meter), asm.R1)
 	p.Label("counted")
@@ -248,21 +257,29 @@ func (p program) chooseLimit() {
 		p.Emit(asm.Sub.Imm(asm.R1, 1), asm.Sub.Reg(asm.R1, value), asm.ArSh.Imm(asm.R1, 63), asm.And.Imm(asm.R1, stride), asm.Add.Reg(row, asm.R1))
 	}
 	p.Load(value, rwnd.FlowBytes.In(flow))
+	for _, claim := range []bpfcode.Field{rwnd.MeterClaim, rwnd.MeterLastClaim} {
+		p.Load(asm.R1, claim.In(meter))
+		p.Emit(asm.JLT.Reg(value, asm.R1, "following"))
+	}
+	p.Emit(asm.Add.Imm(row, policy.Leading))
+	p.Goto("staged")
+	p.Label("following")
 	for _, edge := range policy.SentEdges() {
 		p.Constant(asm.R1, edge)
 		step(1)
 	}
+	p.Label("staged")
 	p.Load(value, rwnd.MeterFlows.In(meter))
 	p.Load(asm.R1, rwnd.MeterLastFlows.In(meter))
 	p.keep(value, asm.JGE, asm.R1)
 	for _, edge := range policy.CrowdEdges() {
 		p.Constant(asm.R1, edge)
-		step(policy.SentBins)
+		step(policy.Stages)
 	}
 	p.Load(value, rwnd.MeterLastBytes.In(meter))
 	for _, edge := range []bpfcode.Field{rwnd.PortMedium, rwnd.PortHigh} {
 		p.Load(asm.R1, edge.In(port))
-		step(policy.SentBins * policy.CrowdBins)
+		step(policy.Stages * policy.CrowdBins)
 	}
 	p.Store(local(index), row)
 	p.Lookup(rwnd.TableMap, local(index), "chosen")

@@ -71,10 +71,10 @@ func (c *Controller) Step(now time.Duration, s rwnd.Snapshot) *Decision {
 			inputs := p.Inputs()
 			p.Load = c.Policy.Forest.Classify(&inputs)
 		}
-		p.Newcomer = c.Policy.Windows[c.Policy.Choose(policy.StateOf(0, p.Flows+1, p.Load))]
+		p.Newcomer = c.Policy.Windows[c.Policy.Choose(policy.StateOf(0, policy.Claim(0), p.Flows+1, p.Load))]
 	}
 	for _, f := range c.decision.Flows {
-		state := policy.StateOf(f.Bytes, f.port.Flows, f.port.Load)
+		state := policy.StateOf(f.Bytes, max(f.port.Oldest, policy.Claim(f.port.Youngest)), f.port.Flows, f.port.Load)
 		switch {
 		case f.ByteDiff == 0:
 			f.trail = trail{}

@@ -25,7 +25,7 @@ type Learner struct {
 	random *rand.Rand
 	pace   float64 // scales the actor's rate
 
-	stateValues  [policy.SentBins][policy.CrowdBins][policy.Loads]float64
+	stateValues  [policy.Stages][policy.CrowdBins][policy.Loads]float64
 	windowValues [policy.CrowdBins][policy.MaxWindows + 1]float64
 }
 
@@ -64,7 +64,7 @@ func (l *Learner) step(p *policy.Policy, f *FlowDecision, state policy.State) in
 	}
 	here, throughput := situation{state, t.held}, float64(f.ByteDiff)/f.port.capacity()
 	if t.held > 0 {
-		o := outcome{window: f.Window, lastWindow: f.Window, throughput: throughput, lastThroughput: t.throughput, sent: f.Bytes - f.ByteDiff, port: &f.port.Observation}
+		o := outcome{window: f.Window, lastWindow: f.Window, throughput: throughput, lastThroughput: t.throughput, stage: t.at.Stage, port: &f.port.Observation}
 		if t.at.held > 0 {
 			o.lastWindow = p.Windows[t.at.held-1]
 		}
@@ -91,7 +91,7 @@ func chances(p *policy.Policy, state policy.State) []float64 {
 }
 
 func (l *Learner) values(s situation) (state, window *float64) {
-	return &l.stateValues[s.Sent][s.Crowd][s.Load], &l.windowValues[s.Crowd][s.held]
+	return &l.stateValues[s.Stage][s.Crowd][s.Load], &l.windowValues[s.Crowd][s.held]
 }
 
 func (l *Learner) learn(p *policy.Policy, t transition) {

@@ -14,8 +14,12 @@ type Reward string
 // The rewards.
 const (
 	// Share pays for a flow's share of its port, and charges for the queue that
-	// its window can put in front of the others.
+	// its window can put in front of the others. Young flows come first, and the
+	// rest take turns, the oldest first.
 	Share Reward = "share"
+	// Short is Share without the turns: the least mean time over all flows, at
+	// the expense of the largest.
+	Short Reward = "short"
 	// Paper is Algorithm 1 of the thesis.
 	Paper Reward = "paper"
 )
@@ -24,47 +28,44 @@ const (
 type outcome struct {
 	window, lastWindow         uint32
 	throughput, lastThroughput float64 // shares of the port's capacity
-	sent                       uint64
+	stage                      uint8   // when the window was chosen
 	port                       *Observation
 }
 
 func (r Reward) function() (func(outcome) float64, error) {
 	switch r {
 	case Share:
-		return shareReward, nil
+		return priorities{50, 50, 50, 10, 0.5, 0.5, 1, 2, policy.Leading: 200}.reward, nil
+	case Short:
+		return priorities{50, 50, 50, 30, 15, 0.5, 0.5, 0.5, policy.Leading: 1}.reward, nil
 	case Paper:
 		return paperReward, nil
 	}
-	return nil, fmt.Errorf("there is no reward %q; choose %s or %s", r, Share, Paper)
+	return nil, fmt.Errorf("there is no reward %q; choose %s, %s or %s", r, Share, Short, Paper)
 }
 
-// shareReward is highest where flows share a full port in proportion to their
+// priorities weigh a flow by its stage.
+type priorities [policy.Stages]float64
+
+// reward is highest where flows share a full port in proportion to their
 // priorities, with the least queue that does so.
-func shareReward(o outcome) float64 {
+func (p priorities) reward(o outcome) float64 {
 	const (
-		alone      = 0.02 // the weight of flows that have yet to come
+		newcomers  = 0.005 // the weight of flows that have yet to come
+		fullShare  = 0.9   // of its capacity, from which a port has a queue
+		idleFactor = 0.05
 		lossFactor = 3
 		leastShare = 0.01
 		mostCost   = 10
 	)
 	unit := max(8<<10, o.port.Rate*1e6/8*0.0005) // a queue of 8 KiB, or of half a millisecond
-	cost := float64(o.window) / unit * (float64(o.port.Flows-1) + alone) / priority(o.sent)
+	cost := float64(o.window) / unit * (float64(o.port.Flows-1)/p[o.stage] + newcomers)
 	if o.port.Rule() == policy.Congested {
 		cost *= lossFactor
+	} else if float64(o.port.TxBytes) < fullShare*o.port.capacity() {
+		cost *= idleFactor
 	}
 	return math.Log(max(leastShare, o.throughput/rwnd.PayloadShare)) - min(cost, mostCost)
-}
-
-// priority favours young flows, most of which are small. The oldest get back
-// what they gave up, from those in between.
-func priority(sent uint64) float64 {
-	switch {
-	case sent < 1<<20:
-		return 20
-	case sent < 4<<20:
-		return 1
-	}
-	return 12
 }
 
 // paperReward has the values as printed. It reads the first test as "within 5%

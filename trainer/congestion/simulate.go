@@ -103,7 +103,7 @@ func (s *Scenario) Simulate(ctx context.Context, transfers []Transfer, table *po
 		for _, i := range sim.open {
 			f, meter, delivered := &flows[i], &meters[transfers[i].Receiver], sim.Flow(i).Delivered
 			// An epoch of 0 would look as if the flow had been counted.
-			meter.Count(now+rwnd.Epoch, &f.epoch, uint64(delivered-f.delivered), delivered > f.delivered || !f.begun)
+			meter.Count(now+rwnd.Epoch, &f.epoch, uint64(delivered), uint64(delivered-f.delivered), delivered > f.delivered || !f.begun)
 			f.delivered, f.begun = delivered, true
 			sim.SetWindow(i, int64(table[meter.State(port, uint64(delivered)).Row()]))
 		}

@@ -36,7 +36,7 @@ type Options struct {
 func (o *Options) episode(random *rand.Rand, number int) (*Scenario, []Transfer, error) {
 	between := func(least, most float64) float64 { return least * math.Pow(most/least, random.Float64()) }
 	s := &Scenario{
-		Topology: "star", Rate: between(20, 200), FabricRate: 1000, Delay: between(0.02, 0.5), Buffer: between(48, 1500),
+		Topology: "star", Rate: between(20, 500), FabricRate: 10_000, Delay: between(0.02, 10), Buffer: between(48, 1500),
 		Load: 0.2 + 0.7*random.Float64(), Flows: 48, Burst: []int{1, 1, 2, 8}[random.IntN(4)], Sizes: o.Sizes,
 	}
 	for sender := range 2 + random.IntN(15) {
