@@ -83,7 +83,7 @@ func (t *table) readSamples() (map[sampleKey]reading, error) {
 	if err := cmp.Or(errRouters, errWindows); err != nil {
 		return nil, err
 	}
-	t.timeName, t.timeColumns, t.count = windowColumn, []int{windows}, 2
+	t.timeName, t.timeColumns = windowColumn, []int{windows}
 	samples := map[sampleKey]reading{}
 	for more := true; more; more = t.rows.Next() {
 		router, errRouter := t.rows.Whole(routers, math.MaxUint32)

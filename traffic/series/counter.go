@@ -64,10 +64,37 @@ func largestRise(readings []reading, port int) (largest float64) {
 	return largest
 }
 
+func risesEvenly(readings []reading, port int) bool {
+	rise := largestRise(readings, port)
+	even := rise > 0 && len(readings) > leastRises
+	changes(readings, port, func(from, to float64) { even = even && to-from > (1-1e-3)*rise })
+	return even
+}
+
+// counters returns the cumulative ports. One that is too quiet to tell, but
+// never falls, is taken for a counter where no port is plainly anything else.
+func counters(readings []reading) []int {
+	var plain, quiet []int
+	for port := range readings[0].values {
+		falls := false
+		changes(readings, port, func(from, to float64) { falls = falls || to < from })
+		if looksCumulative(readings, port) {
+			plain = append(plain, port)
+		} else if !falls {
+			quiet = append(quiet, port)
+		}
+	}
+	if len(plain) > 0 && len(plain)+len(quiet) == len(readings[0].values) {
+		return append(plain, quiet...)
+	}
+	return plain
+}
+
+const leastRises, mostResets = 12, 2
+
 // looksCumulative reports whether a port has whole numbers that rise often and
 // by different amounts, and hardly ever fall but to wrap.
 func looksCumulative(readings []reading, port int) bool {
-	const leastRises, mostResets = 12, 2
 	largest := largestRise(readings, port)
 	rises, resets, wraps, counts, varied := 0, 0, 0, true, false
 	changes(readings, port, func(from, to float64) {

@@ -42,9 +42,13 @@ func (c *Cursor) survey(readings []reading, findCounters bool) {
 	if slices.Sort(intervals); len(intervals) > 0 {
 		c.Interval = intervals[(len(intervals)-1)/2]
 	}
+	if findCounters {
+		for _, port := range counters(readings) {
+			c.Ports[port].Counter = true
+		}
+	}
 	for port := range c.Ports {
-		if track := &c.Ports[port]; track.Counter || findCounters && looksCumulative(readings, port) {
-			track.Counter = true
+		if track := &c.Ports[port]; track.Counter {
 			track.Fastest = max(track.Fastest, largestRise(readings, port))
 		}
 	}

@@ -11,6 +11,8 @@ type Kind string
 
 // The kinds of notes.
 const (
+	Text     Kind = "text"
+	Clock    Kind = "clock"
 	Seen     Kind = "seen"
 	Repeated Kind = "repeated"
 	Gap      Kind = "gap"
@@ -25,6 +27,8 @@ const (
 )
 
 var meanings = map[Kind]string{
+	Text:     "columns of text, left out",
+	Clock:    "columns that rise evenly, read as ports (one of times can be named with --time-column)",
 	Seen:     "rows that the saved state has had, passed over",
 	Repeated: "repeated rows, passed over",
 	Gap:      "missing steps, filled with the last value and not scored",

@@ -155,6 +155,8 @@ func Read(source io.Reader, name string, options Options, cursor *Cursor) (*Seri
 	for port := range s.Ports {
 		if cursor.Ports[port].Counter {
 			t.notes.add(Counter, 0, port)
+		} else {
+			t.suspect(readings, port)
 		}
 		if len(s.Steps) > 1 && s.Range(port) == 0 {
 			t.notes.add(Constant, 0, port)
@@ -209,15 +211,23 @@ func (s *Stream) Next() ([]Step, error) {
 	if !s.cursor.Surveyed {
 		if s.surveyed = append(s.surveyed, r); len(s.surveyed) >= t.options.Survey {
 			for port := range t.ports {
-				if len(t.options.Counters) == 0 && looksCumulative(s.surveyed, port) {
-					t.notes.add(Rising, 0, port)
-				}
+				t.suspect(s.surveyed, port)
 			}
 			s.cursor.survey(s.surveyed, false)
 			s.surveyed = nil
 		}
 	}
 	return t.advance(s.cursor, r)
+}
+
+// suspect notes a port that may be something else, unless the options have said what it is.
+func (t *table) suspect(readings []reading, port int) {
+	switch {
+	case t.timeName == "" && t.options.TimeColumn == "" && risesEvenly(readings, port):
+		t.notes.add(Clock, 0, port)
+	case len(t.options.Counters) == 0 && looksCumulative(readings, port):
+		t.notes.add(Rising, 0, port)
+	}
 }
 
 func (t *table) readAll() (readings []reading, err error) {

@@ -72,6 +72,7 @@ func TestTimes(t *testing.T) {
 	} {
 		expect(t, text, Options{}, want)
 	}
+	expect(t, "host,a,Window End (ns)\nx,1,5\ny,2,6\n", Options{}, "[a] 5[1] 6[2] text=1")
 	expect(t, "d,a\n01/02/2024,1\n", Options{DateOrder: "dmy"}, "[a] 2024-02-01 00:00:00[1]")
 	expect(t, "time,host,a\n5,x,1\n4,y,2\nbroken", Options{TimeColumn: None, Ignore: []string{"Host"}, Rows: 2}, "[time a] [5 1] [4 2]")
 }
@@ -115,6 +116,19 @@ func TestCountersAreToldFromTraffic(t *testing.T) {
 	}
 }
 
+func TestWhatTheSurveyCannotTellIsNoted(t *testing.T) {
+	quiet, late := "busy,idle\n", "cycle,late\n"
+	for i := range 60 {
+		quiet += fmt.Sprintf("%d,%d\n", i*i, max(0, i-30))
+		late += fmt.Sprintf("%d,%d\n", 5*i, max(0, i*i-900))
+	}
+	for text, want := range map[string]string{quiet: " [117 1] counter=2", late: " [295 2581] clock=1 rising=1"} {
+		if got := read(text, Options{Survey: 20}); !strings.HasSuffix(got, want) {
+			t.Errorf("got %s, want it to end in %s", got, want)
+		}
+	}
+}
+
 const codes = `LPID GroupID RouterID WindowID Local0 Global0 Terminal1
  9 0 10 300.000000 1 2 3
  9 0 10 600.000000 4 5 6
@@ -152,7 +166,8 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"a,a\n1,2\n":                           `both called "a"`,
 		"a,b\x1b\n1,2\n":                       "control character",
 		"a,,b\n1,2,3\n":                        "f:2: column 2 has a value, but no name",
-		"a,host\n1,x\n":                        "--ignore",
+		"a,b\n1,oops\n2,3\n":                   `f:3: column "b": "3" is a number, but "oops" on line 2 is not`,
+		"a,note\n1,\n2,x\n":                    "--ignore",
 		"a,b\n1,2\n3,4 kB\n":                   `f:3: column "b": "4 kB" is not a number`,
 		"a,b\n1,2\n3,1e31\n":                   "beyond",
 		"a;b\n1;1,234\n":                       "may be 1.234 or 1234",

@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/wiresum/wiresum/internal/csvin"
 )
@@ -24,10 +26,22 @@ type table struct {
 	calendar    calendar
 	ports       []string
 	columns     []int // of the ports
+	labels      []label
 
 	count   int  // the rows read
 	resumed bool // no row has yet been newer than the cursor
 	notes   notes
+}
+
+// A label is a column that has a word in its first row, and so is no port.
+type label struct {
+	column, line int
+	word         string
+}
+
+func isWord(cell string) bool {
+	first, _ := utf8.DecodeRuneInString(cell)
+	return unicode.IsLetter(first) && !isMissing(cell)
 }
 
 // A reading is a row as it stands in the file.
@@ -90,6 +104,9 @@ func newTable(rows *csvin.Reader, name string, options Options) (*table, error) 
 	for column, name := range rows.Columns {
 		switch {
 		case skipped[column] || slices.Contains(t.timeColumns, column):
+		case isWord(rows.Text(column)):
+			t.labels = append(t.labels, label{column, rows.Line(), strings.Clone(rows.Text(column))})
+			t.notes.add(Text, rows.Line(), noPort)
 		case name == "" && column > 0 && rows.Text(column) != "":
 			return nil, rows.Errorf("column %d has a value, but no name in the header", column+1)
 		case name != "": // the first column, without one, numbers the rows
@@ -107,7 +124,7 @@ func newTable(rows *csvin.Reader, name string, options Options) (*table, error) 
 
 var (
 	// timeName fits a column of times wherever it stands, and firstName the first column.
-	timeName  = regexp.MustCompile(`(?i)^_?(time|time.?stamp|date|date.?time)([\W_]+(utc|s|sec|seconds|ms|us|ns)\W*)?$`)
+	timeName  = regexp.MustCompile(`(?i)^_?(time|time.?stamp|date|date.?time|window.?(start|end))([\W_]+(utc|s|sec|seconds|ms|us|ns)\W*)?$`)
 	firstName = regexp.MustCompile(`(?i)^t$|^t[\W_]+[mun]?s\W*$|(^|[\W_])(time|timestamp|timestep|unixtime|date|datetime|ts|epoch|step|tick|window|windowid|interval|index|sample|seconds?|minute|hour|day)($|[\W_])`)
 )
 
@@ -155,6 +172,11 @@ func (t *table) read() (r reading, err error) {
 		return r, cmp.Or(t.rows.Err(), io.EOF)
 	}
 	t.count++
+	for _, l := range t.labels {
+		if _, err := t.rows.Number(l.column); err == nil {
+			return r, t.rows.CellError(l.column, fmt.Sprintf("is a number, but %.60q on line %d is not; mend that, or leave the column out with --ignore", l.word, l.line))
+		}
+	}
 	if r, err = t.readValues(); err != nil || len(t.timeColumns) == 0 {
 		return r, err
 	}
@@ -176,7 +198,7 @@ func (t *table) readValues() (reading, error) {
 		}
 		value, err := t.rows.Number(column)
 		switch {
-		case err != nil && t.count <= 1:
+		case err != nil && isWord(cell) && !isCODES(t.rows):
 			return r, fmt.Errorf("%w; if it is no port, leave it out with --ignore", err)
 		case err != nil:
 			return r, err
