@@ -1,7 +1,11 @@
 package model
 
 import (
+	"encoding/json"
 	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/jsonfile"
@@ -16,9 +20,15 @@ type file struct {
 
 // Load reads and validates a model file.
 func Load(path string) (*Model, error) {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return nil, fmt.Errorf("%s: a model is a file, such as a bundle's model.json, and this is a directory", path)
+	}
 	data, err := jsonfile.Read(path)
 	if err != nil {
 		return nil, err
+	}
+	if strings.EqualFold(filepath.Ext(path), ".onnx") && !json.Valid(data) {
+		return nil, fmt.Errorf("%s: `wiresum import` makes a model of an ONNX file", path)
 	}
 	return Decode(path, data)
 }

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -30,16 +31,12 @@ would change. It says too whether NEW fits the program of OLD.`,
 			if !(maxChanged >= 0 && maxChanged <= 1) {
 				return errors.New("--max-changed is a share from 0 to 1")
 			}
-			if newConfigPath == "" {
-				newConfigPath = configPath
-			}
 			before, errBefore := openSetup(args[0], configPath)
 			after, errAfter := openSetup(args[1], newConfigPath)
-			if errBefore != nil {
-				return errBefore
-			} else if errAfter != nil {
-				return errAfter
+			if err := cmp.Or(errBefore, errAfter); err != nil {
+				return err
 			}
+			after.Config = cmp.Or(after.Config, before.Config) // which is read once, since it may be a pipe
 			return diffCaptures(readingContext(cmd.Context(), args), c, before, after, args[2:], list, maxChanged)
 		},
 	}

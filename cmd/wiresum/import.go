@@ -31,6 +31,9 @@ boosted trees. Scalers and batch norm are folded in. Train it on the table that
 					return err
 				}
 			}
+			for i, name := range options.Classes {
+				options.Classes[i] = strings.TrimSpace(name)
+			}
 			m, err := onnx.Import(args[0], options)
 			if err != nil {
 				return err

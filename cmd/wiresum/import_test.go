@@ -46,6 +46,12 @@ func TestImportVerifyAndExport(t *testing.T) {
 		t.Errorf("the export did not come back as it was: %s", log)
 	}
 
+	if renamed := trainJSON[modelReport](t, "import", exported, "--classes", "a, b, c, d", "-o", second); !slices.Equal(renamed.Classes, []string{"a", "b", "c", "d"}) {
+		t.Errorf("the classes are %q", renamed.Classes)
+	}
+	wantOutput(t, exitBadInput, "compile "+exported+" --target native -o "+firmware, "`wiresum import`")
+	wantOutput(t, exitBadInput, "eval "+dir+" "+dir, "this is a directory")
+
 	trainRun(t, 0, "compile", first, "--target", "native", "-o", firmware)
 	r := trainJSON[conformance.Report](t, "verify", firmware, onnxFixtures+"flows.csv", "--min-agreement", "0.95")
 	if r.TargetRan() || r.Flows != 48 || r.Accuracy.MacroF1 < 0.5 {

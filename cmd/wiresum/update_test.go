@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"os"
 	"slices"
 	"testing"
 	"time"
@@ -120,11 +121,19 @@ func TestDiffComparesClassesByName(t *testing.T) {
 	}
 	wantExit(t, 0, "compile reordered.json -o reordered --like v1")
 	wantOutput(t, 0, "diff v1 reordered data --config actions.yaml --max-changed 0", "(0.00%)")
+	pipe, feed, err := os.Pipe()
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer pipe.Close()
+	fmt.Fprint(feed, textOf(t, "actions.yaml"))
+	feed.Close()
+	wantOutput(t, 0, fmt.Sprintf("diff v1 v1 data --config /dev/fd/%d", pipe.Fd()), "0 in action")
 	wantOutput(t, 1, "diff v1 v2 data --max-changed 0", " -> ")
 
 	saveFile(t, "drop.yaml", "policy: {settle: 1, act_on_midstream: true}\nclasses: {class0: drop, class1: drop, class2: drop, unknown: drop}")
 	var d rollout.Difference
-	err := json.Unmarshal([]byte(wantExit(t, 0, "diff v1 v1 data --new-config drop.yaml --list 2 --json")), &d)
+	err = json.Unmarshal([]byte(wantExit(t, 0, "diff v1 v1 data --new-config drop.yaml --list 2 --json")), &d)
 	if err != nil || d.Flows < 10 || d.ActionChanged != d.Flows || d.ClassChanged != 0 || len(d.Listed) != 2 {
 		t.Errorf("got %+v, %v", d, err)
 	}
