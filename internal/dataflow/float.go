@@ -12,10 +12,11 @@ import (
 func (p *Program) Run(weights Weights, in Inputs) []matrix.Matrix {
 	values, lastUses := make([]matrix.Matrix, len(p.Ops)), p.LastUses()
 	var spare [][]float64
+	var arguments []matrix.Matrix
 	for i, op := range p.Ops {
-		arguments := make([]matrix.Matrix, len(op.Arguments))
-		for j, argument := range op.Arguments {
-			arguments[j] = values[argument]
+		arguments = arguments[:0]
+		for _, argument := range op.Arguments {
+			arguments = append(arguments, values[argument])
 		}
 		y := matrix.Matrix{Rows: op.Rows(in, arguments), Columns: op.Columns}
 		if last := len(spare) - 1; last >= 0 {

@@ -4,13 +4,13 @@ import "golang.org/x/sys/cpu"
 
 var hasAVX2 = cpu.X86.HasAVX2 && cpu.X86.HasFMA
 
-// tilers are those that this processor has, the widest first.
+// tilers are those that this processor has, the fastest first.
 var tilers = func() (list []tiler) {
 	if cpu.X86.HasAVX512F {
-		list = append(list, tiler{16, tileAVX512})
+		list = append(list, tiler{64, true, stripAVX512}, tiler{16, false, tileAVX512})
 	}
 	if hasAVX2 {
-		list = append(list, tiler{8, tileAVX2})
+		list = append(list, tiler{32, true, stripAVX2}, tiler{8, false, tileAVX2})
 	}
 	return list
 }()
@@ -30,6 +30,12 @@ func tileAVX2(c, a, b *float64, depth, cRow, aRow, aDepth, bRow int)
 
 //go:noescape
 func tileAVX512(c, a, b *float64, depth, cRow, aRow, aDepth, bRow int)
+
+//go:noescape
+func stripAVX2(c, a, b *float64, depth, cRow, aRow, aDepth, bRow int)
+
+//go:noescape
+func stripAVX512(c, a, b *float64, depth, cRow, aRow, aDepth, bRow int)
 
 //go:noescape
 func logisticAVX2(values *float64, count int, scale, shift float64)

@@ -40,6 +40,7 @@ func (m Matrix) AddTransposedProduct(a, b Matrix) { m.addProduct(a, 1, a.Columns
 // b and c have rows of the same length.
 type tiler struct {
 	width int
+	strip bool // it adds to one row only, and is for a matrix of one
 	add   func(c, a, b *float64, depth, cRow, aRow, aDepth, bRow int)
 }
 
@@ -53,7 +54,7 @@ func (m Matrix) addProduct(a Matrix, aRow, aDepth int, b Matrix) {
 	}
 	j := 0
 	for _, tile := range tilers {
-		for ; j+tile.width <= m.Columns; j += tile.width {
+		for ; j+tile.width <= m.Columns && (!tile.strip || m.Rows == 1); j += tile.width {
 			i := 0
 			for ; i+4 <= m.Rows; i += 4 {
 				tile.add(&m.Values[i*m.Columns+j], &a.Values[i*aRow], &b.Values[j], b.Rows, m.Columns, aRow, aDepth, b.Columns)

@@ -22,7 +22,7 @@ func normal(random *rand.Rand, rows, columns int) (Matrix, *mat.Dense) {
 func TestProductsMatchGonum(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	for range 300 {
-		rows, depth, columns := 1+random.IntN(11), 1+random.IntN(9), 1+random.IntN(43)
+		rows, depth, columns := 1+random.IntN(11), 1+random.IntN(9), 1+random.IntN(140)
 		a, denseA := normal(random, rows, depth)
 		b, denseB := normal(random, depth, columns)
 		got, start := normal(random, rows, columns)
