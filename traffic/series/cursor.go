@@ -31,8 +31,9 @@ type Cursor struct {
 // IsCounter reports whether a port is read as a cumulative counter.
 func (c *Cursor) IsCounter(port int) bool { return port < len(c.Ports) && c.Ports[port].Counter }
 
-// survey finds the usual step, and with findCounters the cumulative columns.
-func (c *Cursor) survey(readings []reading, findCounters bool) {
+// survey finds the usual step, and with findCounters the cumulative columns, in the first steps.
+func (c *Cursor) survey(readings []reading, steps int, findCounters bool) {
+	readings = readings[:min(steps, len(readings))]
 	var intervals []float64
 	for i := 1; i < len(readings); i++ {
 		if interval := readings[i].time.at - readings[i-1].time.at; interval > 0 {
@@ -41,6 +42,12 @@ func (c *Cursor) survey(readings []reading, findCounters bool) {
 	}
 	if slices.Sort(intervals); len(intervals) > 0 {
 		c.Interval = intervals[(len(intervals)-1)/2]
+		// With gaps, fewer rows make those steps.
+		for i, step := 1, 0; i < len(readings); i++ {
+			if step += 1 + missingSteps((readings[i].time.at-readings[i-1].time.at)/c.Interval); step >= steps {
+				readings = readings[:i]
+			}
+		}
 	}
 	if findCounters {
 		for _, port := range counters(readings) {
@@ -113,6 +120,14 @@ func (c *Cursor) advance(r reading, found *notes) (steps []Step, err error) {
 
 func same(a, b float64) bool { return a == b || math.IsNaN(a) && math.IsNaN(b) }
 
+// missingSteps returns how many steps are put between two rows that are this many apart.
+func missingSteps(elapsed float64) int {
+	if missing := math.Round(elapsed) - 1; missing > 0 && missing <= maxFill {
+		return int(missing)
+	}
+	return 0
+}
+
 // span returns how many steps have passed, and those that are missing. They
 // stay empty even for a counter, since its next reading lies in their future.
 func (c *Cursor) span(r reading, found *notes) (elapsed float64, steps []Step) {
@@ -121,15 +136,14 @@ func (c *Cursor) span(r reading, found *notes) (elapsed float64, steps []Step) {
 	switch off := math.Abs(elapsed - whole); {
 	case whole-1 > maxFill:
 		found.add(LongGap, r.line, noPort)
-		return elapsed, nil
 	case off > evenness:
 		found.add(Uneven, r.line, noPort)
 	case off < 1e-4: // only the times were rounded
 		elapsed = whole
 	}
-	for i := 1.0; i < whole; i++ {
+	for i := range missingSteps(elapsed) {
 		found.add(Gap, r.line, noPort)
-		at := c.Time + (r.time.at-c.Time)*i/whole
+		at := c.Time + (r.time.at-c.Time)*float64(i+1)/whole
 		steps = append(steps, Step{r.time.spell(at), slices.Repeat([]float64{math.NaN()}, len(r.values))})
 	}
 	return elapsed, steps

@@ -33,8 +33,8 @@ type Options struct {
 	Counters []string
 	// Rows, if positive, is how many rows to read.
 	Rows int
-	// Survey is how many rows at the start decide the length of a step and which
-	// columns are counters. No later row changes an earlier step. The default is 200.
+	// Survey is how many steps at the start decide the length of a step and which
+	// columns are counters. No later value changes an earlier step. The default is 200.
 	Survey int
 }
 
@@ -142,7 +142,7 @@ func Read(source io.Reader, name string, options Options, cursor *Cursor) (*Seri
 		return nil, err
 	}
 	if cursor.Interval == 0 {
-		cursor.survey(readings[:min(t.options.Survey, len(readings))], len(options.Counters) == 0 && !t.resumed)
+		cursor.survey(readings, t.options.Survey, len(options.Counters) == 0 && !t.resumed)
 	}
 	s := &Series{Name: name, TimeColumn: t.timeName, Ports: t.ports}
 	for _, r := range readings {
@@ -213,7 +213,7 @@ func (s *Stream) Next() ([]Step, error) {
 			for port := range t.ports {
 				t.suspect(s.surveyed, port)
 			}
-			s.cursor.survey(s.surveyed, false)
+			s.cursor.survey(s.surveyed, t.options.Survey, false)
 			s.surveyed = nil
 		}
 	}

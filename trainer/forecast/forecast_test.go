@@ -78,6 +78,9 @@ func TestNoForecastLooksAhead(t *testing.T) {
 		for row := range rows {
 			a, b := random.Float64()+float64(row%5), random.NormFloat64()
 			at, count = at+10, count+random.IntN(100)
+			if row >= 10 && row < 15 {
+				continue // a gap, so that rows and steps differ
+			}
 			if row >= from {
 				a, b, at, count = 1e6*a, -50, at+3, random.IntN(1e9)
 			}
