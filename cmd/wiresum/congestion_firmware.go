@@ -75,7 +75,7 @@ func exportPolicy(c *console, name, output string) error {
 // orPolicyBundle lets the bundle of a policy, which needs no data, stand alone.
 func orPolicyBundle(otherwise cobra.PositionalArgs) cobra.PositionalArgs {
 	return func(cmd *cobra.Command, args []string) error {
-		if len(args) == 0 || !window.IsBundle(args[0]) {
+		if len(args) == 0 || !bundle.IsPolicy(args[0]) {
 			return otherwise(cmd, args)
 		} else if len(args) > 1 {
 			return errors.New("a policy's bundle takes no DATA: it is verified on traffic that visits every state")
@@ -83,8 +83,6 @@ func orPolicyBundle(otherwise cobra.PositionalArgs) cobra.PositionalArgs {
 		return nil
 	}
 }
-
-func isPolicyBundle(dir string) bool { return window.IsBundle(dir) }
 
 func (f *verifyFlags) verifyPolicy(cmd *cobra.Command, c *console, dir string) error {
 	b, err := window.Open(dir)
@@ -163,28 +161,33 @@ func (f *modelFlags) rollOutPolicy(cmd *cobra.Command, c *console, dir string, i
 		}
 		return cmp.Or(failure, report(c, fleetReport[*policyOutcome]{outcomes, errorText(failure)}, func(w io.Writer) {
 			for _, o := range outcomes {
-				fmt.Fprintf(w, "%s\tversion %d of the policy is live, and was %d\n", o.Device, o.Version, o.Previous)
+				if o.Version == o.Previous {
+					fmt.Fprintf(w, "%s\tthe policy is live already, as version %d\n", o.Device, o.Version)
+				} else {
+					fmt.Fprintf(w, "%s\tversion %d of the policy is live\n", o.Device, o.Version)
+				}
 			}
 		}))
 	})
 }
 
 func (f *modelFlags) updatePolicy(cmd *cobra.Command, d device.Device, b *window.Bundle, install bool) (before, after rwnd.Live, err error) {
-	firmware := &window.Bundle{}
+	var (
+		limiter  rwnd.Device
+		firmware *window.Bundle
+		object   []byte
+	)
 	if install {
-		firmware = b
+		firmware, object = b, b.Files[window.ObjectFile]
 	}
-	var limiter rwnd.Device
 	switch client, isSwitch := d.(*p4rt.Client); {
 	case isSwitch != (b.Target == bundle.BMv2):
 		err = fmt.Errorf("a bundle for %s does not run on it", b.Target)
-	case isSwitch && install:
-		limiter, err = client.OpenWindows(cmd.Context(), b, f.options.Replace)
 	case isSwitch:
-		limiter, err = client.OpenWindows(cmd.Context(), nil, false)
+		limiter, err = client.OpenWindows(cmd.Context(), firmware, f.options.Replace)
 	default:
 		pins, interfaces := interfacesOf(cmd)
-		limiter, err = rwndxdp.Open(pins, interfaces, firmware.Files[window.ObjectFile])
+		limiter, err = rwndxdp.Open(pins, interfaces, object)
 	}
 	if err != nil {
 		return before, after, err

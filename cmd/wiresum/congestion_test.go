@@ -42,10 +42,10 @@ func enterPolicies(t *testing.T, target string) {
 func rollOutPolicies(t *testing.T, device, port string) {
 	wantOutput(t, exitBadInput, "update first"+device, "does not run wiresum's window firmware")
 	wantOutput(t, exitBadInput, "deploy first"+device, "--port")
-	wantOutput(t, 0, "deploy first"+device+port, "version 1 of the policy is live, and was 0")
+	wantOutput(t, 0, "deploy first"+device+port, "version 1 of the policy is live")
 	wantOutput(t, exitBadInput, "update second --dry-run"+device, "--dry-run does not apply")
-	wantOutput(t, 0, "update second"+device, "version 2 of the policy is live, and was 1")
-	wantOutput(t, 0, "update second"+device, "version 2 of the policy is live, and was 2")
+	wantOutput(t, 0, "update second"+device, "version 2 of the policy is live")
+	wantOutput(t, 0, "update second"+device, "live already, as version 2")
 	wantExit(t, 0, "congestion run --duration 100ms --interval 10ms --record run.csv --learn learnt.json"+device+port)
 	trainExpect(t, textOf(t, "run.csv"), "tx_dropped")
 	wantExit(t, 0, "export learnt.json -o learnt.onnx")

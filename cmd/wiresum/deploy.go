@@ -48,7 +48,7 @@ left alone without --replace.`,
   wiresum deploy firmware --inventory fleet.yaml --program router.p4`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if isPolicyBundle(args[0]) {
+			if bundle.IsPolicy(args[0]) {
 				return flags.rollOutPolicy(cmd, c, args[0], true)
 			}
 			b, err := flags.open(args[0])

@@ -13,10 +13,12 @@ import (
 // file: an unset variable, the name of an input, or "-o *.pcap".
 func checkOutputs(cmd *cobra.Command, args []string) error {
 	inputs := append([]string{}, args...)
-	if labels := cmd.Flags().Lookup("labels"); labels != nil {
-		inputs = append(inputs, labels.Value.String())
+	for _, name := range []string{"labels", "sizes", "model"} {
+		if flag := cmd.Flags().Lookup(name); flag != nil {
+			inputs = append(inputs, flag.Value.String())
+		}
 	}
-	for _, name := range []string{"output", "junit", "html"} {
+	for _, name := range []string{"output", "junit", "html", "record", "learn"} {
 		if !cmd.Flags().Changed(name) {
 			continue
 		}

@@ -33,7 +33,7 @@ long before its flip and again after, and must keep their shares.`,
   wiresum update firmware-v2 --inventory fleet.yaml --soak 2m --max-shift 0.05`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if isPolicyBundle(args[0]) {
+			if bundle.IsPolicy(args[0]) {
 				return flags.rollOutPolicy(cmd, c, args[0], false)
 			}
 			if err := checkCanary(cmd, canary); err != nil {

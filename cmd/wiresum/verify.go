@@ -37,7 +37,7 @@ no target can run: only float and fixed point are then compared. For the
 bundle of a TCP model, DATA is simulated runs, and for that of an LSTM, a series.`,
 		Args: orPolicyBundle(arguments(2, math.MaxInt)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if isPolicyBundle(args[0]) {
+			if bundle.IsPolicy(args[0]) {
 				return f.verifyPolicy(cmd, c, args[0])
 			}
 			if bundle.IsFixed(args[0]) {

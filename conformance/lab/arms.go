@@ -29,7 +29,7 @@ type arm struct {
 func (e *Experiment) arms() (arms []arm, err error) {
 	algorithms := []string{cubic}
 	if e.Engine == Linux {
-		if algorithms, err = linuxAlgorithms(); err != nil {
+		if algorithms, err = linuxAlgorithms(e.Scenario); err != nil {
 			return nil, err
 		}
 	} else if e.Engine != Builtin {

@@ -5,12 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
 
+	"github.com/wiresum/wiresum/internal/netns"
 	"github.com/wiresum/wiresum/internal/rwnd"
 	"github.com/wiresum/wiresum/internal/rwnd/rwndxdp"
 	"github.com/wiresum/wiresum/runtime/control"
@@ -18,12 +18,28 @@ import (
 	"github.com/wiresum/wiresum/trainer/congestion"
 )
 
-// linuxAlgorithms returns the congestion controls to compare, of those that the kernel has.
-func linuxAlgorithms() ([]string, error) {
-	available, err := os.ReadFile("/proc/sys/net/ipv4/tcp_available_congestion_control")
+// linuxAlgorithms returns the congestion controls that the kernel can run in a
+// scenario. It tries each, since a module may load only when it is asked for.
+func linuxAlgorithms(s *congestion.Scenario) ([]string, error) {
+	probe, err := netns.New()
+	if err != nil {
+		return nil, fmt.Errorf("%w; --engine builtin needs no root", err)
+	}
+	defer probe.Close()
+	queues := func(kind string) bool {
+		return batch(probe, "tc", []string{"qdisc replace dev lo root " + kind}) == nil
+	}
+	if s.Delay > 0 && !queues("netem") {
+		return nil, errors.New("the scenario's delay needs tc and a kernel with netem; --engine builtin needs neither")
+	}
+	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer unix.Close(socket)
 	return slices.DeleteFunc([]string{cubic, "bbr", dctcp}, func(name string) bool {
-		return !slices.Contains(strings.Fields(string(available)), name)
-	}), err
+		return unix.SetsockoptString(socket, unix.IPPROTO_TCP, unix.TCP_CONGESTION, name) != nil || name == dctcp && !queues(marker(s.Rate, int(1000*s.Buffer)))
+	}), nil
 }
 
 // linuxEngine keeps its network from one run to the next, since making one takes longer than some runs.

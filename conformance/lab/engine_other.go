@@ -8,7 +8,7 @@ import (
 	"github.com/wiresum/wiresum/trainer/congestion"
 )
 
-func linuxAlgorithms() ([]string, error) {
+func linuxAlgorithms(*congestion.Scenario) ([]string, error) {
 	return nil, errors.New("the linux engine needs Linux; use --engine builtin")
 }
 

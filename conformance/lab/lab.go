@@ -69,8 +69,11 @@ func (e *Experiment) Run(ctx context.Context) (*Report, error) {
 	if e.Runs < 1 || e.Runs > maxRuns || e.Jobs < 1 {
 		return nil, fmt.Errorf("an experiment has 1 to %d runs, and at least one job", maxRuns)
 	}
+	if err := e.Scenario.Check(); err != nil {
+		return nil, err
+	}
 	arms, err := e.arms()
-	if err = errors.Join(err, e.Scenario.Check()); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	results := make([][]record, len(arms))

@@ -12,6 +12,8 @@ import (
 	"github.com/wiresum/wiresum/trainer/congestion"
 )
 
+const frame = 1514 // bytes
+
 // network is a scenario's hosts and switches, each a namespace. Switches are
 // Linux routers. An interface is named after the node that it leads to.
 type network struct {
@@ -72,7 +74,7 @@ func (n *network) addNode(node int) (err error) {
 	}
 	namespace, err := netns.New()
 	if err != nil {
-		return fmt.Errorf("%w; --engine builtin needs no root", err)
+		return err
 	}
 	n.nodes[node] = namespace
 	settings := map[string]string{"net.ipv4.ip_forward": "1", "net.ipv4.conf.all.rp_filter": "0", "net.ipv4.conf.default.rp_filter": "0"}
@@ -91,10 +93,7 @@ func (n *network) addNode(node int) (err error) {
 
 // queue returns the commands of tc that make one direction of a link.
 func (n *network) queue(from, to int, marking bool) []string {
-	const (
-		frame      = 1514
-		hostBuffer = 16 << 20
-	)
+	const hostBuffer = 16 << 20
 	s, device := n.scenario, interfaceTo(to)
 	rate, limit := s.FabricRate, int(1000*s.Buffer)
 	if to < congestion.FirstSwitch {
@@ -108,11 +107,15 @@ func (n *network) queue(from, to int, marking bool) []string {
 	if from < congestion.FirstSwitch && s.Delay > 0 {
 		commands = append(commands, child+fmt.Sprintf("netem delay %.0fus limit %d", 1000*s.Delay/2, hostBuffer/frame))
 	} else if from >= congestion.FirstSwitch && marking {
-		// DCTCP wants a step: every packet is marked once the queue passes a threshold.
-		step := min(20*frame, limit/2)
-		commands = append(commands, child+fmt.Sprintf("red limit %d min %d max %d avpkt %d burst %d probability 1 bandwidth %.0fbit ecn", limit, step, step+frame, frame, step/frame+1, rate*1e6))
+		commands = append(commands, child+marker(rate, limit))
 	}
 	return commands
+}
+
+// marker returns the queue that DCTCP wants: it marks every packet above a threshold.
+func marker(rate float64, limit int) string {
+	step := min(20*frame, limit/2)
+	return fmt.Sprintf("red limit %d min %d max %d avpkt %d burst %d probability 1 bandwidth %.0fbit ecn", limit, step, step+frame, frame, step/frame+1, rate*1e6)
 }
 
 // routes returns each node's commands of ip.

@@ -39,9 +39,13 @@ type manifest struct {
 func Open(dir string) (*Bundle, error) {
 	b, changed, err := OpenChanged(dir)
 	if err == nil && len(changed) > 0 {
-		return nil, fmt.Errorf("%s: %s changed after the bundle was compiled; compile it again", dir, strings.Join(changed, " and "))
+		return nil, changedError(dir, changed)
 	}
 	return b, err
+}
+
+func changedError(dir string, changed []string) error {
+	return fmt.Errorf("%s: %s changed after the bundle was compiled; compile it again", dir, strings.Join(changed, " and "))
 }
 
 // OpenChanged is Open for those who want to see what a change does: it
@@ -53,6 +57,9 @@ func OpenChanged(dir string) (b *Bundle, changed []string, err error) {
 	}
 	if m.Target == Fixed {
 		return nil, nil, fmt.Errorf("%s: a bundle for the %s target runs on a controller, and classifies no packets", dir, Fixed)
+	}
+	if m.isPolicy() {
+		return nil, nil, fmt.Errorf("%s: the bundle of a window policy classifies no packets", dir)
 	}
 	b = &Bundle{Target: m.Target, Options: m.Options, Frame: m.Frame}
 	if b.Files, changed, err = m.readFiles(dir); err != nil {
@@ -102,7 +109,7 @@ func readManifest(dir string) (*manifest, error) {
 			return nil, fmt.Errorf("%s: %q lies outside the bundle", path, name)
 		}
 	}
-	if err := m.Frame.validate(); err != nil && m.Target != Fixed {
+	if err := m.Frame.validate(); err != nil && m.Target != Fixed && !m.isPolicy() {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return &m, nil

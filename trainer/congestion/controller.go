@@ -77,7 +77,7 @@ func (c *Controller) Step(now time.Duration, s rwnd.Snapshot) *Decision {
 		state := policy.StateOf(f.Bytes, max(f.port.Oldest, policy.Claim(f.port.Youngest)), f.port.Flows, f.port.Load)
 		switch {
 		case f.ByteDiff == 0:
-			f.trail = trail{}
+			f.trail.silence += f.port.capacity()
 		case c.Learner != nil:
 			f.Window = c.Policy.Windows[c.Learner.step(c.Policy, f, state)]
 		default:

@@ -51,7 +51,10 @@ type trail struct {
 	at         situation
 	held       int
 	throughput float64
-	// pending waits a step: if the flow goes quiet, its last interval was cut
+	// silence is what the port could have sent since the flow was last active. A
+	// window that stalls a flow must answer for it.
+	silence float64
+	// pending waits a step: if the flow does not go on, its last interval was cut
 	// short by its end and says nothing about the window.
 	pending *transition
 }
@@ -62,7 +65,7 @@ func (l *Learner) step(p *policy.Policy, f *FlowDecision, state policy.State) in
 	if t.pending != nil {
 		l.learn(p, *t.pending)
 	}
-	here, throughput := situation{state, t.held}, float64(f.ByteDiff)/f.port.capacity()
+	here, throughput := situation{state, t.held}, float64(f.ByteDiff)/(f.port.capacity()+t.silence)
 	if t.held > 0 {
 		o := outcome{window: f.Window, lastWindow: f.Window, throughput: throughput, lastThroughput: t.throughput, stage: t.at.Stage, port: &f.port.Observation}
 		if t.at.held > 0 {
@@ -76,7 +79,7 @@ func (l *Learner) step(p *policy.Policy, f *FlowDecision, state policy.State) in
 			action++
 		}
 	}
-	t.at, t.held, t.throughput = here, action+1, throughput
+	t.at, t.held, t.throughput, t.silence = here, action+1, throughput, 0
 	return action
 }
 

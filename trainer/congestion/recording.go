@@ -11,6 +11,9 @@ import (
 	"github.com/wiresum/wiresum/internal/csvout"
 )
 
+// recordingVersion stands in each row, since CSV has no other place for it.
+const recordingVersion = 1
+
 // The columns of a recording, from which an Observation is read back.
 var (
 	realColumns  = []string{"seconds", "rate", "relative_diff"}
@@ -31,7 +34,7 @@ type Recorder struct{ w *csvout.Writer }
 
 // NewRecorder writes the header.
 func NewRecorder(w io.Writer) Recorder {
-	return Recorder{csvout.New(w, slices.Concat([]string{"time", "port", "sender", "receiver"}, realColumns, wholeColumns, []string{"state", "window"})...)}
+	return Recorder{csvout.New(w, slices.Concat([]string{"time", "port", "sender", "receiver"}, realColumns, wholeColumns, []string{"state", "window", "version"})...)}
 }
 
 // Write writes a decision, and flushes it.
@@ -45,7 +48,7 @@ func (r Recorder) Write(d *Decision) error {
 		for _, n := range wholes {
 			r.w.Int(int64(*n))
 		}
-		_ = r.w.Text(p.Load.String()).Int(int64(window)).EndRow() // Flush has the error
+		_ = r.w.Text(p.Load.String()).Int(int64(window)).Int(recordingVersion).EndRow() // Flush has the error
 	}
 	for _, p := range d.Ports {
 		row(p, "", "", p.Observation, p.Newcomer)
@@ -66,7 +69,7 @@ func ReadRecording(path string) (runs [][]Observation, err error) {
 	}
 	defer r.Close()
 	var at []int
-	for _, name := range slices.Concat([]string{"port", "sender"}, realColumns, wholeColumns) {
+	for _, name := range slices.Concat([]string{"port", "sender", "version"}, realColumns, wholeColumns) {
 		column, err := r.Column(name)
 		if err != nil {
 			return nil, err
@@ -75,8 +78,13 @@ func ReadRecording(path string) (runs [][]Observation, err error) {
 	}
 	ports := map[string][]Observation{}
 	for r.Next() {
+		if version, err := r.Number(at[2]); err != nil {
+			return nil, err
+		} else if version != recordingVersion {
+			return nil, r.CellError(at[2], "is a version that this wiresum does not read")
+		}
 		if r.Text(at[1]) == "" {
-			o, err := readObservation(r, at[2:])
+			o, err := readObservation(r, at[3:])
 			if err != nil {
 				return nil, err
 			}

@@ -35,7 +35,7 @@ type outcome struct {
 func (r Reward) function() (func(outcome) float64, error) {
 	switch r {
 	case Share:
-		return priorities{50, 50, 50, 10, 0.5, 0.5, 1, 2, policy.Leading: 200}.reward, nil
+		return priorities{35, 35, 35, 10, 0.5, 0.5, 1, 2, policy.Leading: 200}.reward, nil
 	case Short:
 		return priorities{50, 50, 50, 30, 15, 0.5, 0.5, 0.5, policy.Leading: 1}.reward, nil
 	case Paper:

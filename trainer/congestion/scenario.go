@@ -2,13 +2,9 @@ package congestion
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"slices"
-	"strconv"
-	"strings"
 	"time"
 
 	"github.com/wiresum/wiresum/internal/jsonfile"
@@ -138,69 +134,4 @@ func (s *Scenario) Patience(transfers []Transfer) time.Duration {
 	}
 	alone := 8 * total / (min(s.Rate, s.FabricRate) * 1e6)
 	return transfers[len(transfers)-1].Start + time.Duration(min(10*alone+120, 2*maxDuration.Seconds())*float64(time.Second))
-}
-
-// Sizes is a distribution: points of a size in bytes and the share of flows up
-// to that size, joined by straight lines.
-type Sizes [][2]float64
-
-// DecodeSizes reads a point from each line: its first number and its last.
-// Shares may also be percentages. The name appears in errors.
-func DecodeSizes(name string, data []byte) (sizes Sizes, err error) {
-	for i, line := range strings.Split(strings.TrimPrefix(string(data), "\ufeff"), "\n") {
-		line, _, _ = strings.Cut(line, "#")
-		cells := strings.Fields(strings.ReplaceAll(line, ",", " "))
-		if len(cells) == 0 {
-			continue
-		}
-		size, errSize := strconv.ParseFloat(cells[0], 64)
-		share, errShare := strconv.ParseFloat(cells[len(cells)-1], 64)
-		if len(cells) < 2 || errSize != nil || errShare != nil {
-			return nil, fmt.Errorf("%s:%d: expected a size in bytes and a cumulative share", name, i+1)
-		}
-		sizes = append(sizes, [2]float64{size, share})
-	}
-	if len(sizes) > 0 && sizes[len(sizes)-1][1] == 100 {
-		for i := range sizes {
-			sizes[i][1] /= 100
-		}
-	}
-	if err := sizes.check(); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return sizes, nil
-}
-
-func (s Sizes) check() error {
-	var last [2]float64
-	for i, point := range s {
-		if !(point[0] >= last[0] && point[1] >= last[1] && point[0] <= maxFlowSize) {
-			return fmt.Errorf("point %d of the sizes: sizes and shares must not fall, and sizes end at %g", i+1, maxFlowSize)
-		}
-		last = point
-	}
-	if math.Abs(last[1]-1) > 1e-6 {
-		return errors.New("the last share of the sizes must be 1")
-	}
-	return nil
-}
-
-func (s Sizes) quantile(share float64) float64 {
-	last := [2]float64{s[0][0], 0}
-	for _, point := range s {
-		if share < point[1] {
-			return last[0] + (point[0]-last[0])*(share-last[1])/(point[1]-last[1])
-		}
-		last = point
-	}
-	return last[0]
-}
-
-func (s Sizes) mean() (bytes float64) {
-	last := [2]float64{s[0][0], 0}
-	for _, point := range s {
-		bytes += (point[0] + last[0]) / 2 * (point[1] - last[1])
-		last = point
-	}
-	return bytes
 }

@@ -1,0 +1,150 @@
+package congestion
+
+import (
+	"math"
+	"os"
+	"path/filepath"
+	"reflect"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/wiresum/wiresum/internal/rwnd"
+	"github.com/wiresum/wiresum/model/policy"
+)
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}
+
+func scenario(t testing.TB, name string) *Scenario {
+	t.Helper()
+	data, err := os.ReadFile("../../examples/congestion/" + name + ".json")
+	must(t, err)
+	s, err := DecodeScenario(name, data)
+	must(t, err)
+	return s
+}
+
+func TestRunsHaveTheirLoadAndTheirLargeFlows(t *testing.T) {
+	s := scenario(t, "deep")
+	s.Flows = 1000
+	transfers := s.Transfers(1)
+	var total, large float64
+	for _, f := range transfers {
+		if total += float64(f.Bytes); f.Bytes > 1e7 {
+			large++
+		}
+	}
+	if load := s.seconds(total) / transfers[999].Start.Seconds(); math.Abs(load-s.Load) > 0.01 || large != 30 {
+		t.Errorf("the load is %g, with %g large flows", load, large)
+	}
+}
+
+func TestRoutesAreShortest(t *testing.T) {
+	for topology, want := range map[string][2]int{"tree": {3, 7}, "fat-tree": {5, 7}, "star": {3, 3}} {
+		s := Scenario{Topology: topology}
+		if got := [2]int{len(s.Route(2, 1)), len(s.Route(8, 1))}; got != want {
+			t.Errorf("%s: the routes have %v nodes, want %v", topology, got, want)
+		}
+	}
+}
+
+func FuzzSizes(f *testing.F) {
+	for text, valid := range map[string]bool{"0 0\n1e4 0.5\r\n2e4 1\n": true, "100 1 40 # percent\n200,1,100": true, "": false, "5 0.5": false, "9 0.5\n3 1": false, "NaN 1": false, "size share": false} {
+		if _, err := DecodeSizes("f", []byte(text)); (err == nil) != valid {
+			f.Errorf("%q: %v", text, err)
+		}
+		f.Add([]byte(text))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		if sizes, err := DecodeSizes("f", data); err == nil && !(sizes.quantile(0.5) >= 0 && sizes.mean() <= 2*maxFlowSize) {
+			t.Errorf("read %v", sizes)
+		}
+	})
+}
+
+func TestCountersWrapAndReset(t *testing.T) {
+	for _, c := range [][3]uint64{{5, 9, 4}, {math.MaxUint32 - 1, 3, 5}, {math.MaxUint64 - 1, 3, 5}, {1000, 7, 7}, {1 << 40, 7, 7}} {
+		if got := rise(c[0], c[1]); got != c[2] {
+			t.Errorf("from %d to %d is a rise of %d, want %d", c[0], c[1], got, c[2])
+		}
+	}
+}
+
+func TestPaperReward(t *testing.T) {
+	for throughput, want := range map[float64][3]float64{0.96: {5, 0, -2}, 1.04: {5, 0, -2}, 0.9: {-10, 0, 10}, 1.1: {-5, 0, 5}} {
+		for i := range want {
+			if got := paperReward(outcome{window: uint32(i), lastWindow: 1, throughput: throughput, lastThroughput: 1}); got != want[i] {
+				t.Errorf("throughput %g after a change of %d earns %g, want %g", throughput, i-1, got, want[i])
+			}
+		}
+	}
+}
+
+func TestControllerFollowsAFlowAndRecordsIt(t *testing.T) {
+	p, err := Embedded()
+	must(t, err)
+	var text strings.Builder
+	var seen []Observation
+	recorder := NewRecorder(&text)
+	c := Controller{Policy: p, Rates: map[uint32]float64{1: 8}, Observe: func(d *Decision) {
+		seen = append(seen, d.Ports[0].Observation)
+		must(t, recorder.Write(d))
+	}}
+	for i, step := range []struct {
+		bytes, dropped, diff uint64
+		load                 policy.Load
+	}{{9e6, 5, 0, policy.Low}, {9.9e6, 5, 9e5, policy.High}, {9.9e6, 6, 0, policy.Congested}, {5e5, 0, 5e5, policy.Medium}} {
+		d := c.Step(time.Duration(i)*time.Second, rwnd.Snapshot{
+			Ports: map[uint32]rwnd.PortCounters{1: {TxBytes: step.bytes, TxDropped: step.dropped}},
+			Flows: []rwnd.FlowCounters{{Flow: simulatedFlow(0), Port: 1, Bytes: step.bytes}, {Flow: simulatedFlow(1), Port: 2, Bytes: step.bytes}},
+		})
+		if port := d.Ports[0]; port.ByteDiff != step.diff || port.Rule() != step.load || len(d.Flows) != min(i, 1) {
+			t.Errorf("step %d: got %+v and %d limits", i, port, len(d.Flows))
+		}
+	}
+	path := filepath.Join(t.TempDir(), "run.csv")
+	must(t, os.WriteFile(path, []byte(text.String()), 0o600))
+	runs, err := ReadRecording(path)
+	if err != nil || len(runs) != 1 || !slices.Equal(runs[0], seen) {
+		t.Errorf("read %v, %v from:\n%s", runs, err, &text)
+	}
+}
+
+// One segment starves a path with a millisecond of delay, and 8 MiB fills its buffer.
+func TestTrainingFindsTheWindowBetween(t *testing.T) {
+	s := scenario(t, "deep")
+	s.Delay, s.Flows, s.Sizes = 1, 8, Sizes{{1e6, 0}, {2e6, 1}}
+	o := Options{Windows: []uint32{1500, 16 << 10, 8 << 20}, Reward: Share, Episodes: 12, Seed: 1, Scenarios: []*Scenario{s}}
+	p, err := Train(t.Context(), o)
+	must(t, err)
+	if got := p.Choose(policy.StateOf(600e3, policy.Claim(0), 2, policy.High)); got != 1 {
+		t.Errorf("it chose %d", p.Windows[got])
+	}
+	again, err := Train(t.Context(), o)
+	if err != nil || !reflect.DeepEqual(p, again) {
+		t.Errorf("the same options gave another policy, or %v", err)
+	}
+}
+
+func TestClassifiersOnUnseenRuns(t *testing.T) {
+	p, err := Embedded()
+	must(t, err)
+	runs, err := (&Options{Seed: 99, Sizes: Sizes{{0, 0}, {6e5, 1}}}).Observe(t.Context(), p, 16)
+	must(t, err)
+	if got := accuracy(func(e *example) policy.Load { return p.Forest.Classify(&e.inputs) }, examplesOf(runs, 0)); got < 0.98 {
+		t.Errorf("the embedded forest is right on %g", got)
+	}
+	c, err := Compare(t.Context(), runs, 1)
+	must(t, err)
+	for _, score := range c.Scores {
+		if score.Now < 0.85 || score.Next >= score.Now {
+			t.Errorf("%+v", score)
+		}
+	}
+}
