@@ -22,6 +22,7 @@ type tcpEvalReport struct {
 	Median       tcptrainer.Errors       `json:"median"`
 	Percentile90 tcptrainer.Errors       `json:"percentile_90"`
 	Baseline     tcptrainer.Errors       `json:"baseline"`
+	ClosedForm   tcptrainer.Errors       `json:"closed_form"`
 	ByPathLength []tcptrainer.PathErrors `json:"by_path_length"`
 	Importance   []tcptrainer.Importance `json:"importance,omitempty"`
 }
@@ -34,7 +35,7 @@ func tcpEvalCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "eval RUNS...",
 		Short: "Compare predictions with simulated runs",
-		Long: `Compare a model, and the fluid model that it corrects, with simulated runs.
+		Long: `Compare a model, the estimate that it corrects, and a closed form with runs.
 Errors of RTT and rate are relative. Those of queue use are absolute, in points,
 over the queues that carry data.`,
 		Example: "  wiresum tcp eval examples/tcp/ns3/D2.jsonl.gz --importance --plots plots",
@@ -52,7 +53,8 @@ over the queues that carry data.`,
 			r := &tcpEvalReport{
 				Topologies: len(examples), Flows: len(v.Points[ggnn.RTT]), Queues: len(v.Points[ggnn.Use]), Skipped: v.Skipped,
 				Errors: v.Errors, Median: v.Quantile(0.5), Percentile90: v.Quantile(0.9), ByPathLength: v.ByPathLength(),
-				Baseline: tcptrainer.Evaluate(examples, tcptrainer.Baseline).Errors,
+				Baseline:   tcptrainer.Evaluate(examples, tcptrainer.Baseline).Errors,
+				ClosedForm: tcptrainer.Evaluate(examples, (*ggnn.Analysis).ClosedForm).Errors,
 			}
 			if r.Flows == 0 {
 				return errors.New("no flow of these runs delivered anything")
@@ -95,7 +97,8 @@ func (r *tcpEvalReport) print(w io.Writer) {
 	printTCPErrors(w, "mean", r.Errors, 2)
 	printTCPErrors(w, "median", r.Median, 2)
 	printTCPErrors(w, "90th percentile", r.Percentile90, 2)
-	printTCPErrors(w, "mean of the fluid model alone", r.Baseline, 2)
+	printTCPErrors(w, "mean without the graph network", r.Baseline, 2)
+	printTCPErrors(w, "mean of base RTT and fair share", r.ClosedForm, 2)
 	fmt.Fprint(w, "\nhops\tflows\tRTT\trate\n")
 	for _, row := range r.ByPathLength {
 		fmt.Fprintf(w, "%d\t%d\t%s\t%s\n", row.Hops, row.Flows, percent(row.RTT), percent(row.Rate))

@@ -1,9 +1,7 @@
 package main
 
 import (
-	"bytes"
 	"os"
-	"strings"
 	"testing"
 
 	"github.com/wiresum/wiresum/trainer/netsim"
@@ -11,11 +9,7 @@ import (
 
 func expectTCP(t *testing.T, code int, line, want string) {
 	t.Helper()
-	var output bytes.Buffer
-	got := run(t.Context(), strings.Fields("tcp "+line), &output, &output)
-	if got != code || !strings.Contains(strings.Join(strings.Fields(output.String()), " "), want) {
-		t.Errorf("tcp %s: exit %d, want %d and %q in:\n%s", line, got, code, want, &output)
-	}
+	expectCommand(t, code, "tcp "+line, want)
 }
 
 func TestTCPSimulateShardsAndResumes(t *testing.T) {

@@ -149,5 +149,5 @@ func (r *tcpTrainReport) print(w io.Writer) {
 	fmt.Fprintf(w, "Trained with %s. Wrote %s.\n\n", searchedFlags(r.Options), r.Model)
 	fmt.Fprint(w, "mean error on the runs held out"+tcpErrorColumns)
 	printTCPErrors(w, "model", r.Errors, 2)
-	printTCPErrors(w, "fluid model alone", r.Baseline, 2)
+	printTCPErrors(w, "without the graph network", r.Baseline, 2)
 }

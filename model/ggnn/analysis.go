@@ -3,6 +3,7 @@ package ggnn
 import (
 	"math"
 
+	"github.com/wiresum/wiresum/internal/opening"
 	"github.com/wiresum/wiresum/model/ggnn/internal/fluid"
 )
 
@@ -20,6 +21,7 @@ type Analysis struct {
 type flowFacts struct {
 	fluid.Flow
 	fluid.FlowEstimate
+	opening                     opening.Flow
 	rate, baseRTT               float64
 	bottleneck, firstHop, share float64 // rates; share is an equal one of the tightest port
 	buffer                      float64 // at the port where it loses most
@@ -39,7 +41,7 @@ type portFacts struct {
 
 func (p *portFacts) load() float64 { return min(p.carried/p.Rate, 1) }
 
-// Analyze checks a network and runs the fluid model, which is most of the cost of a prediction.
+// Analyze checks a network and runs the fluid model.
 func Analyze(n *Network) (*Analysis, error) {
 	if err := n.check(); err != nil {
 		return nil, err
@@ -53,7 +55,7 @@ func Analyze(n *Network) (*Analysis, error) {
 	}
 	for i, flow := range plain.Flows {
 		a.addFlow(flowFacts{
-			Flow: flow, FlowEstimate: estimate.Flows[i], rate: math.Exp(estimate.Flows[i].LogRate),
+			Flow: flow, opening: n.Opening.Flows[i], FlowEstimate: estimate.Flows[i], rate: math.Exp(estimate.Flows[i].LogRate),
 			baseRTT: plain.BaseRTT(flow.Path), bottleneck: plain.Bottleneck(flow.Path), firstHop: plain.Ports[flow.Path[0]].Rate,
 		})
 	}
@@ -80,7 +82,7 @@ func (a *Analysis) addFlow(f flowFacts) {
 	}
 	a.flows = append(a.flows, f)
 	a.Baseline.RTT = append(a.Baseline.RTT, f.rtt()*1e3)
-	a.Baseline.Rate = append(a.Baseline.Rate, f.rate*payloadSize*8/1e6)
+	a.Baseline.Rate = append(a.Baseline.Rate, megabits(f.rate))
 }
 
 func (a *Analysis) findLimits(f *flowFacts) {
@@ -94,6 +96,18 @@ func (a *Analysis) findLimits(f *flowFacts) {
 		}
 	}
 }
+
+// ClosedForm is the simplest estimate: each flow has its base RTT and an equal
+// share of its tightest port, and the queues are empty.
+func (a *Analysis) ClosedForm() Prediction {
+	p := Prediction{Use: make([]float64, len(a.ports))}
+	for _, f := range a.flows {
+		p.RTT, p.Rate = append(p.RTT, f.baseRTT*1e3), append(p.Rate, megabits(f.share))
+	}
+	return p
+}
+
+func megabits(segments float64) float64 { return segments * fluid.PayloadSize * 8 / 1e6 }
 
 func indicator(is bool) float64 {
 	if is {

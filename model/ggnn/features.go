@@ -23,9 +23,9 @@ var flowFeatures = []feature[flowFacts]{
 	{"flow.fluid_window", func(f *flowFacts) float64 { return 1.3 * math.Log(f.window()/200) }},
 	{"flow.fluid_wait", func(f *flowFacts) float64 { return 6*math.Sqrt(f.Wait/f.rtt()) - 2 }},
 	{"flow.fluid_spread", func(f *flowFacts) float64 { return 6*math.Pow(max(f.LogSquare-f.LogRate*f.LogRate, 0), 0.25) - 1.5 }},
-	{"flow.fluid_reductions", func(f *flowFacts) float64 { return 1.5*math.Log1p(f.Reductions) - 3 }},
+	{"flow.fluid_reductions", func(f *flowFacts) float64 { return 1.5*math.Log1p(f.Reductions) - 2 }},
 	{"flow.fluid_timeouts", func(f *flowFacts) float64 { return 2*math.Log1p(f.Timeouts) - 0.5 }},
-	{"flow.fluid_settled", func(f *flowFacts) float64 { return 2*math.Log((f.Settled+2)/(f.window()+2)) + 0.5 }},
+	{"flow.opening_window", func(f *flowFacts) float64 { return 2*math.Log((f.opening.Window+2)/(f.window()+2)) + 0.5 }},
 }
 
 var portFeatures = []feature[portFacts]{

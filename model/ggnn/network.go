@@ -1,6 +1,7 @@
 // Package ggnn predicts the round-trip time and rate of TCP flows, and the use
-// of queues. A fluid model makes an estimate, which a gated graph neural
-// network corrects.
+// of queues. From a network's opening seconds a fluid model makes an estimate,
+// which a gated graph neural network corrects. Package trainer/ggnn has the
+// Analyze that starts from a topology.
 package ggnn
 
 import (
@@ -9,6 +10,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/wiresum/wiresum/internal/opening"
 	"github.com/wiresum/wiresum/model/ggnn/internal/fluid"
 )
 
@@ -16,7 +18,8 @@ import (
 type Network struct {
 	Ports    []Port // ports 2i and 2i+1 are the two ends of link i
 	Flows    []Flow
-	Duration float64 // seconds
+	Duration float64        // seconds
+	Opening  *opening.State // as netsim's Topology.Opening returns it
 }
 
 // Port is one direction of a link, with the drop-tail queue that feeds it.
@@ -53,12 +56,6 @@ type Prediction struct {
 	Use  []float64 // the mean share of the queue that is filled
 }
 
-// Sizes in bytes, as they are simulated.
-const (
-	payloadSize = 1448
-	packetSize  = 1502
-)
-
 // MaxHops bounds the sum of the lengths of a network's paths.
 const MaxHops = 200_000
 
@@ -66,6 +63,9 @@ func (n *Network) check() error {
 	within := func(x, least, most float64) bool { return x >= least && x <= most }
 	if len(n.Flows) == 0 || len(n.Ports)%2 != 0 || !within(n.Duration, 1e-6, 1e6) {
 		return errors.New("a network needs flows, two ports for each link, and a duration")
+	}
+	if n.Opening == nil || len(n.Opening.Flows) != len(n.Flows) || len(n.Opening.Backlog) != len(n.Ports) {
+		return errors.New("a network needs the opening of its own topology")
 	}
 	for i, p := range n.Ports {
 		if !within(p.Bandwidth, 1e-3, 1e6) || !within(p.Delay, 0, 1e4) || !within(p.QueueSize, 1, 1e6) || !within(p.Loss, 0, 1) {
@@ -90,10 +90,10 @@ func (n *Network) check() error {
 
 // fluid returns the network in segments and seconds.
 func (n *Network) fluid() *fluid.Network {
-	out := &fluid.Network{Duration: n.Duration}
+	out := &fluid.Network{Duration: n.Duration, Opening: n.Opening}
 	for _, p := range n.Ports {
 		out.Ports = append(out.Ports, fluid.Port{
-			Rate: p.Bandwidth * 1e6 / 8 / packetSize, Delay: p.Delay / 1e3, Limit: p.QueueSize * 1e3 / packetSize, Loss: p.Loss,
+			Rate: p.Bandwidth * 1e6 / 8 / fluid.PacketSize, Delay: p.Delay / 1e3, Limit: p.QueueSize * 1e3 / fluid.PacketSize, Loss: p.Loss,
 		})
 	}
 	for _, f := range n.Flows {
@@ -102,7 +102,7 @@ func (n *Network) fluid() *fluid.Network {
 			flow.Growth = 0.5
 		}
 		if f.Bytes > 0 {
-			flow.Size = float64(f.Bytes) / payloadSize
+			flow.Size = float64(f.Bytes) / fluid.PayloadSize
 		}
 		out.Flows = append(out.Flows, flow)
 	}

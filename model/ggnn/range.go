@@ -47,11 +47,11 @@ func (r Range) Outside(other Range) (ways []string) {
 		} else if found[1] <= known[1] {
 			continue
 		}
-		trained := fmt.Sprintf("%g to %g", known[0], known[1])
+		trained := fmt.Sprintf("%.12g to %.12g", known[0], known[1])
 		if known[0] == known[1] {
-			trained = fmt.Sprintf("only %g", known[0])
+			trained = fmt.Sprintf("only %.12g", known[0])
 		}
-		ways = append(ways, fmt.Sprintf("%s is %g, and the model was trained on %s", name, value, trained))
+		ways = append(ways, fmt.Sprintf("%s is %.12g, and the model was trained on %s", name, value, trained))
 	}
 	return ways
 }

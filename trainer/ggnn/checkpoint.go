@@ -22,7 +22,7 @@ type checkpoint struct {
 func fingerprint(examples []Example) string {
 	hash := sha256.New()
 	for _, e := range examples {
-		fmt.Fprintln(hash, *e.Network, e.Run.Flows, e.Run.Queues)
+		fmt.Fprintln(hash, e.Network.Ports, e.Network.Flows, e.Run.Flows, e.Run.Queues)
 	}
 	return hex.EncodeToString(hash.Sum(nil))
 }

@@ -26,6 +26,9 @@ func Analyze(t *netsim.Topology) (*ggnn.Analysis, error) {
 		nodes[node.ID] = node
 	}
 	n := &ggnn.Network{Duration: t.Duration}
+	if n.Opening, err = t.Opening(); err != nil {
+		return nil, err
+	}
 	for _, link := range t.Links {
 		for _, id := range []int{link.LHS, link.RHS} {
 			n.Ports = append(n.Ports, ggnn.Port{Device: id, Bandwidth: link.Bandwidth, Delay: link.Delay, QueueSize: nodes[id].QueueSize, Loss: link.Loss})

@@ -48,7 +48,7 @@ type Options struct {
 func DefaultOptions() Options {
 	return Options{
 		Shape: ggnn.Shape{Representation: ggnn.Interfaces, Cell: ggnn.GRU, Hidden: 32, Steps: 3, Layers: 1, LinearInput: true},
-		Seed:  1, Epochs: 30, BatchSize: 16, LearningRate: 0.004, RateFactor: 0.01, WeightDecay: 0.05, Clip: 1, Split: 0.9, Loss: Absolute,
+		Seed:  1, Epochs: 20, BatchSize: 16, LearningRate: 0.004, RateFactor: 0.01, WeightDecay: 0.05, Clip: 1, Split: 0.9, Loss: Absolute,
 	}
 }
 

@@ -1,4 +1,4 @@
-// Package fluid estimates how TCP flows share a network by treating their
+// Package fluid estimates how TCP flows go on after their opening by treating
 // packets as a fluid, which moves through links and queues in steps of some
 // milliseconds. Senders are clocked by what comes back, so bursts survive.
 // Amounts are in segments, and times in seconds.
@@ -7,6 +7,8 @@ package fluid
 import (
 	"math"
 	"math/rand/v2"
+
+	"github.com/wiresum/wiresum/internal/opening"
 )
 
 // Port is one direction of a link. Port i^1 is the other.
@@ -28,6 +30,7 @@ type Network struct {
 	Ports    []Port
 	Flows    []Flow
 	Duration float64
+	Opening  *opening.State
 }
 
 // Estimate is the mean of several passes, which differ in their luck.
@@ -38,10 +41,9 @@ type Estimate struct {
 
 // FlowEstimate is how a flow fared.
 type FlowEstimate struct {
-	Rate, Wait           float64 // Wait is the time that a round trip spends in queues
+	Wait                 float64 // the time that a round trip spends in queues
 	LogRate, LogSquare   float64 // the means of the rate's logarithm, and of its square
 	Reductions, Timeouts float64
-	Settled              float64   // the window after the losses that ended slow start
 	Losses               []float64 // at each port of the path, in steps that had any
 }
 
@@ -50,16 +52,18 @@ type PortEstimate struct {
 	Use, Busy, Full float64 // its mean level, and the shares of time with a backlog and with drops
 }
 
-// ackSize is what the acknowledgements of one segment weigh.
-const ackSize = 54.0 / 2 / 1502
-
-var (
-	Passes = 2
-	Step   = 0.010
-	Knob   = [11]float64{0.4, 1, 0.5, 1, 1, 1, 1, 0, 2, 4, 5}
+// Sizes in bytes, as they are simulated.
+const (
+	PayloadSize = 1448
+	PacketSize  = 1502
 )
 
+// ackSize is what the acknowledgements of one segment weigh.
+const ackSize = (PacketSize - PayloadSize) / 2.0 / PacketSize
+
 const (
+	passes        = 2
+	longestStep   = 0.016
 	maxSteps      = 20_000
 	stepsPerTrip  = 4    // at least, for the shortest round trip
 	maxTripLength = 2000 // steps, which bounds the memory of a flow
@@ -92,23 +96,31 @@ func (n *Network) Estimate() *Estimate {
 		shortest, longest = min(shortest, rtt), max(longest, rtt)
 		e.Flows[i].Losses = make([]float64, len(flow.Path))
 	}
-	step := max(min(Step, shortest/stepsPerTrip), longest/maxTripLength)
-	step = min(step, n.Duration/100)
+	for i, backlog := range n.Opening.Backlog {
+		e.Ports[i].Use = backlog / PacketSize / n.Ports[i].Limit / n.Duration
+	}
+	step := max(min(longestStep, shortest/stepsPerTrip, n.Duration/100), longest/maxTripLength)
 	queues := n.mayQueue()
-	for i := range Passes {
+	for i := range passes {
 		// Steps of different lengths round the delays differently.
-		step := step * (0.85 + 0.3*(float64(i)+0.5)/float64(Passes))
-		p := newPass(n, queues, maxSteps*step, rand.New(rand.NewPCG(uint64(i), 1)))
-		steps := int(math.Ceil(p.duration / step))
-		finer := int(Knob[9])
-		// The bursts of slow start decide much of what follows, and get finer steps.
-		p.setStep(step/float64(finer), 1)
-		p.run(finer * min(steps, int(Knob[10]/step)))
-		p.setStep(step, finer)
-		p.run(steps)
-		p.addTo(e, 1/float64(Passes))
+		step := step * (0.85 + 0.3*(float64(i)+0.5)/passes)
+		p := newPass(n, queues, step, longest, rand.New(rand.NewPCG(uint64(i), 1)))
+		p.run()
+		p.addTo(e, 1.0/passes)
 	}
 	return e
+}
+
+// opened returns what a flow had sent in the opening, but for the window that a pass sends again.
+func (n *Network) opened(flow int) float64 {
+	before := n.Opening.Flows[flow]
+	switch {
+	case before.Finished > 0:
+		return n.Flows[flow].Size
+	case n.Flows[flow].Stop <= n.Opening.Time:
+		return before.Sent
+	}
+	return max(before.Sent-before.Window, 0)
 }
 
 // mayQueue tells which ports can be fed faster than they send. The others only delay.

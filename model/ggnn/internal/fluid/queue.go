@@ -13,25 +13,17 @@ func newHistory[T any](steps int) history[T] { return make([]T, 1<<bits.Len(uint
 
 func (h history[T]) at(step int) *T { return &h[step&(len(h)-1)] }
 
-// thin keeps every nth of the steps up to last, in a history of some length.
-func (h history[T]) thin(last, n, steps int) history[T] {
-	thinned := newHistory[T](steps)
-	for i := range min(len(thinned), last/n+1) {
-		*thinned.at(last/n - i) = *h.at(last - min(i*n, len(h)-1))
-	}
-	return thinned
-}
-
 // queue is a port's, first in and first out.
 type queue struct {
 	Port
 	capacity      float64 // of one step
 	stages        []*stage
+	longestDelay  int // of any stage that leaves it
 	level, inflow float64
 	admitted      history[float64] // in total
 	front         history[moment]  // when the fluid that is leaving had come
 
-	levels, busy, full float64 // summed over the steps, each weighted by its capacity
+	levels, busy, full float64 // summed over the steps
 }
 
 // moment is a time inside a step.
@@ -45,7 +37,6 @@ type stage struct {
 	queue    *queue
 	weight   float64 // 1 for data, ackSize for acknowledgements
 	hop      int     // in the flow's path, or -1 for acknowledgements
-	due      float64 // when a round trip through empty queues reaches the next stage
 	delay    int     // steps to the next stage, at least 1
 	admitted history[parcel]
 
@@ -62,9 +53,6 @@ func (s *stage) delivered(t int) parcel {
 
 // offer takes all that has reached the stage by step t.
 func (s *stage) offer(t int, total parcel) {
-	if total.data < s.offered { // when the step grows, so may a delay
-		total.data = s.offered
-	}
 	s.arriving, s.offered = total.data-s.offered, total.data
 	s.queue.inflow += s.arriving * s.weight
 	s.waited += s.arriving * s.queue.level
@@ -76,7 +64,7 @@ func (q *queue) serve(t int) {
 	level := q.level + q.inflow - dropped - q.capacity
 	if level > q.Limit {
 		dropped, level = dropped+level-q.Limit, q.Limit
-		q.full += q.capacity
+		q.full++
 	}
 	if dropped > 0 {
 		q.drop(t, dropped/q.inflow)
@@ -88,8 +76,8 @@ func (q *queue) serve(t int) {
 		return
 	}
 	q.level = level
-	q.levels += level * q.capacity
-	q.busy += q.capacity
+	q.levels += level
+	q.busy++
 	served, step := admitted-level, q.front.at(t-1).step
 	for *q.admitted.at(step) <= served {
 		step++

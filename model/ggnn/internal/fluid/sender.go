@@ -3,16 +3,14 @@ package fluid
 import (
 	"math"
 	"math/rand/v2"
+
+	"github.com/wiresum/wiresum/internal/opening"
 )
 
 const (
 	initialWindow = 10
-	minTimeout    = 1
 	cubicScale    = 0.4
 	cubicBeta     = 0.7
-	// ns-3 3.37 multiplies two byte counts in 32 bits while it reduces its rate.
-	// Past this product of segments, it falls silent instead.
-	reductionLimit = 1 << 32 / (1448.0 * 1448)
 )
 
 // sender is TCP with selective acknowledgements, as far as a fluid can be. It
@@ -30,25 +28,13 @@ type sender struct {
 
 	recovery   recovery
 	recovering bool
-	quietUntil float64 // the time of a timeout that is sure to come
+	quietUntil float64 // the end of the handshake, or of the opening
+	primed     float64 // what is sent evenly in the round trip before that
 	forgiven   float64 // losses before this place belong to the last timeout
 
 	lastMax, plateau, origin float64 // CUBIC's curve; a plateau of 0 is yet to be set
-	trainStart               float64
 
-	reductions, timeouts, settled float64
-}
-
-// recovery is the repair of the losses of one window.
-type recovery struct {
-	began, end     float64 // a time, and a place
-	outstanding    float64
-	allowance      float64 // what may still be sent above the threshold
-	banked         float64 // what was delivered, less what was sent
-	owed, resent   float64
-	repairedAt     float64 // the place of the last retransmission
-	resentResolved float64
-	doomed         float64 // lost retransmissions
+	reductions, timeouts float64
 }
 
 func newSender(flow Flow, baseRTT float64, random *rand.Rand) sender {
@@ -58,8 +44,24 @@ func newSender(flow Flow, baseRTT float64, random *rand.Rand) sender {
 	return s
 }
 
+// resume goes on from the opening, if the flow was under way then.
+func (s *sender) resume(before opening.Flow, now float64) {
+	if before.Sent == 0 || s.Stop <= now {
+		s.quietUntil = max(s.quietUntil, now)
+		return
+	}
+	s.quietUntil, s.primed = now, min(before.Window, s.Size)
+	s.window, s.threshold = before.Window, before.Threshold
+	s.lastMax, s.plateau, s.origin = before.LastMax, before.Plateau, before.Origin
+	if before.Timeout > 0 {
+		s.recovering, s.recovery = true, recovery{outstanding: s.window, doomed: math.Inf(1), deadline: before.Timeout}
+	}
+}
+
+// drawLuck decides how much fluid must be lost before it counts as a packet. A
+// whole one would be too much, since real packets arrive less evenly.
 func (s *sender) drawLuck() {
-	s.unnoticed, s.luck = 0, Knob[0]*(0.5*Knob[1]*s.random.ExpFloat64()+1-0.5*Knob[1])
+	s.unnoticed, s.luck = 0, (1+s.random.ExpFloat64())/3
 }
 
 // advance takes all that has come back by now, and sends what the window allows.
@@ -73,12 +75,13 @@ func (s *sender) advance(now float64, heard parcel) {
 		s.Stop = now
 	}
 	if now < s.quietUntil {
+		s.sent = s.primed * max(0, 1-(s.quietUntil-now)/s.baseRTT)
 		return
 	}
 	inFlight := s.sent - s.resolved
 	if news.lost > 0 && !s.recovering && s.resolved-news.data-news.lost > s.forgiven {
 		if s.unnoticed += news.lost; s.unnoticed > s.luck {
-			s.beginRecovery(inFlight, now)
+			s.beginRecovery(inFlight)
 		}
 	}
 	var send float64
@@ -101,7 +104,7 @@ func (s *sender) advance(now float64, heard parcel) {
 func (s *sender) grow(now, acked float64) {
 	switch {
 	case s.window < s.threshold:
-		if s.window = min(s.window+acked, s.threshold); s.Cubic && s.reductions == 0 && s.waiting() > s.baseRTT {
+		if s.window = min(s.window+acked, s.threshold); s.Cubic && s.lastMax == 0 && s.waiting() > s.baseRTT {
 			s.threshold = s.window // HyStart
 		}
 	case s.Cubic:
@@ -148,66 +151,5 @@ func (s *sender) reduce(window float64) {
 		}
 		s.threshold, s.plateau = max(2, window*cubicBeta), 0
 	}
-	if s.reductions++; s.reductions <= 3 {
-		s.settled = s.threshold
-	}
-}
-
-func (s *sender) beginRecovery(inFlight, now float64) {
-	s.reduce(s.window)
-	outstanding := max(inFlight, 1)
-	s.recovering = true
-	s.recovery = recovery{began: now, end: s.sent, outstanding: outstanding, allowance: reductionLimit / outstanding, owed: negligible}
-	s.drawLuck()
-}
-
-// recover is proportional rate reduction.
-func (s *sender) recover(now float64, news parcel, inFlight float64) (send float64) {
-	r := &s.recovery
-	switch {
-	case s.resolved-news.data-news.lost < r.end:
-		r.owed += news.lost
-	case s.resolved-news.data-news.lost < r.repairedAt:
-		share := min(1, r.resent/(r.repairedAt-r.end))
-		r.doomed += news.lost * share
-		s.unnoticed += news.lost * (1 - share)
-	default:
-		s.unnoticed += news.lost
-	}
-	roundTrip := s.baseRTT + s.waiting()
-	deadline := r.began + Knob[6]*roundTrip + max(minTimeout, roundTrip*1.2)
-	if r.doomed > s.luck*Knob[2] || now > deadline {
-		s.timeOut(deadline)
-		return 0
-	}
-	if r.owed < 0.5 && s.resolved >= max(r.end, r.repairedAt-0.5)-Knob[3]*0.5 {
-		s.recovering, s.window = false, s.threshold
-		return s.window - inFlight
-	}
-	r.banked += news.data
-	if inFlight > s.threshold {
-		send = min(news.data*s.threshold/r.outstanding, r.allowance)
-		r.allowance -= send
-	} else if send = news.data; s.resolved > r.end {
-		send = min(max(Knob[7]*r.banked, send)+send*Knob[4], s.threshold-inFlight)
-	} else {
-		send = min(send, s.threshold-inFlight)
-	}
-	r.banked -= send
-	if resent := min(send, r.owed); resent > 0 {
-		r.owed -= resent
-		r.resent += resent
-		if resent > 0.05 {
-			r.repairedAt = s.sent + resent
-		}
-	}
-	return send
-}
-
-func (s *sender) timeOut(when float64) {
-	s.reduce(s.threshold * Knob[5])
-	s.timeouts++
-	s.recovering, s.quietUntil, s.forgiven = false, when, s.sent
-	s.window, s.lastMax, s.plateau = 1, 0, 0
-	s.drawLuck()
+	s.reductions++
 }

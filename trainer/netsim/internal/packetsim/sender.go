@@ -37,7 +37,8 @@ type sender struct {
 	control    congestionControl
 	reduction  rateReduction
 	duplicates int64
-	recoverAt  int64 // recovery ends when this is acknowledged
+	recoverAt  int64         // recovery ends when this is acknowledged
+	advanced   time.Duration // when the head last did
 
 	rtt       rttEstimator
 	rto       time.Duration
@@ -81,6 +82,9 @@ func (s *sender) onACK(p *packet) {
 	}
 	s.peerWindow = int64(p.window)
 	acked := p.seq - b.head
+	if acked > 0 {
+		s.advanced = s.sim.now
+	}
 	sacked := b.sack(s.sim.sacks.load(p.sack))
 	delivered, repaired := b.acknowledge(p.seq)
 	n := news{delivered: (delivered + sacked) * mss, inFlight: b.inFlight(), repaired: repaired && s.state == recovering && b.head < s.recoverAt}

@@ -1,0 +1,82 @@
+package ggnn
+
+import (
+	"fmt"
+	"math"
+	"runtime"
+	"slices"
+	"testing"
+
+	"gonum.org/v1/gonum/floats"
+	"pgregory.net/rapid"
+
+	"github.com/wiresum/wiresum/model/ggnn"
+	"github.com/wiresum/wiresum/trainer/netsim"
+)
+
+func campus() *netsim.Topology { return must(netsim.ReadTopology("../../examples/tcp/campus.json")) }
+
+func ExampleAnalyze() {
+	topology := must(netsim.ReadTopology("../../examples/tcp/campus.json"))
+	prediction := must(ggnn.Embedded()).Predict(must(Analyze(topology)))
+	fmt.Printf("%.0f Mbit/s\n", prediction.Rate[1])
+	// Output: 10 Mbit/s
+}
+
+// A stored model corrects an estimate, so it means the same only while the
+// opening, the fluid model and the features stay as they are.
+func TestAModelOfVersion1PredictsAsItDid(t *testing.T) {
+	if runtime.GOARCH != "amd64" {
+		t.Skip("fused multiplications round otherwise, and TCP magnifies that")
+	}
+	got := must(ggnn.Load("../../model/ggnn/testdata/v1.json")).Predict(must(Analyze(campus())))
+	wantRTT, wantRate := []float64{77.115, 114.718, 63.720, 64.624}, []float64{15.647, 9.547, 17.616, 5.947}
+	if !floats.EqualApprox(got.RTT, wantRTT, 1e-3) || !floats.EqualApprox(got.Rate, wantRate, 1e-3) {
+		t.Errorf("got RTTs of %.4f and rates of %.4f", got.RTT, got.Rate)
+	}
+}
+
+func TestFlowsThatEndInTheOpeningAreAsSimulated(t *testing.T) {
+	topology := campus()
+	topology.Flows[0].DataLimit, topology.Flows[1].TimeLimit = new(int64(400_000)), new(4.0)
+	want, got := must(netsim.Builtin.Simulate(t.Context(), topology, 1)).Flows, must(Analyze(topology)).Baseline
+	for flow, tolerance := range []float64{1e-4, 0.05} {
+		if math.Abs(got.Rate[flow]/want[flow].Rate-1) > tolerance || math.Abs(got.RTT[flow]/want[flow].RTT-1) > 1e-4 {
+			t.Errorf("flow %d: got %v ms and %v Mbit/s, want %+v", flow, got.RTT[flow], got.Rate[flow], want[flow])
+		}
+	}
+}
+
+func TestFastFlowsHaveAShortOpening(t *testing.T) {
+	topology := campus()
+	for i := range topology.Links {
+		topology.Links[i].Bandwidth, topology.Links[i].Delay = 100_000, 0.001
+	}
+	topology.Flows = topology.Flows[:1]
+	a := must(Analyze(topology))
+	if opening := a.Network.Opening; opening.Time > 0.01 || a.Baseline.Rate[0] < 80_000 {
+		t.Errorf("after an opening of %v s, the rate is %v Mbit/s", opening.Time, a.Baseline.Rate[0])
+	}
+}
+
+func TestAnyTopologyHasAFinitePrediction(t *testing.T) {
+	m := must(ggnn.Embedded())
+	rapid.Check(t, func(t *rapid.T) {
+		one := func(values ...float64) float64 { return rapid.SampledFrom(values).Draw(t, "value") }
+		topology := campus()
+		topology.Duration, topology.Flows = one(1e-6, 0.01, 0.3, 0.3, 1, 1, 10, 86_400), topology.Flows[:2]
+		for i := range topology.Links {
+			link := &topology.Links[i]
+			link.Bandwidth, link.Delay, link.Loss = one(0.001, 10, 10, 400_000), one(0, 5, 20, 10_000), one(0, 0, 0, 0.01, 1)
+		}
+		for i := range topology.Nodes {
+			topology.Nodes[i].QueueSize = one(2, 125, 1e6)
+		}
+		topology.Flows[1].Start, topology.Flows[1].DataLimit = topology.Duration*one(0, 0.99), new(int64(one(1, 1e5, 1e15)))
+		p := m.Predict(must(Analyze(topology)))
+		if slices.ContainsFunc(append(p.RTT, p.Rate...), func(x float64) bool { return !(x > 0 && x < math.MaxFloat32) }) ||
+			slices.ContainsFunc(p.Use, func(x float64) bool { return !(x >= 0 && x <= 1) }) {
+			t.Fatalf("got %+v", p)
+		}
+	})
+}
