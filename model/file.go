@@ -35,15 +35,9 @@ func Load(path string) (*Model, error) {
 
 // Decode is Load for a file in memory. The name appears in errors.
 func Decode(name string, data []byte) (*Model, error) {
-	if err := header.Check(name, data); err != nil {
-		return nil, err
-	}
 	var f file
-	if err := jsonfile.Decode(name, data, &f); err != nil {
+	if err := jsonfile.DecodeValid(header, name, data, &f); err != nil {
 		return nil, err
-	}
-	if err := f.Validate(); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return &f.Model, nil
 }

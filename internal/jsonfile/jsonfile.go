@@ -60,6 +60,30 @@ func Decode[T any](name string, data []byte, value *T) error {
 	return nil
 }
 
+var stringOrListedNull = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[\[,]\s*null`)
+
+// DecodeValid checks a model file's header, decodes it, and has the value validate itself.
+func DecodeValid[T interface{ Validate() error }](h Header, name string, data []byte, value T) error {
+	if err := h.Check(name, data); err != nil {
+		return err
+	}
+	if err := Decode(name, data, &value); err != nil {
+		return err
+	}
+	// Go would read a null among numbers as 0. It is how many tools write NaN.
+	if bytes.Contains(data, []byte("null")) {
+		for _, match := range stringOrListedNull.FindAllIndex(data, -1) {
+			if data[match[0]] != '"' {
+				return at(name, data, match[1]-len("ull"), errors.New("a list cannot hold null"))
+			}
+		}
+	}
+	if err := value.Validate(); err != nil {
+		return fmt.Errorf("%s: %w", name, err)
+	}
+	return nil
+}
+
 func withoutBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\ufeff")) }
 
 func locate(name string, data []byte, err error) error {
@@ -71,7 +95,11 @@ func locate(name string, data []byte, err error) error {
 	} else {
 		return fmt.Errorf("%s: %w", name, err)
 	}
-	before := data[:min(int(offset), len(data))]
+	return at(name, data, int(offset), err)
+}
+
+func at(name string, data []byte, offset int, err error) error {
+	before := data[:min(offset, len(data))]
 	line, column := 1+bytes.Count(before, []byte("\n")), len(before)-1-bytes.LastIndexByte(before, '\n')
 	return fmt.Errorf("%s:%d:%d: %w", name, line, column, err)
 }

@@ -2,8 +2,6 @@ package ggnn
 
 import (
 	_ "embed"
-	"encoding/json"
-	"fmt"
 
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/dataflow"
@@ -54,23 +52,13 @@ func Load(path string) (*Model, error) {
 }
 
 // IsFile tells whether a file claims to be a model of this package.
-func IsFile(path string) bool {
-	var found jsonfile.Header
-	data, err := jsonfile.Read(path)
-	return err == nil && json.Unmarshal(data, &found) == nil && found.Format == header.Format
-}
+func IsFile(path string) bool { return header.Names(path) }
 
 // Decode is Load for a file in memory. The name appears in errors.
 func Decode(name string, data []byte) (*Model, error) {
-	if err := header.Check(name, data); err != nil {
-		return nil, err
-	}
 	var f file
-	if err := jsonfile.Decode(name, data, &f); err != nil {
+	if err := jsonfile.DecodeValid(header, name, data, &f); err != nil {
 		return nil, err
-	}
-	if err := f.Validate(); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return &f.Model, nil
 }

@@ -1,8 +1,6 @@
 package lstm
 
 import (
-	"fmt"
-
 	"github.com/wiresum/wiresum/internal/jsonfile"
 )
 
@@ -28,14 +26,8 @@ func Load(path string) (*Model, error) {
 // Decode is Load for a file in memory. The name appears in errors.
 func Decode(name string, data []byte) (*Model, error) {
 	var f file
-	if err := header.Check(name, data); err != nil {
+	if err := jsonfile.DecodeValid(header, name, data, &f); err != nil {
 		return nil, err
-	}
-	if err := jsonfile.Decode(name, data, &f); err != nil {
-		return nil, err
-	}
-	if err := f.Validate(); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return &f.Model, nil
 }
