@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"runtime/debug"
 	"strings"
 	"syscall"
 
@@ -57,6 +58,7 @@ and keeps it current on live devices. Start with "wiresum demo".
 
 DATA is a directory with one folder of captures per class. Exit codes: 0 for
 success, 1 for a failed check, 2 for a usage or input error.`,
+		Version:           version(),
 		SilenceErrors:     true,
 		SilenceUsage:      true,
 		PersistentPreRunE: checkOutputs,
@@ -91,6 +93,14 @@ success, 1 for a failed check, 2 for a usage or input error.`,
 		forecastCommand(c),
 	)
 	return root
+}
+
+// version is what Go stamped into the binary: a tag, or a commit and its date.
+func version() string {
+	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
+		return info.Main.Version
+	}
+	return "unknown"
 }
 
 // arguments accepts from least to most arguments, and otherwise shows the usage line.
