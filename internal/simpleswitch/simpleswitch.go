@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"net"
 	"os/exec"
+	"runtime"
 	"strconv"
 	"strings"
 	"sync"
@@ -63,13 +64,18 @@ func Start(ctx context.Context, opts Options) (*Switch, error) {
 	s.cmd = exec.Command(path, s.arguments(opts)...)
 	s.cmd.Stdout, s.cmd.Stderr = &s.log, &s.log
 	s.cmd.SysProcAttr = dieWithParent()
-	if err := s.cmd.Start(); err != nil {
+	started := make(chan error)
+	go func() {
+		// The parent that it dies with is this thread, which others must not end.
+		runtime.LockOSThread()
+		defer runtime.UnlockOSThread()
+		defer close(s.exited)
+		started <- s.cmd.Start()
+		_ = s.cmd.Wait() // the outcome is in ProcessState
+	}()
+	if err := <-started; err != nil {
 		return nil, err
 	}
-	go func() {
-		_ = s.cmd.Wait() // the outcome is in ProcessState
-		close(s.exited)
-	}()
 	for _, addr := range []string{s.dataplaneAddr, s.addr} {
 		if err := s.await(ctx, addr); err != nil {
 			s.Close()
