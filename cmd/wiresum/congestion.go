@@ -1,6 +1,8 @@
 package main
 
 import (
+	"errors"
+	"fmt"
 	"io/fs"
 
 	"github.com/spf13/cobra"
@@ -45,7 +47,9 @@ func openPolicy(name string) (*policy.Policy, error) {
 func openScenario(name, sizes string) (*congestion.Scenario, error) {
 	data, err := fs.ReadFile(scenarios.Scenarios, name+".json")
 	if err != nil {
-		if data, err = jsonfile.Read(name); err != nil {
+		if data, err = jsonfile.Read(name); errors.Is(err, fs.ErrNotExist) {
+			return nil, fmt.Errorf("there is no scenario %q; name a file, or one of %s", name, scenarioNames)
+		} else if err != nil {
 			return nil, err
 		}
 	}
@@ -62,6 +66,7 @@ func openScenario(name, sizes string) (*congestion.Scenario, error) {
 
 const (
 	defaultScenario = "deep"
+	scenarioNames   = "deep, shallow, uncongested, incast and fat-tree"
 	sizesUsage      = "`FILE` of flow sizes: on each line, bytes and the share of flows up to that"
 	modelUsage      = "the policy's `FILE`, or congestion for the embedded one"
 )

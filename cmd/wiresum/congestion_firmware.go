@@ -7,8 +7,6 @@ import (
 	"io"
 	"maps"
 	"slices"
-	"strconv"
-	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -102,31 +100,6 @@ func (f *verifyFlags) verifyPolicy(cmd *cobra.Command, c *console, dir string) e
 	return failedCheck{r.Err()}
 }
 
-// capacities is the flag --port: each port's rate, by its name.
-type capacities map[string]float64
-
-func (c *capacities) register(cmd *cobra.Command) {
-	cmd.Flags().Var(c, "port", "for a window policy: control the flows to a `PORT=MBITS`, an interface or a number with its capacity; repeatable")
-}
-
-func (c *capacities) String() string { return "" }
-func (c *capacities) Type() string   { return "ports" }
-
-func (c *capacities) Set(text string) error {
-	if *c == nil {
-		*c = capacities{}
-	}
-	for item := range strings.SplitSeq(text, ",") {
-		name, number, _ := strings.Cut(item, "=")
-		rate, err := strconv.ParseFloat(number, 64)
-		if err != nil {
-			return errors.New("expected a port and its capacity in Mbit/s, as in eth0=100")
-		}
-		(*c)[name] = rate
-	}
-	return nil
-}
-
 // interfacesOf returns the flags of interfaceFlags.
 func interfacesOf(cmd *cobra.Command) (pins string, interfaces []string) {
 	interfaces, _ = cmd.Flags().GetStringSlice("interface") // cannot fail where they are registered
@@ -142,10 +115,10 @@ type policyOutcome struct {
 // rollOutPolicy is deploy, or without install update.
 func (f *modelFlags) rollOutPolicy(cmd *cobra.Command, c *console, dir string, install bool) error {
 	b, err := window.Open(dir)
-	if err := cmp.Or(err, refuseForPolicy(cmd, "config", "force", "dry-run", "emit", "canaries", "soak", "max-shift", "min-verdicts", "frontend", "program", "bmv2-json")); err != nil {
+	if err := cmp.Or(err, f.ports.check(), refuseForPolicy(cmd, "config", "force", "dry-run", "emit", "canaries", "soak", "max-shift", "min-verdicts", "frontend", "program", "bmv2-json")); err != nil {
 		return err
 	}
-	if install && len(f.ports) == 0 {
+	if install && len(f.ports.rates) == 0 {
 		return errors.New("name the ports to control and their capacities, as in --port eth0=100")
 	}
 	return f.devices.with(func(fleet rollout.Fleet) error {
@@ -193,11 +166,11 @@ func (f *modelFlags) updatePolicy(cmd *cobra.Command, d device.Device, b *window
 		return before, after, err
 	}
 	defer limiter.Close()
-	rates, err := rwnd.Rates(limiter, f.ports)
+	rates, err := rwnd.Rates(limiter, f.ports.rates)
 	if err != nil {
 		return before, after, err
 	}
-	return rwnd.Update(cmd.Context(), limiter, b.Table, rates)
+	return rwnd.Update(cmd.Context(), limiter, b.Table, rates, f.ports.rtt)
 }
 
 // removePolicy is the part of undeploy that takes the window firmware off.

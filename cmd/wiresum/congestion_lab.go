@@ -7,6 +7,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wiresum/wiresum/conformance/lab"
+	"github.com/wiresum/wiresum/trainer/congestion"
 )
 
 const tolerableLag = 0.005 // seconds
@@ -23,9 +24,9 @@ func congestionLabCommand(c *console) *cobra.Command {
 		Long: `Send the same flows with CUBIC alone, with other congestion controls, under each
 fixed window, under the controller's loop and under the exported tables.
 
-SCENARIO is a file, or one of deep (the default), shallow, uncongested, incast and
-fat-tree. The linux engine runs real TCP in private network namespaces, in real
-time, and needs root. The builtin engine simulates CUBIC.`,
+SCENARIO is a file, or one of ` + scenarioNames + `;
+the default is deep. The linux engine runs real TCP in private network namespaces,
+in real time, and needs root. The builtin engine simulates CUBIC.`,
 		Example: `  wiresum congestion lab shallow
   sudo wiresum congestion lab deep --engine linux --arms bbr,tables -o results`,
 		Args: arguments(0, 1),
@@ -58,6 +59,7 @@ time, and needs root. The builtin engine simulates CUBIC.`,
 	flags.StringVar(&model, "model", embeddedPolicy, modelUsage)
 	flags.StringVar(&sizes, "sizes", "", sizesUsage)
 	flags.StringSliceVar(&e.Arms, "arms", nil, "compare cubic only with these of bbr, dctcp, fixed, loop, tables, or any window as in fixed-4K")
+	flags.DurationVar(&e.Interval, "interval", congestion.DefaultInterval, "time between the loop's steps")
 	flags.IntVar(&e.Runs, "runs", 5, "paired runs")
 	flags.Uint64Var(&seed, "seed", 0, "of the first run (default: the scenario's)")
 	flags.IntVar(&e.Jobs, "jobs", 4, "runs at a time, each in a network of its own")

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -26,7 +27,7 @@ import (
 type loopFlags struct {
 	devices              deviceFlags
 	loop                 control.Loop
-	ports                capacities
+	ports                portFlags
 	model, record, learn string
 	reward               congestion.Reward
 	duration             time.Duration
@@ -84,8 +85,11 @@ func (f *loopFlags) run(cmd *cobra.Command, c *console, devices []device.Device)
 	if len(devices) > 1 && (f.record != "" || f.learn != "") {
 		return errors.New("--record and --learn take one device")
 	}
+	if f.duration < 0 {
+		return errors.New("--duration must not be negative")
+	}
 	p, err := openPolicy(f.model)
-	if err != nil {
+	if err := cmp.Or(err, f.ports.check()); err != nil {
 		return err
 	}
 	var learner *congestion.Learner
@@ -101,11 +105,11 @@ func (f *loopFlags) run(cmd *cobra.Command, c *console, devices []device.Device)
 			return fmt.Errorf("%s: %w", d.Name(), err)
 		}
 		defer loops[i].Device.Close()
-		rates, err := rwnd.Rates(loops[i].Device, f.ports)
+		rates, err := rwnd.Rates(loops[i].Device, f.ports.rates)
 		if err != nil {
 			return err
 		}
-		loops[i].Controller = &congestion.Controller{Policy: p, Rates: rates, Learner: learner, Observe: summaries[i].observe}
+		loops[i].Controller = &congestion.Controller{Policy: p, Rates: rates, RTT: f.ports.rtt, Learner: learner, Observe: summaries[i].observe}
 	}
 	if err = f.runLoops(cmd.Context(), loops); learner != nil {
 		err = errors.Join(err, p.Save(f.learn))

@@ -44,6 +44,7 @@ func rollOutPolicies(t *testing.T, device, port string) {
 	wantOutput(t, exitBadInput, "deploy first"+device, "--port")
 	wantOutput(t, 0, "deploy first"+device+port, "version 1 of the policy is live")
 	wantOutput(t, exitBadInput, "update second --dry-run"+device, "--dry-run does not apply")
+	wantOutput(t, exitBadInput, "update second --rtt 5ms"+device, "name them too")
 	wantOutput(t, 0, "update second"+device, "version 2 of the policy is live")
 	wantOutput(t, 0, "update second"+device, "live already, as version 2")
 	wantExit(t, 0, "congestion run --duration 100ms --interval 10ms --record run.csv --learn learnt.json"+device+port)
@@ -51,9 +52,16 @@ func rollOutPolicies(t *testing.T, device, port string) {
 	wantExit(t, 0, "export learnt.json -o learnt.onnx")
 }
 
+func TestStoredPolicyBundlesStillVerify(t *testing.T) {
+	wantOutput(t, 0, "verify testdata/policies/v1-bmv2", "135 of 135")
+	wantOutput(t, exitBadInput, "classify testdata/policies/v1-bmv2 testdata", "classifies no packets")
+	xdptest.Require(t)
+	wantOutput(t, 0, "verify testdata/policies/v1-xdp", "135 of 135")
+}
+
 func TestPolicyOnASwitch(t *testing.T) {
 	enterPolicies(t, "bmv2")
-	rollOutPolicies(t, " --device "+switchtest.Start(t, switchtest.Embedded, switchtest.Options{}).Addr(), " --port 1=50")
+	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) { rollOutPolicies(t, " --device "+sw.Addr(), " --port 1=50") })
 	xdptest.Must(t, os.WriteFile("second/entries.json", []byte("[]"), 0o600))
 	wantOutput(t, exitBadInput, "verify second", "entries.json changed")
 }

@@ -14,7 +14,7 @@ type modelFlags struct {
 	devices deviceFlags
 	options rollout.Options
 	config  string
-	ports   capacities
+	ports   portFlags
 }
 
 func (f *modelFlags) register(cmd *cobra.Command) {
@@ -26,8 +26,8 @@ func (f *modelFlags) register(cmd *cobra.Command) {
 
 // open reads the bundle, and the config into the options.
 func (f *modelFlags) open(path string) (_ *bundle.Bundle, err error) {
-	if f.ports != nil {
-		return nil, errors.New("--port is for the bundle of a window policy")
+	if f.ports.rates != nil || f.ports.check() != nil {
+		return nil, errors.New("--port and --rtt are for the bundle of a window policy")
 	}
 	if f.options.Config, err = readConfig(f.config); err != nil {
 		return nil, err

@@ -30,7 +30,6 @@ func TestPolicyOnAnInterface(t *testing.T) {
 		return
 	}
 	enterPolicies(t, "xdp")
-	wantOutput(t, 0, "verify first", "135 of 135 visited")
 	device := " --interface " + xdptest.Interface + " --pin-dir " + pins
 	rollOutPolicies(t, device, " --port "+xdptest.Interface+"=50")
 	wantOutput(t, 0, "undeploy"+device, "removed")

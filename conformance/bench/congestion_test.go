@@ -2,6 +2,7 @@ package bench
 
 import (
 	"encoding/binary"
+	"math"
 	"net/netip"
 	"os"
 	"os/exec"
@@ -12,6 +13,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wiresum/wiresum/conformance/lab"
 	"github.com/wiresum/wiresum/internal/rwnd"
 	"github.com/wiresum/wiresum/model/policy"
 	"github.com/wiresum/wiresum/trainer/congestion"
@@ -73,4 +75,32 @@ func BenchmarkCongestion(b *testing.B) {
 	}
 	b.ReportMetric(times[0], "ns/flow")
 	b.ReportMetric(times[1]/times[0], "speedup-over-sklearn")
+}
+
+// BenchmarkCongestionPaths simulates what a kernel without netem cannot: paths
+// with a delay. It reports each arm's completion times over CUBIC's, as a geometric mean.
+func BenchmarkCongestionPaths(b *testing.B) {
+	const path = "../../examples/congestion/deep.json"
+	data, err := os.ReadFile(path)
+	orFatal(b, err)
+	s, err := congestion.DecodeScenario(path, data)
+	orFatal(b, err)
+	p, err := congestion.Embedded()
+	orFatal(b, err)
+	s.Topology, s.FabricRate, s.Buffer, s.Seed = "star", 10_000, 256, 500
+	rates, delays, means := []float64{25, 100, 400, 1000}, []float64{0.5, 5}, map[string]float64{}
+	for _, s.Rate = range rates {
+		for _, s.Delay = range delays {
+			r, err := (&lab.Experiment{Scenario: s, Engine: lab.Builtin, Policy: p, Runs: 5, Jobs: 2}).Run(b.Context())
+			orFatal(b, err)
+			for _, arm := range r.Arms[1:] {
+				for size, times := range map[string]lab.Times{"small": arm.Small, "large": arm.Large, "all": arm.All} {
+					means[arm.Name+"-"+size] += math.Log(times.Ratio) / float64(len(rates)*len(delays))
+				}
+			}
+		}
+	}
+	for name, mean := range means {
+		b.ReportMetric(math.Exp(mean), name)
+	}
 }

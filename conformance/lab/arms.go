@@ -1,11 +1,14 @@
 package lab
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/wiresum/wiresum/model/policy"
+	"github.com/wiresum/wiresum/trainer/congestion"
 )
 
 // The arms that others are compared with, or that need something special.
@@ -22,7 +25,9 @@ type arm struct {
 	name, algorithm string
 	table           *policy.Table
 	loop            *policy.Policy
-	recording       string // if set, the stem of the files for the loop's telemetry
+	rtt             time.Duration // by which windows are doubled; 0 keeps a fixed one fixed
+	interval        time.Duration // of the loop
+	recording       string        // if set, the stem of the files for the loop's telemetry
 }
 
 // arms returns those that the experiment asks for, CUBIC alone first.
@@ -58,9 +63,9 @@ func (e *Experiment) arms() (arms []arm, err error) {
 				add(fixedArm(window))
 			}
 		case name == loop:
-			add(arm{name: loop, algorithm: cubic, loop: e.Policy})
+			add(arm{name: loop, algorithm: cubic, loop: e.Policy, rtt: e.Scenario.RTT(), interval: cmp.Or(e.Interval, congestion.DefaultInterval)})
 		case name == tables:
-			add(arm{name: tables, algorithm: cubic, table: new(e.Policy.Table())})
+			add(arm{name: tables, algorithm: cubic, table: new(e.Policy.Table()), rtt: e.Scenario.RTT()})
 		case slices.Contains(algorithms, name):
 			add(arm{name: name, algorithm: name})
 		default:

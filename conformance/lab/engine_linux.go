@@ -91,7 +91,7 @@ func (e *linuxEngine) run(ctx context.Context, a arm, transfers []congestion.Tra
 		}
 		if a.loop != nil {
 			group.Go(func() error { return runLoop(running, d, a, rates, host) })
-		} else if _, _, err := rwnd.Update(ctx, d, *a.table, rates); err != nil {
+		} else if _, _, err := rwnd.Update(ctx, d, *a.table, rates, a.rtt); err != nil {
 			return none, err
 		}
 	}
@@ -99,7 +99,8 @@ func (e *linuxEngine) run(ctx context.Context, a arm, transfers []congestion.Tra
 }
 
 func runLoop(ctx context.Context, d rwnd.Device, a arm, rates map[uint32]float64, host int) error {
-	loop := control.Loop{Device: d, Controller: &congestion.Controller{Policy: a.loop, Rates: rates}, Interval: congestion.DefaultInterval, Lease: control.DefaultLease}
+	controller := &congestion.Controller{Policy: a.loop, Rates: rates, RTT: a.rtt}
+	loop := control.Loop{Device: d, Controller: controller, Interval: a.interval, Lease: max(control.DefaultLease, 2*a.interval)}
 	if a.recording == "" {
 		return loop.Run(ctx)
 	}

@@ -35,6 +35,7 @@ type Experiment struct {
 	// windows), any one window as in fixed-4K, loop and tables. cubic always runs.
 	Arms       []string
 	Runs, Jobs int
+	Interval   time.Duration // of the loop; 0 for congestion.DefaultInterval
 	// Directory, if set, keeps each run, and those that it holds are not repeated.
 	Directory string
 	Progress  func(done, total int)
@@ -57,9 +58,9 @@ func (builtinEngine) close() error { return nil }
 
 func (e builtinEngine) run(ctx context.Context, a arm, transfers []congestion.Transfer) (t timing, err error) {
 	if a.loop != nil {
-		t.completions, err = e.scenario.SimulateLoop(ctx, transfers, &congestion.Controller{Policy: a.loop}, congestion.DefaultInterval)
+		t.completions, err = e.scenario.SimulateLoop(ctx, transfers, &congestion.Controller{Policy: a.loop, RTT: a.rtt}, a.interval)
 	} else {
-		t.completions, err = e.scenario.Simulate(ctx, transfers, a.table)
+		t.completions, err = e.scenario.Simulate(ctx, transfers, a.table, a.rtt)
 	}
 	return t, err
 }
@@ -68,6 +69,9 @@ func (e builtinEngine) run(ctx context.Context, a arm, transfers []congestion.Tr
 func (e *Experiment) Run(ctx context.Context) (*Report, error) {
 	if e.Runs < 1 || e.Runs > maxRuns || e.Jobs < 1 {
 		return nil, fmt.Errorf("an experiment has 1 to %d runs, and at least one job", maxRuns)
+	}
+	if e.Interval != 0 && (e.Interval < time.Millisecond || e.Interval > time.Minute) {
+		return nil, errors.New("the interval must be from 1ms to a minute")
 	}
 	if err := e.Scenario.Check(); err != nil {
 		return nil, err

@@ -25,6 +25,16 @@ func TestRatioAndItsInterval(t *testing.T) {
 	}
 }
 
+func TestRunVersion1(t *testing.T) {
+	r, err := readRecord("testdata/run-v1.json", 2)
+	if err != nil || r.Arm != tables || r.Bytes[1] != 74698 || r.Seconds[1] != 0.012 {
+		t.Errorf("read %+v, %v", r, err)
+	}
+	if _, err := readRecord("testdata/run-v1.json", 3); err == nil {
+		t.Error("a run of other flows was read")
+	}
+}
+
 // Real transfers are checked byte for byte, and by the receiving kernel's checksums.
 func TestLinuxTransfersArriveThroughXDP(t *testing.T) {
 	xdptest.Require(t, "ip", "tc", "ethtool")

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/jsonfile"
@@ -71,7 +72,8 @@ func (e *Experiment) path(a arm, seed uint64) (string, error) {
 	causes, err := json.Marshal(struct {
 		Scenario congestion.Scenario
 		Policy   *policy.Policy
-	}{s, learnt})
+		Interval time.Duration `json:",omitzero"`
+	}{s, learnt, a.interval})
 	sum := sha256.Sum256(causes)
 	return filepath.Join(e.Directory, fmt.Sprintf("%s-%s-%d-%x.json", e.Engine, a.name, seed, sum[:6])), err
 }

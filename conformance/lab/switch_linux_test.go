@@ -122,7 +122,7 @@ func fixedPolicy(t *testing.T, window uint32) *policy.Policy {
 }
 
 // exercise checks what real senders see: without a policy, under a table, under
-// a controller, and once that has stopped.
+// a controller, once that has stopped, and after one that died.
 func (h hosts) exercise(t *testing.T, d rwnd.Device, port string) {
 	const slack = 1 << 11 // for rounding to the scale
 	expect := func(least, most uint32) {
@@ -136,7 +136,7 @@ func (h hosts) exercise(t *testing.T, d rwnd.Device, port string) {
 	expect(32<<10, policy.MaxWindow)
 	rates, err := rwnd.Rates(d, map[string]float64{port: 10})
 	must(t, err)
-	_, _, err = rwnd.Update(t.Context(), d, fixedPolicy(t, 16<<10).Table(), rates)
+	_, _, err = rwnd.Update(t.Context(), d, fixedPolicy(t, 16<<10).Table(), rates, 0)
 	must(t, err)
 	expect(16<<10, 16<<10+slack)
 
@@ -171,6 +171,14 @@ func (h hosts) exercise(t *testing.T, d rwnd.Device, port string) {
 	await(seen)
 	stop()
 	must(t, <-ended)
+	expect(16<<10, 16<<10+slack)
+
+	const lease = 50 * time.Millisecond
+	for number := range rates {
+		must(t, d.SetPorts(t.Context(), map[uint32]rwnd.Port{number: {Beat: 1, Lease: uint32(lease.Microseconds()), Newcomer: 8 << 10}}))
+	}
+	h.send(t, "10.0.0.2")
+	time.Sleep(lease)
 	expect(16<<10, 16<<10+slack)
 }
 

@@ -33,7 +33,7 @@ func flowNumber(n int, ipv6 bool) rwnd.Flow {
 
 // tour takes a flow into every state, at the lowest and the highest values of its bins.
 func tour(table policy.Table) (steps []step) {
-	port, sentEdges, crowdEdges := rwnd.PortOf(rate), policy.SentEdges(), policy.CrowdEdges()
+	port, sentEdges, crowdEdges := rwnd.PortOf(rate, 0), policy.SentEdges(), policy.CrowdEdges()
 	sent := slices.Concat([]uint64{1}, sentEdges[:], []uint64{1 << 30})
 	crowd := slices.Concat([]uint64{1}, crowdEdges[:], []uint64{13})
 	load := []uint64{0, uint64(port.Medium), uint64(port.High), 1 << 30}
@@ -97,7 +97,7 @@ func wander(random *rand.Rand, connections int) (steps []step) {
 		flow := flowNumber(100+n%4, random.IntN(2) == 0)
 		opening := step{after: time.Duration(random.IntN(50_000)) * time.Microsecond}
 		if random.IntN(3) == 0 {
-			port := rwnd.PortOf(rate)
+			port := rwnd.PortOf(rate, policy.DefaultRTT<<(random.IntN(2)*random.IntN(12)))
 			port.Beat, port.Lease, port.Newcomer = random.Uint32(), random.Uint32N(100_000), anySize(random)
 			opening.port, opening.limits = &port, map[rwnd.Flow]uint32{flow: 1 + anySize(random)}
 		}

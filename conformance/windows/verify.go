@@ -141,11 +141,11 @@ func (b *bench) openSwitch(ctx context.Context, firmware *window.Bundle, name st
 
 func (b *bench) play(ctx context.Context, firmware *window.Bundle, steps []step) (*Report, error) {
 	const port = rwndxdp.TestPort
-	if _, _, err := rwnd.Update(ctx, b, firmware.Table, map[uint32]float64{port: rate}); err != nil {
+	if _, _, err := rwnd.Update(ctx, b, firmware.Table, map[uint32]float64{port: rate}, 0); err != nil {
 		return nil, err
 	}
 	r, visited := &Report{Engine: b.engine}, map[policy.State]bool{}
-	reference := rwnd.Reference{Table: firmware.Table, Ports: map[uint32]rwnd.Port{port: rwnd.PortOf(rate)}, Visit: func(s policy.State) { visited[s] = true }}
+	reference := rwnd.Reference{Table: firmware.Table, Ports: map[uint32]rwnd.Port{port: rwnd.PortOf(rate, 0)}, Visit: func(s policy.State) { visited[s] = true }}
 	now := time.Second
 	for _, s := range steps {
 		now += s.after

@@ -138,5 +138,5 @@ func (r *Reference) limit(now time.Duration, port uint32, flow Flow, f *flowStat
 	if r.Visit != nil {
 		r.Visit(state)
 	}
-	return r.Table[state.Row()]
+	return policy.Double(r.Table[state.Row()], settings.Doublings)
 }

@@ -14,7 +14,7 @@ import (
 var testFlow = Flow{netip.MustParseAddrPort("192.0.2.1:40000"), netip.MustParseAddrPort("192.0.2.2:5001")}
 
 func limitedTo(bytes uint32) *Reference {
-	return &Reference{Table: policy.Table(slices.Repeat([]uint32{bytes}, policy.Rows)), Ports: map[uint32]Port{1: PortOf(100)}}
+	return &Reference{Table: policy.Table(slices.Repeat([]uint32{bytes}, policy.Rows)), Ports: map[uint32]Port{1: PortOf(100, 0)}}
 }
 
 // The promises, stated apart from how the reference keeps them.

@@ -34,6 +34,8 @@ type Flow struct{ Sender, Receiver netip.AddrPort }
 type Port struct {
 	// Medium and High are the bytes acknowledged in an epoch that begin each load.
 	Medium, High uint32
+	// Doublings is how often the table's windows are doubled.
+	Doublings uint8
 	// The controller's limits hold for Lease microseconds from the first packet
 	// that finds a new Beat. Newcomer is its limit for flows without their own.
 	Beat, Lease, Newcomer uint32
@@ -45,10 +47,10 @@ const PayloadShare = 1448.0 / 1514
 // The capacities, in Mbit/s, whose bytes in an epoch fit 32 bits.
 const minRate, maxRate = 0.1, 800_000
 
-// PortOf returns the settings for a capacity in Mbit/s, without a lease.
-func PortOf(rate float64) Port {
+// PortOf returns the settings for a capacity in Mbit/s and its flows' round trip, without a lease.
+func PortOf(rate float64, rtt time.Duration) Port {
 	full := rate * 1e6 / 8 * Epoch.Seconds() * PayloadShare
-	return Port{Medium: uint32(policy.MediumShare * full), High: uint32(policy.HighShare * full)}
+	return Port{Medium: uint32(policy.MediumShare * full), High: uint32(policy.HighShare * full), Doublings: policy.Doublings(rate, rtt)}
 }
 
 // Live names the bank whose table is in use. Version 0 means that none is.

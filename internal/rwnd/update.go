@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"time"
 
 	"github.com/wiresum/wiresum/model/policy"
 )
@@ -15,14 +16,15 @@ var ErrReadBack = errors.New("the idle bank differs from what was written to it,
 // back, and switches banks in one write. A packet makes one lookup, so wherever
 // this is interrupted, each window is the old policy's or the new one's.
 //
-// The ports in rates, in Mbit/s, come under its control; others stay as they are.
-func Update(ctx context.Context, d Device, table policy.Table, rates map[uint32]float64) (before, after Live, err error) {
+// The ports in rates, in Mbit/s and with that round trip, come under its control;
+// others stay as they are.
+func Update(ctx context.Context, d Device, table policy.Table, rates map[uint32]float64, rtt time.Duration) (before, after Live, err error) {
 	if before, err = d.Live(ctx); err != nil {
 		return before, before, err
 	}
 	ports := map[uint32]Port{}
 	for number, rate := range rates {
-		ports[number] = PortOf(rate)
+		ports[number] = PortOf(rate, rtt)
 	}
 	if err := d.SetPorts(ctx, ports); err != nil {
 		return before, before, err

@@ -44,7 +44,7 @@ func TestUpdateNeverTouchesTheLiveBank(t *testing.T) {
 		err              error
 	}{{1, 1, false, Live{0, 1}, nil}, {1, 1, false, Live{0, 1}, nil}, {2, 1, true, Live{0, 1}, ErrReadBack}, {2, 2, false, Live{1, 2}, nil}} {
 		m.lossy = step.lossy
-		_, after, err := Update(t.Context(), m, limitedTo(step.limit).Table, nil)
+		_, after, err := Update(t.Context(), m, limitedTo(step.limit).Table, nil, 0)
 		if !errors.Is(err, step.err) || after != step.live || m.live != after || m.banks[after.Bank] != limitedTo(step.liveLimit).Table {
 			t.Fatalf("%+v: got %v, and %+v is live", step, err, m.live)
 		}

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+	"time"
 )
 
 const sample = "testdata/v1.json"
@@ -88,6 +89,21 @@ print(*onnxruntime.InferenceSession(sys.argv[1]).run(["window"], dict(stage=stag
 	for row, got := range windows {
 		if want := p.Windows[p.Choose(StateAt(row))]; got != strconv.Itoa(int(want)) {
 			t.Errorf("%s: got %s, want %d", StateAt(row), got, want)
+		}
+	}
+}
+
+func TestWindowsGrowWithThePath(t *testing.T) {
+	for _, c := range []struct {
+		rate float64
+		rtt  time.Duration
+		want uint32
+	}{
+		{100, DefaultRTT, 4096}, {200, DefaultRTT, 8192}, {100, 5 * time.Millisecond, 32768}, {10_000, DefaultRTT, 262144},
+		{10_000, 0, 4096}, {800_000, time.Hour, MaxWindow},
+	} {
+		if got := Double(4096, Doublings(c.rate, c.rtt)); got != c.want {
+			t.Errorf("%+v: got %d", c, got)
 		}
 	}
 }

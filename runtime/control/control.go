@@ -83,7 +83,7 @@ func (l *Loop) run(ctx context.Context, record func(*congestion.Decision) error)
 func (l *Loop) withoutLease(beat uint32) map[uint32]rwnd.Port {
 	ports := map[uint32]rwnd.Port{}
 	for number, rate := range l.Controller.Rates {
-		port := rwnd.PortOf(rate)
+		port := rwnd.PortOf(rate, l.Controller.RTT)
 		port.Beat = beat
 		ports[number] = port
 	}

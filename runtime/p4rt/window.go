@@ -90,7 +90,7 @@ func (d *windowDevice) find(info *p4configv1.P4Info) bool {
 		named[strings.TrimPrefix(t.name(), d.tables.prefix)], d.tables.byID[t.id()] = t, t
 	}
 	d.clock, d.ports, d.limits, d.live, d.policy = named["clock"], named["ports"], named["limits"], named["live"], named["policy"]
-	return d.clock.has(0, 1) && d.ports.has(1, 5) && d.limits.has(1, 1) && d.live.has(0, 2) && d.policy.has(2, 1) && len(info.GetDigests()) == 1
+	return d.clock.has(0, 1) && d.ports.has(1, 6) && d.limits.has(1, 1) && d.live.has(0, 2) && d.policy.has(2, 1) && len(info.GetDigests()) == 1
 }
 
 func (t *table) identity(entry *p4v1.TableEntry) (id string) {
@@ -186,7 +186,8 @@ func (d *windowDevice) SetTable(ctx context.Context, bank uint32, t policy.Table
 func (d *windowDevice) SetPorts(ctx context.Context, ports map[uint32]rwnd.Port) error {
 	var entries []*p4v1.TableEntry
 	for number, p := range ports {
-		entries = append(entries, d.ports.with(d.ports.entry(uint64(number)), uint64(p.Medium), uint64(p.High), uint64(p.Beat), uint64(p.Lease), uint64(p.Newcomer)))
+		entries = append(entries, d.ports.with(d.ports.entry(uint64(number)),
+			uint64(p.Medium), uint64(p.High), uint64(p.Doublings), uint64(p.Beat), uint64(p.Lease), uint64(p.Newcomer)))
 	}
 	return d.put(ctx, d.ports, entries, false)
 }

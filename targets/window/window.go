@@ -67,12 +67,12 @@ func p4Source() ([]byte, error) {
 	var text bytes.Buffer
 	err = source.Execute(&text, struct {
 		Slots, DefaultSegment, EpochBits, MaxScale, Entries, CrowdStride, LoadStride, Leading int
-		YoungBytes, YoungClaim                                                                uint64
+		YoungBytes, YoungClaim, MaxWindow                                                     uint64
 		SentEdges, CrowdEdges                                                                 []uint64
 	}{
 		rwnd.Flows, rwnd.DefaultSegment, rwnd.EpochBits, rwnd.MaxScale, 2 * policy.Rows,
 		policy.State{Crowd: 1}.Row(), policy.State{Load: 1}.Row(), policy.Leading,
-		policy.YoungBytes, policy.Claim(0), sent[:], crowd[:],
+		policy.YoungBytes, policy.Claim(0), policy.MaxWindow, sent[:], crowd[:],
 	})
 	return text.Bytes(), err
 }

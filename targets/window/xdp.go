@@ -229,6 +229,7 @@ func (p program) count() {
 }
 
 func (p program) chooseLimit() {
+	entry := bpfcode.Field{Name: "bytes", Size: 4}.In(asm.R0)
 	p.Comment("A new beat renews the controller's lease.")
 	p.Load(asm.R3, local(now))
 	p.Load(asm.R1, rwnd.PortBeat.In(port))
@@ -243,7 +244,8 @@ func (p program) chooseLimit() {
 	p.Emit(asm.JGE.Reg(asm.R3, asm.R1, "policy"))
 	p.Copy(local(limit), rwnd.PortNewcomer.In(port), asm.R1)
 	p.Lookup(rwnd.LimitsMap, key, "chosen")
-	p.Goto("found")
+	p.Copy(local(limit), entry, asm.R1)
+	p.Goto("chosen")
 
 	p.Label("policy")
 	p.Comment("Without a controller, the state picks a row of the live bank.")
@@ -283,8 +285,12 @@ func (p program) chooseLimit() {
 	}
 	p.Store(local(index), row)
 	p.Lookup(rwnd.TableMap, local(index), "chosen")
-	p.Label("found")
-	p.Copy(local(limit), bpfcode.Field{Name: "bytes", Size: 4}.In(asm.R0), asm.R1)
+	p.Comment("A faster or longer path needs larger windows.")
+	p.Load(value, entry)
+	p.Load(asm.R1, rwnd.PortDoublings.In(port))
+	p.Emit(asm.LSh.Reg(value, asm.R1), asm.Mov.Imm(asm.R1, policy.MaxWindow))
+	p.keep(value, asm.JLE, asm.R1)
+	p.Store(local(limit), value)
 	p.Label("chosen")
 }
 

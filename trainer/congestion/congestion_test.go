@@ -55,9 +55,12 @@ func TestRoutesAreShortest(t *testing.T) {
 }
 
 func FuzzSizes(f *testing.F) {
-	for text, valid := range map[string]bool{"0 0\n1e4 0.5\r\n2e4 1\n": true, "100 1 40 # percent\n200,1,100": true, "": false, "5 0.5": false, "9 0.5\n3 1": false, "NaN 1": false, "size share": false} {
-		if _, err := DecodeSizes("f", []byte(text)); (err == nil) != valid {
-			f.Errorf("%q: %v", text, err)
+	for text, valid := range map[string]bool{
+		"1e3 0.5\r\n2e3 1\n": true, "1000 50 # percent\n2000,100": true, "\ufeffSizes\rbytes;share\r1000;0,5\r;\r2000;1": true, "\"1000\",\"50%\"\n2000, 100%": true,
+		"": false, "5 0.5": false, "9 0.5\n3 1": false, "1 NaN\n2 1": false, "size share": false, "1,000 0.5\n2,000 1": false, "1.000 1": false, "1 000 1": false,
+	} {
+		if got, err := DecodeSizes("f", []byte(text)); (err == nil) != valid || valid && !slices.Equal(got, Sizes{{1000, 0.5}, {2000, 1}}) {
+			f.Errorf("%q: %v, %v", text, got, err)
 		}
 		f.Add([]byte(text))
 	}
@@ -116,6 +119,14 @@ func TestControllerFollowsAFlowAndRecordsIt(t *testing.T) {
 	}
 }
 
+func TestRecordingVersion1(t *testing.T) {
+	runs, err := ReadRecording("testdata/recording-v1.csv")
+	must(t, err)
+	if got := runs[0][len(runs[0])-1]; len(runs) != 1 || got.TxBytes != 659389 || got.Flows != 2 || got.Rule() != policy.High {
+		t.Errorf("read %d ports, and last %+v", len(runs), got)
+	}
+}
+
 // One segment starves a path with a millisecond of delay, and 8 MiB fills its buffer.
 func TestTrainingFindsTheWindowBetween(t *testing.T) {
 	s := scenario(t, "deep")
@@ -146,5 +157,27 @@ func TestClassifiersOnUnseenRuns(t *testing.T) {
 		if score.Now < 0.85 || score.Next >= score.Now {
 			t.Errorf("%+v", score)
 		}
+	}
+}
+
+// This path holds 250 kB, over which windows of a few kB would crawl.
+func TestTheEmbeddedPolicyServesALongPath(t *testing.T) {
+	p, err := Embedded()
+	must(t, err)
+	s := scenario(t, "deep")
+	s.Rate, s.Delay, s.Flows = 400, 5, 40
+	transfers := s.Transfers(s.Seed)
+	total := func(times []time.Duration, err error) (seconds float64) {
+		must(t, err)
+		for _, time := range times {
+			seconds += time.Seconds()
+		}
+		return seconds
+	}
+	alone := total(s.Simulate(t.Context(), transfers, nil, 0))
+	tables := total(s.Simulate(t.Context(), transfers, new(p.Table()), s.RTT()))
+	loop := total(s.SimulateLoop(t.Context(), transfers, &Controller{Policy: p, RTT: s.RTT()}, DefaultInterval))
+	if max(tables, loop) > 1.2*alone {
+		t.Errorf("the flows take %.2f s with CUBIC alone, %.2f s under the tables and %.2f s under the loop", alone, tables, loop)
 	}
 }

@@ -19,6 +19,9 @@ const keepLimit = 5 * time.Second
 type Controller struct {
 	Policy *policy.Policy
 	Rates  map[uint32]float64 // of the controlled ports, in Mbit/s
+	// RTT is their flows' round trip without queues, by which windows are
+	// doubled. With 0 they are the policy's.
+	RTT time.Duration
 	// Learner, if set, explores, and changes the policy's weights as it goes.
 	Learner *Learner
 	// Observe, if set, is shown every decision.
@@ -43,7 +46,8 @@ type PortDecision struct {
 	Load     policy.Load
 	Newcomer uint32 // the window of a flow that starts before the next step
 
-	totals rwnd.PortCounters
+	totals    rwnd.PortCounters
+	doublings uint8
 }
 
 // FlowDecision is a flow's part of a Decision.
@@ -71,7 +75,7 @@ func (c *Controller) Step(now time.Duration, s rwnd.Snapshot) *Decision {
 			inputs := p.Inputs()
 			p.Load = c.Policy.Forest.Classify(&inputs)
 		}
-		p.Newcomer = c.Policy.Windows[c.Policy.Choose(policy.StateOf(0, policy.Claim(0), p.Flows+1, p.Load))]
+		p.Newcomer = c.window(p, c.Policy.Choose(policy.StateOf(0, policy.Claim(0), p.Flows+1, p.Load)))
 	}
 	for _, f := range c.decision.Flows {
 		state := policy.StateOf(f.Bytes, max(f.port.Oldest, policy.Claim(f.port.Youngest)), f.port.Flows, f.port.Load)
@@ -79,9 +83,9 @@ func (c *Controller) Step(now time.Duration, s rwnd.Snapshot) *Decision {
 		case f.ByteDiff == 0:
 			f.trail.silence += f.port.capacity()
 		case c.Learner != nil:
-			f.Window = c.Policy.Windows[c.Learner.step(c.Policy, f, state)]
+			f.Window = c.window(f.port, c.Learner.step(c.Policy, f, state))
 		default:
-			f.Window = c.Policy.Windows[c.Policy.Choose(state)]
+			f.Window = c.window(f.port, c.Policy.Choose(state))
 		}
 	}
 	if c.decision.Time = now; c.Observe != nil && !first {
@@ -90,11 +94,16 @@ func (c *Controller) Step(now time.Duration, s rwnd.Snapshot) *Decision {
 	return &c.decision
 }
 
+func (c *Controller) window(p *PortDecision, choice int) uint32 {
+	return policy.Double(c.Policy.Windows[choice], p.doublings)
+}
+
 func (c *Controller) begin(now time.Duration, s rwnd.Snapshot) {
 	c.ports, c.flows = map[uint32]*PortDecision{}, map[rwnd.Flow]*FlowDecision{}
 	c.decision.Time = now - DefaultInterval
 	for _, number := range slices.Sorted(maps.Keys(c.Rates)) {
 		c.ports[number] = &PortDecision{Number: number, Observation: Observation{Rate: c.Rates[number]}, totals: s.Ports[number]}
+		c.ports[number].doublings = policy.Doublings(c.Rates[number], c.RTT)
 		c.decision.Ports = append(c.decision.Ports, c.ports[number])
 	}
 }

@@ -69,7 +69,7 @@ func (l *Learner) step(p *policy.Policy, f *FlowDecision, state policy.State) in
 	if t.held > 0 {
 		o := outcome{window: f.Window, lastWindow: f.Window, throughput: throughput, lastThroughput: t.throughput, stage: t.at.Stage, port: &f.port.Observation}
 		if t.at.held > 0 {
-			o.lastWindow = p.Windows[t.at.held-1]
+			o.lastWindow = policy.Double(p.Windows[t.at.held-1], f.port.doublings)
 		}
 		t.pending = &transition{t.at, here, l.reward(o)}
 	}

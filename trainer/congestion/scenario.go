@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/wiresum/wiresum/internal/jsonfile"
+	"github.com/wiresum/wiresum/model/policy"
 )
 
 // Limits of a scenario.
@@ -85,6 +86,11 @@ func (s *Scenario) Check() error {
 // seconds returns how long the receivers' ports take together for some bytes.
 func (s *Scenario) seconds(bytes float64) float64 {
 	return 8 * bytes / (s.Rate * 1e6 * float64(len(s.Receivers())))
+}
+
+// RTT returns the round trip that a policy is told of.
+func (s *Scenario) RTT() time.Duration {
+	return max(policy.DefaultRTT, time.Duration(s.Delay*float64(time.Millisecond)))
 }
 
 // Receivers returns the hosts that receive, in order.

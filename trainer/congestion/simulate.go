@@ -85,8 +85,8 @@ func (sim *simulation) run(ctx context.Context, step time.Duration, act func(now
 
 // Simulate returns the completion times of CUBIC, under a table as firmware
 // applies it, though every millisecond and not on every packet; or alone, if
-// table is nil.
-func (s *Scenario) Simulate(ctx context.Context, transfers []Transfer, table *policy.Table) ([]time.Duration, error) {
+// table is nil. The rtt is as a Controller's.
+func (s *Scenario) Simulate(ctx context.Context, transfers []Transfer, table *policy.Table, rtt time.Duration) ([]time.Duration, error) {
 	sim, err := s.newSimulation(transfers)
 	if err != nil {
 		return nil, err
@@ -98,14 +98,14 @@ func (s *Scenario) Simulate(ctx context.Context, transfers []Transfer, table *po
 		epoch, delivered int64
 		begun            bool
 	}
-	flows, meters, port := make([]flowState, len(transfers)), make([]rwnd.Meter, maxHosts+1), rwnd.PortOf(s.Rate)
+	flows, meters, port := make([]flowState, len(transfers)), make([]rwnd.Meter, maxHosts+1), rwnd.PortOf(s.Rate, rtt)
 	return sim.run(ctx, time.Millisecond, func(now time.Duration) {
 		for _, i := range sim.open {
 			f, meter, delivered := &flows[i], &meters[transfers[i].Receiver], sim.Flow(i).Delivered
 			// An epoch of 0 would look as if the flow had been counted.
 			meter.Count(now+rwnd.Epoch, &f.epoch, uint64(delivered), uint64(delivered-f.delivered), delivered > f.delivered || !f.begun)
 			f.delivered, f.begun = delivered, true
-			sim.SetWindow(i, int64(table[meter.State(port, uint64(delivered)).Row()]))
+			sim.SetWindow(i, int64(policy.Double(table[meter.State(port, uint64(delivered)).Row()], port.Doublings)))
 		}
 	})
 }

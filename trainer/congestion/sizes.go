@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math"
+	"regexp"
 	"strconv"
 	"strings"
 	"unicode"
@@ -16,7 +17,7 @@ import (
 // to that size, joined by straight lines.
 type Sizes [][2]float64
 
-// DecodeSizes reads a point from each line: its first number and its last.
+// DecodeSizes reads a point from each line: a size, and then a share.
 // Shares may also be percentages, and lines of text may come first. The name
 // appears in errors.
 func DecodeSizes(name string, data []byte) (sizes Sizes, err error) {
@@ -28,11 +29,11 @@ func DecodeSizes(name string, data []byte) (sizes Sizes, err error) {
 		if len(cells) == 0 || len(sizes) == 0 && unicode.IsLetter([]rune(cells[0])[0]) {
 			continue
 		}
-		// A comma in a share can only be a decimal one. In a size it could be either.
+		// A comma in a share can only be a decimal one. A size's marks could be either.
 		size, errSize := strconv.ParseFloat(cells[0], 64)
 		share, errShare := strconv.ParseFloat(strings.Replace(cells[len(cells)-1], ",", ".", 1), 64)
-		if len(cells) < 2 || errSize != nil || errShare != nil {
-			return nil, fmt.Errorf("%s:%d: expected a size in bytes, without commas, and a cumulative share", name, i+1)
+		if len(cells) != 2 || grouped.MatchString(cells[0]) || errSize != nil || errShare != nil {
+			return nil, fmt.Errorf("%s:%d: expected two numbers: a size in bytes, without a thousands separator, and a cumulative share", name, i+1)
 		}
 		sizes = append(sizes, [2]float64{size, share})
 	}
@@ -46,6 +47,8 @@ func DecodeSizes(name string, data []byte) (sizes Sizes, err error) {
 	}
 	return sizes, nil
 }
+
+var grouped = regexp.MustCompile(`^\d{1,3}\.\d{3}$`)
 
 // cellsOf splits a line at commas only if nothing else splits it.
 func cellsOf(line string) (cells []string) {
@@ -70,7 +73,7 @@ func (s Sizes) check() error {
 		last = point
 	}
 	if math.Abs(last[1]-1) > 1e-6 {
-		return errors.New("the last share of the sizes must be 1")
+		return errors.New("the sizes must end with a share of 1, as the second number of its point")
 	}
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 	"math"
 	"math/rand/v2"
 	"slices"
+	"time"
 
 	"github.com/wiresum/wiresum/internal/rwnd"
 	"github.com/wiresum/wiresum/model/policy"
@@ -51,6 +52,15 @@ func (o *Options) episode(random *rand.Rand, number int) (*Scenario, []Transfer,
 	return s, s.Transfers(random.Uint64() | 1<<63), nil
 }
 
+// rtt is what the controller of an episode is told. In drawn networks that is
+// nothing, so the policy also learns to cope with a path that is longer than stated.
+func (o *Options) rtt(s *Scenario) time.Duration {
+	if len(o.Scenarios) == 0 {
+		return 0
+	}
+	return s.RTT()
+}
+
 // Train learns a policy, and the forest of its controller, in the built-in
 // simulator. The same options give the same policy.
 func Train(ctx context.Context, o Options) (*policy.Policy, error) {
@@ -76,7 +86,7 @@ func Train(ctx context.Context, o Options) (*policy.Policy, error) {
 			return nil, err
 		}
 		learner.pace = 1 - float64(number)/float64(o.Episodes)
-		if _, err := s.SimulateLoop(ctx, transfers, &Controller{Policy: p, Learner: learner}, interval); err != nil {
+		if _, err := s.SimulateLoop(ctx, transfers, &Controller{Policy: p, RTT: o.rtt(s), Learner: learner}, interval); err != nil {
 			return nil, fmt.Errorf("episode %d: %w", number+1, err)
 		}
 		if o.Progress != nil {
@@ -105,7 +115,7 @@ func (o *Options) Observe(ctx context.Context, p *policy.Policy, count int) (run
 			return nil, err
 		}
 		ports := make([][]Observation, len(s.Receivers()))
-		c := &Controller{Policy: []*policy.Policy{unlimited, p}[number/2%2], Observe: func(d *Decision) {
+		c := &Controller{Policy: []*policy.Policy{unlimited, p}[number/2%2], RTT: o.rtt(s), Observe: func(d *Decision) {
 			for i, port := range d.Ports {
 				ports[i] = append(ports[i], port.Observation)
 			}

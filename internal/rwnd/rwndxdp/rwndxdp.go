@@ -231,6 +231,7 @@ func (d *Device) SetPorts(_ context.Context, ports map[uint32]rwnd.Port) error {
 		rwnd.PortBeat.Put(value, uint64(port.Beat))
 		rwnd.PortLease.Put(value, uint64(port.Lease))
 		rwnd.PortNewcomer.Put(value, uint64(port.Newcomer))
+		rwnd.PortDoublings.Put(value, uint64(port.Doublings))
 		if err := d.maps[rwnd.PortsMap].Put(number, value); err != nil {
 			return err
 		}
