@@ -71,7 +71,8 @@ func compileCommand(c *console) *cobra.Command {
 		Long: `Quantize a model to sign-magnitude tables and build addition-only firmware.
 BUNDLE is a directory; for bmv2, the P4 is BUNDLE/main.p4.
 
-The target fixed is for LSTM and TCP models. As MODEL, "tcp" is the embedded one.`,
+The target fixed is for LSTM and TCP models, and a window policy compiles for bmv2
+and xdp. As MODEL, "tcp" and "congestion" name the embedded ones.`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if isPolicy(args[0]) {

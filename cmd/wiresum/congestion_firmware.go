@@ -140,6 +140,7 @@ func (f *modelFlags) rollOutPolicy(cmd *cobra.Command, c *console, dir string, i
 					fmt.Fprintf(w, "%s\tversion %d of the policy is live\n", o.Device, o.Version)
 				}
 			}
+			f.ports.print(w)
 		}))
 	})
 }

@@ -78,11 +78,11 @@ func printLab(w io.Writer, r *lab.Report) {
 			case t.Flows == 0:
 				fmt.Fprint(w, "\t-")
 			case i == 0:
-				fmt.Fprintf(w, "\t%.3f s", t.Mean)
+				fmt.Fprintf(w, "\t%#.3g s", t.Mean)
 			case r.Runs == 1:
-				fmt.Fprintf(w, "\t%.3f s  %.2f", t.Mean, t.Ratio)
+				fmt.Fprintf(w, "\t%#.3g s  %.2f", t.Mean, t.Ratio)
 			default:
-				fmt.Fprintf(w, "\t%.3f s  %.2f ± %.2f", t.Mean, t.Ratio, t.Margin)
+				fmt.Fprintf(w, "\t%#.3g s  %.2f ± %.2f", t.Mean, t.Ratio, t.Margin)
 			}
 		}
 		fmt.Fprintln(w)

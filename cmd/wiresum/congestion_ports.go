@@ -2,6 +2,10 @@ package main
 
 import (
 	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -29,6 +33,16 @@ func (f *portFlags) check() error {
 		return errors.New("--rtt applies to the ports of --port; name them too")
 	}
 	return nil
+}
+
+func (f *portFlags) print(w io.Writer) {
+	for _, name := range slices.Sorted(maps.Keys(f.rates)) {
+		factor := "the"
+		if n := policy.Doublings(f.rates[name], f.rtt); n > 0 {
+			factor = fmt.Sprint(1<<n, " times the")
+		}
+		fmt.Fprintf(w, "Port %s, at %g Mbit/s, has %s policy's windows.\n", name, f.rates[name], factor)
+	}
 }
 
 // capacities is the flag --port: each port's rate, by its name.

@@ -88,6 +88,9 @@ func (f *loopFlags) run(cmd *cobra.Command, c *console, devices []device.Device)
 	if f.duration < 0 {
 		return errors.New("--duration must not be negative")
 	}
+	if f.learn == "" && cmd.Flags().Changed("reward") {
+		return errors.New("--reward needs --learn")
+	}
 	p, err := openPolicy(f.model)
 	if err := cmp.Or(err, f.ports.check()); err != nil {
 		return err
@@ -111,7 +114,7 @@ func (f *loopFlags) run(cmd *cobra.Command, c *console, devices []device.Device)
 		}
 		loops[i].Controller = &congestion.Controller{Policy: p, Rates: rates, RTT: f.ports.rtt, Learner: learner, Observe: summaries[i].observe}
 	}
-	if err = f.runLoops(cmd.Context(), loops); learner != nil {
+	if err = f.runLoops(cmd.Context(), loops); learner != nil && summaries[0].Steps > 0 {
 		err = errors.Join(err, p.Save(f.learn))
 	}
 	if err != nil {

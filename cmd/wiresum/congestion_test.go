@@ -11,6 +11,7 @@ import (
 )
 
 func TestCongestionLab(t *testing.T) {
+	deep := textOf(t, "../../examples/congestion/deep.json")
 	t.Chdir(t.TempDir())
 	saveFile(t, "sizes.txt", "10000 0\n100000 0.9\n3000000 1\n")
 	line := strings.Fields("congestion lab --sizes sizes.txt --runs 2 --arms tables,loop -o runs")
@@ -25,6 +26,8 @@ func TestCongestionLab(t *testing.T) {
 
 	saveFile(t, "bad.txt", "1 0\nmany 1\n")
 	wantOutput(t, exitBadInput, "congestion lab --sizes bad.txt", "bad.txt:2")
+	saveFile(t, "three.json", strings.Replace(deep, "[2, 1]", "[2, 1, 5]", 1))
+	wantOutput(t, exitBadInput, "congestion lab three.json", "[2 1 5] is not")
 	wantOutput(t, exitBadInput, "congestion lab --arms bbr", `no arm "bbr"`)
 	wantOutput(t, exitBadInput, "congestion train --windows 8K,4K -o p.json", "must rise")
 	wantOutput(t, exitBadInput, "congestion train --reward speed -o p.json", `no reward "speed"`)
@@ -47,8 +50,11 @@ func rollOutPolicies(t *testing.T, device, port string) {
 	wantOutput(t, exitBadInput, "update second --rtt 5ms"+device, "name them too")
 	wantOutput(t, 0, "update second"+device, "version 2 of the policy is live")
 	wantOutput(t, 0, "update second"+device, "live already, as version 2")
+	wantOutput(t, 0, "update second --rtt 5ms"+device+port, "at 50 Mbit/s, has 4 times the policy's windows")
 	wantExit(t, 0, "congestion run --duration 100ms --interval 10ms --record run.csv --learn learnt.json"+device+port)
+	wantOutput(t, exitBadInput, "congestion run --lease 1ms --record run.csv --learn unlearnt.json"+device+port, "the lease")
 	trainExpect(t, textOf(t, "run.csv"), "tx_dropped")
+	wantExit(t, exitBadInput, "export unlearnt.json -o unlearnt.onnx")
 	wantExit(t, 0, "export learnt.json -o learnt.onnx")
 }
 

@@ -105,7 +105,8 @@ func congestionClassifiersCommand(c *console) *cobra.Command {
 		Short: "Compare a forest, an MLP and an SVM at naming a port's load",
 		Long: `Train each classifier on every other run, and test it on the rest: on the load
 of the same interval, which a plain rule defines, and on that of the next one.
-A run is one port in a CSV from "run --record" or "lab -o". Without any, 48 are simulated.`,
+A run is one port in a CSV from "run --record" or "lab --engine linux -o".
+Without any, 48 are simulated.`,
 		Args: arguments(0, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			runs, err := observedRuns(cmd.Context(), args, seed)

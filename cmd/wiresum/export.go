@@ -18,7 +18,8 @@ func exportCommand(c *console) *cobra.Command {
 --model MODEL" writes. The features, the window, the decision rule and the class
 names are in its metadata, so the file imports again unaided.
 
-MODEL may also be an LSTM, a TCP model, or "tcp" for the embedded one.`,
+MODEL may also be an LSTM, a TCP model or a window policy. "tcp" and "congestion"
+name the embedded ones.`,
 		Args: arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if isPolicy(args[0]) {

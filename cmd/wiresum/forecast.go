@@ -1,10 +1,8 @@
 package main
 
 import (
-	"context"
 	"errors"
 	"fmt"
-	"io"
 	"io/fs"
 	"slices"
 	"time"
@@ -12,7 +10,6 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/traffic/series"
 	"github.com/wiresum/wiresum/trainer/forecast"
 )
@@ -111,14 +108,14 @@ func (f *forecastFlags) prepare(cmd *cobra.Command, args []string) (err error) {
 	if err := f.options.Validate(); err != nil {
 		return err
 	}
-	f.series.Survey = f.options.Known()
+	f.series.Survey, f.series.Growing = f.options.Known(), f.state != ""
 	for _, group := range []struct {
 		applies bool
 		needs   string
 		flags   []string
 	}{
 		{f.options.Model == forecast.ARIMA, "--model arima", []string{"order", "window"}},
-		{f.options.Model == forecast.ADPLSTM, "--model adp-lstm", []string{"lags", "hidden-size", "learning-rate", "epochs", "save-models"}},
+		{f.options.Model == forecast.ADPLSTM, "--model adp-lstm", []string{"lags", "hidden-size", "learning-rate", "epochs", "seed", "save-models"}},
 		{recorded, "a SERIES", []string{"output", "plots"}},
 		{!live, "a SERIES or --stream", []string{"time-column", "ignore", "date-order", "counters"}},
 		{live, "--device", []string{"counter", "packets", "interval", "metrics", "quiet"}},
@@ -186,70 +183,4 @@ func (f *forecastFlags) save(forecaster *forecast.Forecaster) (models []string, 
 		err = errors.Join(err, forecaster.Save(f.state))
 	}
 	return models, err
-}
-
-type forecastReport struct {
-	*forecast.Result
-	Notes  []series.Note `json:"notes"`
-	Models []string      `json:"models,omitempty"`
-}
-
-func (f *forecastFlags) runRecorded(ctx context.Context, c *console, path string) error {
-	cursor := f.cursor()
-	s, err := series.ReadFile(path, f.series.Options, cursor)
-	if err != nil {
-		return err
-	}
-	forecaster, err := f.forecaster(path, s.Ports)
-	if err != nil {
-		return err
-	}
-	forecaster.Cursor = cursor
-	for _, note := range s.Notes {
-		c.warn(note.String())
-	}
-	if f.state == "" && len(s.Steps) <= f.options.Train {
-		return fmt.Errorf("%s has %d steps, which leaves none to forecast after training on %d; lower --train", path, len(s.Steps), f.options.Train)
-	}
-	r := forecastReport{Notes: s.Notes}
-	if r.Result, err = forecaster.Run(ctx, s, c.progress("forecasting")); err != nil {
-		return err
-	}
-	if f.output != "" {
-		err = atomicfile.Stream(f.output, r.WriteCSV)
-	}
-	if err == nil && f.plots != "" {
-		err = r.SaveCharts(f.plots)
-	}
-	if err == nil { // or else the state would pass over rows whose forecasts were lost
-		r.Models, err = f.save(forecaster)
-	}
-	return errors.Join(err, report(c, r, r.print))
-}
-
-func (r forecastReport) print(w io.Writer) {
-	fmt.Fprintf(w, "Forecast %d steps with %s and a delay of %d, after training on %d, in %.2f s.\n", r.Steps, r.Model, r.Delay, r.Trained, r.Seconds)
-	fmt.Fprint(w, "Errors are divided by each port's range.\n\nport\tMSE\tMAE\tlast value's MSE\tand MAE\tnext\n")
-	row := func(name string, ours, last forecast.Errors) {
-		fmt.Fprintf(w, "%s\t%.4g\t%.4g\t%.4g\t%.4g\t", name, ours.MSE, ours.MAE, last.MSE, last.MAE)
-	}
-	for _, port := range r.Ports {
-		if row(port.Port, port.Errors, port.LastValue); port.Next != nil {
-			fmt.Fprint(w, amount(*port.Next))
-		}
-		fmt.Fprintln(w)
-	}
-	row("mean", forecast.Errors{MSE: r.MeanMSE, MAE: r.MeanMAE}, r.LastValue)
-	fmt.Fprintln(w)
-	if len(r.Models) > 0 {
-		fmt.Fprintf(w, "\nFrozen models: %d, such as %s\n", len(r.Models), r.Models[0])
-	}
-}
-
-// amount prints traffic without an exponent, and without digits that mean nothing.
-func amount(x float64) string {
-	if x > -1000 && x < 1000 {
-		return fmt.Sprintf("%.4g", x)
-	}
-	return fmt.Sprintf("%.0f", x)
 }

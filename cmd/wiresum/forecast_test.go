@@ -36,15 +36,26 @@ func TestForecastWritesAndResumes(t *testing.T) {
 	trainExpect(t, textOf(t, "plots/errors.svg"), "leaf2", "last value")
 	trainExpect(t, textOf(t, "plots/ports/spine.svg"), "actual", "forecast")
 
-	wantExit(t, 0, "forecast ports.csv --columns spine,leaf2 --delay 2 --rows 100 --state s.json")
-	wantExit(t, 0, "forecast ports.csv --rows 230 --state s.json -o first.csv")
+	const early = "forecast ports.csv --columns spine,leaf2 --delay 2 --rows 100 --state s.json"
+	wantOutput(t, exitBadInput, early, "which columns are counters")
+	wantOutput(t, 0, early+" --counters none --json", `"mean_mse": null`)
+	saveFile(t, "growing.csv", strings.Join(lines[:231], "")+lines[231][:len(lines[231])-3])
+	wantOutput(t, 0, "forecast growing.csv --state s.json -o parts.csv", "left for the next run: 1")
 	wantOutput(t, exitBadInput, "forecast ports.csv --delay 1 --state s.json", "saved with --delay 2")
 	saveFile(t, "other.csv", strings.Replace(strings.Join(lines, ""), "storage", "disk", 1))
 	wantOutput(t, exitBadInput, "forecast other.csv --state s.json", `port 4 is "disk"`)
-	wantOutput(t, 0, "forecast ports.csv --state s.json -o second.csv", "passed over: 230")
-	if _, rest, _ := strings.Cut(textOf(t, "second.csv"), "\n"); textOf(t, "first.csv")+rest != all {
-		t.Error("three runs forecast otherwise than one")
+	wantOutput(t, 0, "forecast ports.csv --state s.json -o parts.csv", "passed over: 230")
+	wantOutput(t, 0, "forecast ports.csv --state s.json -o parts.csv", "passed over: 260")
+	if textOf(t, "parts.csv") != all {
+		t.Error("four runs forecast otherwise than one")
 	}
+	wantOutput(t, exitBadInput, "forecast ports.csv --state s.json -o other.csv", "cannot be continued")
+
+	saveFile(t, "bare.csv", strings.Join(lines[1:], ""))
+	wantOutput(t, exitBadInput, "forecast bare.csv", "add a header")
+	const untimed = "forecast ports.csv --time-column none --ignore time --state untimed.json"
+	wantExit(t, 0, untimed)
+	wantOutput(t, 0, untimed, "rows without times")
 }
 
 func TestForecastKeepsNamesText(t *testing.T) {
@@ -174,7 +185,7 @@ func TestForecastRefusesBadInput(t *testing.T) {
 		"--metrics 127.0.0.1:0":            "needs --device",
 		"--stream":                         "usage",
 		"--date-order ymd":                 "dmy or mdy",
-		"--state ports.csv":                "expected a wiresum forecast state",
+		"--state ports.csv":                "which is an input",
 	} {
 		wantOutput(t, exitBadInput, "forecast ports.csv -o kept.csv "+flags, want)
 	}

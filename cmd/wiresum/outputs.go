@@ -1,16 +1,19 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
+	"path/filepath"
 
 	"github.com/spf13/cobra"
 
+	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/traffic"
 )
 
 // checkOutputs refuses, before any work is done, the slips that would lose a
-// file: an unset variable, the name of an input, or "-o *.pcap".
+// file: an unset variable, the name of an input or of another output, or "-o *.pcap".
 func checkOutputs(cmd *cobra.Command, args []string) error {
 	inputs := append([]string{}, args...)
 	for _, name := range []string{"labels", "sizes", "model"} {
@@ -18,13 +21,20 @@ func checkOutputs(cmd *cobra.Command, args []string) error {
 			inputs = append(inputs, flag.Value.String())
 		}
 	}
-	for _, name := range []string{"output", "junit", "html", "record", "learn"} {
+	writers := map[string]string{} // the flag that has each path
+	for _, name := range []string{"output", "junit", "html", "record", "learn", "state", "checkpoint", "onnx-inputs"} {
 		if !cmd.Flags().Changed(name) {
 			continue
 		}
-		if err := checkOutput(cmd, cmd.Flag(name).Value.String(), inputs); err != nil {
+		path := cmd.Flag(name).Value.String()
+		place, err := filepath.Abs(atomicfile.Follow(path))
+		if err := cmp.Or(err, checkOutput(cmd, path, inputs)); err != nil {
 			return fmt.Errorf("--%s: %w", name, err)
 		}
+		if other, taken := writers[place]; taken {
+			return fmt.Errorf("--%s and --%s would both write %s", other, name, path)
+		}
+		writers[place] = name
 	}
 	return nil
 }

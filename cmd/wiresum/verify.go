@@ -34,7 +34,8 @@ func verifyCommand(c *console) *cobra.Command {
 reference, accumulators included, and with the float model. One mismatch fails.
 DATA may also be captures without labels, or a labelled CSV of features, on which
 no target can run: only float and fixed point are then compared. For the
-bundle of a TCP model, DATA is simulated runs, and for that of an LSTM, a series.`,
+bundle of a TCP model, DATA is simulated runs, and for that of an LSTM, a series.
+That of a window policy needs none.`,
 		Args: orPolicyBundle(arguments(2, math.MaxInt)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if bundle.IsPolicy(args[0]) {

@@ -48,6 +48,15 @@ func Stream(path string, fill func(io.Writer) error) error {
 	return pending.CloseAtomicallyReplace()
 }
 
+// CreateLog replaces the file at path with an empty one, for output that has no
+// end to wait for.
+func CreateLog(path string) (*os.File, error) {
+	if err := Write(path, nil); err != nil {
+		return nil, err
+	}
+	return os.OpenFile(path, os.O_WRONLY|os.O_APPEND, 0)
+}
+
 // Follow returns what path leads to, if that exists. A rename onto a link
 // would replace the link, and leave the old contents where it pointed.
 func Follow(path string) string {

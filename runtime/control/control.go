@@ -6,8 +6,8 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io"
 	"math/rand/v2"
+	"os"
 	"time"
 
 	"github.com/wiresum/wiresum/internal/atomicfile"
@@ -32,14 +32,24 @@ func (l *Loop) Run(ctx context.Context) error {
 	return l.run(ctx, func(*congestion.Decision) error { return nil })
 }
 
-// Record is Run, and writes what it saw and chose to a CSV file, also if the device fails.
-func (l *Loop) Record(ctx context.Context, path string) error {
-	var failure error
-	err := atomicfile.Stream(path, func(w io.Writer) error {
-		failure = l.run(ctx, congestion.NewRecorder(w).Write)
-		return nil
+// Record is Run, and writes what it saw and chose to a CSV file. That is a log:
+// it replaces an older file at the first step, and is whole after each.
+func (l *Loop) Record(ctx context.Context, path string) (err error) {
+	var log *os.File
+	var recorder congestion.Recorder
+	err = l.run(ctx, func(d *congestion.Decision) (err error) {
+		if log == nil {
+			if log, err = atomicfile.CreateLog(path); err != nil {
+				return err
+			}
+			recorder = congestion.NewRecorder(log)
+		}
+		return recorder.Write(d)
 	})
-	return errors.Join(failure, err)
+	if log != nil {
+		err = errors.Join(err, log.Close())
+	}
+	return err
 }
 
 func (l *Loop) run(ctx context.Context, record func(*congestion.Decision) error) error {

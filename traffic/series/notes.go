@@ -11,35 +11,39 @@ type Kind string
 
 // The kinds of notes.
 const (
-	Text     Kind = "text"
-	Clock    Kind = "clock"
-	Seen     Kind = "seen"
-	Repeated Kind = "repeated"
-	Gap      Kind = "gap"
-	LongGap  Kind = "long_gap"
-	Uneven   Kind = "uneven"
-	Missing  Kind = "missing"
-	Counter  Kind = "counter"
-	Rising   Kind = "rising"
-	Wrap     Kind = "wrap"
-	Reset    Kind = "reset"
-	Constant Kind = "constant"
+	Text       Kind = "text"
+	Clock      Kind = "clock"
+	Seen       Kind = "seen"
+	Untimed    Kind = "untimed"
+	Unfinished Kind = "unfinished"
+	Repeated   Kind = "repeated"
+	Gap        Kind = "gap"
+	LongGap    Kind = "long_gap"
+	Uneven     Kind = "uneven"
+	Missing    Kind = "missing"
+	Counter    Kind = "counter"
+	Rising     Kind = "rising"
+	Wrap       Kind = "wrap"
+	Reset      Kind = "reset"
+	Constant   Kind = "constant"
 )
 
 var meanings = map[Kind]string{
-	Text:     "columns of text, left out",
-	Clock:    "columns that rise evenly, read as ports (one of times can be named with --time-column)",
-	Seen:     "rows that the saved state has had, passed over",
-	Repeated: "repeated rows, passed over",
-	Gap:      "missing steps, filled with the last value and not scored",
-	LongGap:  fmt.Sprintf("gaps of over %d steps, closed up", maxFill),
-	Uneven:   "uneven steps, each taken as the nearest whole number of steps",
-	Missing:  "missing values, filled with the last value and not scored",
-	Counter:  "cumulative counters, whose increase per step is forecast (see --counters)",
-	Rising:   "columns that look like cumulative counters, but are not read as such without --counters",
-	Wrap:     "wraps of a counter, undone",
-	Reset:    "resets of a counter, each taken as a missing value",
-	Constant: "constant ports, left out of the mean errors",
+	Text:       "columns of text, left out",
+	Clock:      "columns that rise evenly, read as ports (one of times can be named with --time-column)",
+	Seen:       "rows that the saved state has had, passed over",
+	Untimed:    "rows without times, all taken to follow those of the saved state",
+	Unfinished: "last rows without the end of a line, left for the next run",
+	Repeated:   "repeated rows, passed over",
+	Gap:        "missing steps, filled with the last value and not scored",
+	LongGap:    fmt.Sprintf("gaps of over %d steps, closed up", maxFill),
+	Uneven:     "uneven steps, each taken as the nearest whole number of steps",
+	Missing:    "missing values, filled with the last value and not scored",
+	Counter:    "cumulative counters, whose increase per step is forecast (see --counters)",
+	Rising:     "columns that look like cumulative counters, but are not read as such without --counters",
+	Wrap:       "wraps of a counter, undone",
+	Reset:      "resets of a counter, each taken as a missing value",
+	Constant:   "constant or empty ports, left out of the mean errors",
 }
 
 // Note sums up all cases of one kind.

@@ -4,6 +4,7 @@
 package series
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"io"
@@ -36,6 +37,9 @@ type Options struct {
 	// Survey is how many steps at the start decide the length of a step and which
 	// columns are counters. No later value changes an earlier step. The default is 200.
 	Survey int
+	// Growing says that Read's cursor will be kept, and the file may be read again
+	// when it is longer. Nothing is then settled on a part of a row or of the survey.
+	Growing bool
 }
 
 // Words that stand for columns in Options.
@@ -124,7 +128,8 @@ func ReadFile(path string, options Options, cursor *Cursor) (*Series, error) {
 // Read reads a whole series. It moves the cursor to the end; if that has been
 // somewhere before, the rows up to its time are passed over.
 func Read(source io.Reader, name string, options Options, cursor *Cursor) (*Series, error) {
-	rows, err := csvin.New(source, name)
+	var end lineEnd
+	rows, err := csvin.New(io.TeeReader(source, &end), name)
 	if err != nil {
 		return nil, err
 	}
@@ -134,6 +139,10 @@ func Read(source io.Reader, name string, options Options, cursor *Cursor) (*Seri
 		t, readings, err = readCODES(rows, name, options)
 	} else if t, err = newTable(rows, name, options); err == nil {
 		readings, err = t.readAll()
+		if last := len(readings) - 1; err == nil && options.Growing && !bool(end) && t.count != options.Rows {
+			t.notes.add(Unfinished, readings[last].line, noPort)
+			readings = readings[:last]
+		}
 	}
 	if err != nil {
 		return nil, err
@@ -141,8 +150,14 @@ func Read(source io.Reader, name string, options Options, cursor *Cursor) (*Seri
 	if err := t.begin(cursor); err != nil {
 		return nil, err
 	}
+	findCounters := len(options.Counters) == 0 && !t.resumed
 	if cursor.Interval == 0 {
-		cursor.survey(readings, t.options.Survey, len(options.Counters) == 0 && !t.resumed)
+		cursor.survey(readings, t.options.Survey, findCounters)
+	}
+	if t.resumed && t.timeName == "" {
+		for _, r := range readings {
+			t.notes.add(Untimed, r.line, noPort)
+		}
 	}
 	s := &Series{Name: name, TimeColumn: t.timeName, Ports: t.ports}
 	for _, r := range readings {
@@ -151,6 +166,9 @@ func Read(source io.Reader, name string, options Options, cursor *Cursor) (*Seri
 			return nil, err
 		}
 		s.Steps = append(s.Steps, steps...)
+	}
+	if options.Growing && findCounters && len(s.Steps) < t.options.Survey {
+		return nil, fmt.Errorf("%s: %d steps cannot show which columns are counters; wait for %d, or give --counters with names, all or none", name, len(s.Steps), t.options.Survey)
 	}
 	for port := range s.Ports {
 		if cursor.Ports[port].Counter {
@@ -164,6 +182,16 @@ func Read(source io.Reader, name string, options Options, cursor *Cursor) (*Seri
 	}
 	s.Notes = t.notes.list(t.ports)
 	return s, nil
+}
+
+// lineEnd is whether what was written to it ends a line.
+type lineEnd bool
+
+func (e *lineEnd) Write(data []byte) (int, error) {
+	if text := bytes.TrimRight(data, "\x00"); len(text) > 0 { // UTF-16 has zeros
+		*e = text[len(text)-1] == '\n' || text[len(text)-1] == '\r'
+	}
+	return len(data), nil
 }
 
 // Stream reads a table as it is written, and never waits for more than a row.

@@ -146,6 +146,9 @@ func (t *table) findTime(skipped []bool) (err error) {
 	if err != nil || column < 0 {
 		return err
 	}
+	if _, isDate := splitDate(rows.Columns[column]); isDate && t.isDate(column) {
+		return fmt.Errorf("%s: the first row has the date %.40q; add a header above it that names the columns", t.name, rows.Columns[column])
+	}
 	t.timeName, t.timeColumns = cmp.Or(rows.Columns[column], "time"), []int{column}
 	if next := column + 1; next < len(skipped) && !skipped[next] && t.isDate(column) && !strings.Contains(rows.Text(column), ":") && t.isDate(next) {
 		t.timeColumns = append(t.timeColumns, next)

@@ -58,6 +58,7 @@ func FuzzSizes(f *testing.F) {
 	for text, valid := range map[string]bool{
 		"1e3 0.5\r\n2e3 1\n": true, "1000 50 # percent\n2000,100": true, "\ufeffSizes\rbytes;share\r1000;0,5\r;\r2000;1": true, "\"1000\",\"50%\"\n2000, 100%": true,
 		"": false, "5 0.5": false, "9 0.5\n3 1": false, "1 NaN\n2 1": false, "size share": false, "1,000 0.5\n2,000 1": false, "1.000 1": false, "1 000 1": false,
+		"size (KB),cdf\n1,0.5\n2,1": false, "size_mb cdf\n1 0.5\n2 1": false, "Flows of up to 30 MB\n1000 0.5\n2000 1": true,
 	} {
 		if got, err := DecodeSizes("f", []byte(text)); (err == nil) != valid || valid && !slices.Equal(got, Sizes{{1000, 0.5}, {2000, 1}}) {
 			f.Errorf("%q: %v, %v", text, got, err)

@@ -48,6 +48,20 @@ func DecodeScenario(name string, data []byte) (*Scenario, error) {
 	if err := s.Check(); err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
+	// Decoding into an array drops what does not fit.
+	var lists struct {
+		Scenario
+		Pairs [][]float64 `json:"pairs"`
+		Sizes [][]float64 `json:"sizes"`
+	}
+	if err := jsonfile.Decode(name, data, &lists); err != nil {
+		return nil, err
+	}
+	for _, item := range slices.Concat(lists.Pairs, lists.Sizes) {
+		if len(item) != 2 {
+			return nil, fmt.Errorf("%s: each of the pairs and sizes is two numbers, and %v is not", name, item)
+		}
+	}
 	return s, nil
 }
 

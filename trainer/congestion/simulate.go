@@ -2,7 +2,7 @@ package congestion
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"net/netip"
 	"slices"
 	"time"
@@ -65,7 +65,7 @@ func (sim *simulation) run(ctx context.Context, step time.Duration, act func(now
 	times, patience := make([]time.Duration, len(sim.transfers)), sim.scenario.Patience(sim.transfers)
 	for now, next := time.Duration(0), 0; next < len(times) || len(sim.open) > 0; now += step {
 		if now > patience {
-			return nil, errors.New("the flows did not finish")
+			return nil, fmt.Errorf("the flows did not finish in %s; a window under two segments waits for every delayed acknowledgement", patience.Round(time.Second))
 		}
 		for ; next < len(times) && sim.transfers[next].Start <= now+step; next++ {
 			sim.open = append(sim.open, next)

@@ -26,7 +26,12 @@ func DecodeSizes(name string, data []byte) (sizes Sizes, err error) {
 	}
 	for i, line := range strings.Split(strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(string(data)), "\n") {
 		cells := cellsOf(line)
-		if len(cells) == 0 || len(sizes) == 0 && unicode.IsLetter([]rune(cells[0])[0]) {
+		if len(cells) == 0 {
+			continue
+		} else if len(sizes) == 0 && unicode.IsLetter([]rune(cells[0])[0]) {
+			if unit := otherUnit.FindStringSubmatch(line); unit != nil {
+				return nil, fmt.Errorf("%s:%d: the sizes must be in bytes, not %s", name, i+1, unit[1])
+			}
 			continue
 		}
 		// A comma in a share can only be a decimal one. A size's marks could be either.
@@ -48,7 +53,10 @@ func DecodeSizes(name string, data []byte) (sizes Sizes, err error) {
 	return sizes, nil
 }
 
-var grouped = regexp.MustCompile(`^\d{1,3}\.\d{3}$`)
+var (
+	grouped   = regexp.MustCompile(`^\d{1,3}\.\d{3}$`)
+	otherUnit = regexp.MustCompile(`(?i)(?:^|[(\[_,;\t"]|(?:in|size) )([kmg]i?b(?:ytes)?|packets|pkts)(?:$|[^\pL/])`)
+)
 
 // cellsOf splits a line at commas only if nothing else splits it.
 func cellsOf(line string) (cells []string) {

@@ -27,12 +27,16 @@ type Score struct {
 	Next      *float64 `json:"next"`       // the forecast for Delay steps after the last
 }
 
-// Result is a run over a series. Its means leave out the ports that are constant.
+// HasErrors reports whether the port varied and had a step to score. If not, its errors mean nothing.
+func (s *Score) HasErrors() bool { return s.Range > 0 && s.Scored > 0 }
+
+// Result is a run over a series. Its means leave out the ports without errors.
 type Result struct {
 	Model     Model   `json:"model"`
 	Delay     int     `json:"delay"`
-	Trained   int     `json:"train"` // the steps before the first forecast
-	Steps     int     `json:"steps"` // those after
+	Trained   int     `json:"train"`    // the steps before the first forecast
+	Steps     int     `json:"steps"`    // those after
+	Averaged  int     `json:"averaged"` // the ports in the means
 	MeanMSE   float64 `json:"mean_mse"`
 	MeanMAE   float64 `json:"mean_mae"`
 	LastValue Errors  `json:"last_value"`
@@ -110,12 +114,11 @@ func (e *Errors) add(last Errors, count int) {
 
 func (r *Result) average() {
 	var mean Errors
-	count := 0
 	for _, score := range r.Ports {
-		if score.Range > 0 && score.Scored > 0 {
-			count++
-			mean.add(score.Errors, count)
-			r.LastValue.add(score.LastValue, count)
+		if score.HasErrors() {
+			r.Averaged++
+			mean.add(score.Errors, r.Averaged)
+			r.LastValue.add(score.LastValue, r.Averaged)
 		}
 	}
 	r.MeanMSE, r.MeanMAE = mean.MSE, mean.MAE

@@ -143,7 +143,9 @@ func decodeRuns(name string, text io.Reader) ([]Run, error) {
 			continue
 		}
 		place := fmt.Sprintf("%s, line %d", name, number)
-		if err := runHeader.Check(place, lines.Bytes()); err != nil {
+		if err := runHeader.Check(place, lines.Bytes()); err != nil && len(runs) == 0 && strings.HasSuffix(name, ".json") {
+			return nil, fmt.Errorf("%w; if it is a topology, make a run of it with tcp simulate", err)
+		} else if err != nil {
 			return nil, err
 		}
 		var stored storedRun
