@@ -2,7 +2,7 @@
 # all that a machine needs.
 LINT_VERSION := 2.12.2
 BUILT_LINT := bin/golangci-lint-$(LINT_VERSION)
-LINT := $(if $(findstring $(LINT_VERSION),$(shell golangci-lint version 2>&1)),$(shell command -v golangci-lint),$(BUILT_LINT))
+LINT := $(if $(findstring $(LINT_VERSION),$(shell command -v golangci-lint && golangci-lint version)),$(shell command -v golangci-lint),$(BUILT_LINT))
 
 .PHONY: build demo test lint bench
 

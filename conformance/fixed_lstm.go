@@ -84,7 +84,10 @@ func (f *FixedLSTM) Verify(ctx context.Context, path string, options series.Opti
 		r.Saturated += saturated
 		for i, float := range f.model.Forecast(batch...) {
 			fixed, actual := f.model.Scale.Out(outputs[0].Values[i]), batch[i][:lags+1][lags]
-			share := func(forecast float64) float64 { return math.Pow((forecast-actual)/span, 2) / float64(len(windows)) }
+			share := func(forecast float64) float64 {
+				miss := (forecast - actual) / span
+				return miss * miss / float64(len(windows))
+			}
 			r.FloatMSE, r.FixedMSE, r.LastMSE = r.FloatMSE+share(float), r.FixedMSE+share(fixed), r.LastMSE+share(batch[i][lags-1])
 			r.Difference = max(r.Difference, math.Abs(fixed-float)/span)
 		}

@@ -40,7 +40,7 @@ func (e *Experiment) arms() (arms []arm, err error) {
 	} else if e.Engine != Builtin {
 		return nil, fmt.Errorf("there is no engine %q; choose %s or %s", e.Engine, Builtin, Linux)
 	}
-	all := append(algorithms, fixed, loop, tables)
+	all := slices.Concat(algorithms, []string{fixed, loop, tables})
 	names := e.Arms
 	if len(names) == 0 {
 		names = all

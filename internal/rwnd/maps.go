@@ -14,7 +14,7 @@ const (
 	ClockMap  = "clock"
 )
 
-// FromHighBit, in the last word of a bpfcode.Key, says which end is the receiver.
+// FromHighBit says, in the last word of a bpfcode.Key, which end is the receiver.
 const FromHighBit = 48
 
 // The values of the XDP object's maps. Reference has the meaning of each field.

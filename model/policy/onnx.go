@@ -24,6 +24,9 @@ func (p *Policy) ONNX() []byte {
 	best := b.OpWith("ArgMax", []string{scores}, onnx.IntAttribute("axis", 1), onnx.IntAttribute("keepdims", 0))
 	b.Output("window", b.Op("Gather", b.Ints("windows", windows, count), best), onnx.Int64, onnx.Dynamic)
 	b.Output("probabilities", b.Op("Softmax", scores), onnx.Double, onnx.Dynamic, count)
-	b.Metadata = map[string]string{"sent_edges": fmt.Sprint(SentEdges()), "young_bytes": fmt.Sprint(YoungBytes), "crowd_edges": fmt.Sprint(CrowdEdges()), "loads": fmt.Sprint([]Load{Low, Medium, High, Congested})}
+	b.Metadata = map[string]string{
+		"sent_edges": fmt.Sprint(SentEdges()), "young_bytes": fmt.Sprint(YoungBytes),
+		"crowd_edges": fmt.Sprint(CrowdEdges()), "loads": fmt.Sprint([...]Load{Low, Medium, High, Congested}),
+	}
 	return b.Encode()
 }

@@ -30,7 +30,7 @@ type adaptive struct {
 }
 
 func untrained(o *Options, random *rand.Rand) *adaptive {
-	a := &adaptive{program: o.Shape.Program()}
+	a := &adaptive{program: o.Program()}
 	a.model = lstm.Model{Shape: o.Shape, Weights: autodiff.InitialWeights(a.program, random)}
 	a.parameters = autodiff.Parameters(a.program, cloneWeights(a.model.Weights))
 	a.adam = autodiff.NewAdam(0, a.parameters...)

@@ -1,7 +1,6 @@
 package forecast
 
 import (
-	"math"
 	"slices"
 
 	"gonum.org/v1/gonum/floats"
@@ -58,17 +57,19 @@ func (b *blend) step(p *port, delay int, from hints, measured bool) float64 {
 	b.Waiting = push(b.Waiting, append(inputs, forecast), delay)
 	// After a change of regime the last value does better, until the weights catch up.
 	if b.Recent > b.Baseline {
-		trust := math.Pow(b.Baseline/b.Recent, 2)
+		trust := square(b.Baseline / b.Recent)
 		return trust*forecast + (1-trust)*p.last(1)
 	}
 	return forecast
 }
 
+func square(x float64) float64 { return x * x }
+
 func (b *blend) learn(example []float64, outcome float64) {
 	b.Examples++
 	weight, miss := share(b.Examples), example[blendInputs]-outcome
 	b.Recent += (miss*miss - b.Recent) / recentSteps
-	b.Baseline += (math.Pow(example[kernelridge.Views]-outcome, 2) - b.Baseline) / recentSteps
+	b.Baseline += (square(example[kernelridge.Views]-outcome) - b.Baseline) / recentSteps
 	// Without noise, every first miss would be an outlier for good.
 	if limit := outlier * outlier * max(b.Error, 1e-4*b.variance()); b.Examples > settled && miss*miss > limit && limit > 0 {
 		weight *= limit / (miss * miss)

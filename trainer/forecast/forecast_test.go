@@ -162,7 +162,7 @@ func TestScoresByHand(t *testing.T) {
 func TestForecastsStayBounded(t *testing.T) {
 	random := rand.New(rand.NewPCG(3, 4))
 	for name, value := range map[string]func(int) float64{
-		"spikes":   func(t int) float64 { return math.Exp(12*random.NormFloat64()) / 1e5 },
+		"spikes":   func(int) float64 { return math.Exp(12*random.NormFloat64()) / 1e5 },
 		"doubling": func(t int) float64 { return math.Pow(2, float64(t%90)) },
 		"square":   func(t int) float64 { return float64(t % 2) },
 		"one step": func(t int) float64 { return float64(min(1, t/20)) },

@@ -75,7 +75,7 @@ func (l *Loop) Run(ctx context.Context, each func(*Poll) error) error {
 		poll := &Poll{Time: time.Now(), Unit: l.unit(), Ports: []Port{}}
 		switch {
 		case ctx.Err() != nil:
-			return nil
+			return nil //nolint:nilerr // an interrupt is how the loop ends
 		case failure != nil:
 			poll.Failure = failure.Error()
 		default:
