@@ -90,7 +90,8 @@ control Forward(inout headers_t hdr, inout metadata_t meta, inout standard_metad
     apply {
         std.egress_spec = 1;
         meta.short_key = hdr.probe.key[11:0];
-        kinds.count((bit<32>) hdr.probe.kind);
+        // A release build of BMv2 checks no index, and would write past the counter.
+        if (hdr.probe.kind < 4) { kinds.count((bit<32>) hdr.probe.kind); }
         if (hdr.packet_out.isValid()) {
             std.egress_spec = hdr.packet_out.port;
             hdr.probe.result = (bit<8>) hdr.packet_out.tag;
