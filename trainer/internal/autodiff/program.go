@@ -57,16 +57,18 @@ func (t *Tape) Run(p *dataflow.Program, parameters []*Tensor, in dataflow.Inputs
 		for _, parameter := range op.Parameters {
 			operands = append(operands, parameters[parameter].value())
 		}
-		y := t.Zeros(op.Rows(in, operands), op.Columns)
+		y := t.unset(op.Rows(in, operands), op.Columns)
 		op.Compute(y.value(), in, operands)
 		t.record(func() { r.undo(op, y) })
 		if r.values[i] = y; op.Kind == dataflow.Dropout {
+			t.lend(y)
 			r.values[i] = t.Mul(y, t.mask(y, op.Rate, random))
 		}
 	}
 	outputs := make([]*Tensor, len(p.Outputs))
 	for i, output := range p.Outputs {
 		outputs[i] = r.values[output]
+		t.lend(outputs[i])
 	}
 	return outputs
 }
@@ -90,7 +92,13 @@ type run struct {
 	transposes []*Tensor // of the parameters, made when first needed
 }
 
+// undo keeps a gradient only from its first use to its last.
 func (r *run) undo(op *dataflow.Op, y *Tensor) {
+	r.tape.lend(y)
+	defer r.tape.takeBack(y)
+	for _, argument := range op.Arguments {
+		r.tape.lend(r.values[argument])
+	}
 	undoActivation(op.Activation, y)
 	argument := func(i int) *Tensor { return r.values[op.Arguments[i]] }
 	switch op.Kind {

@@ -33,17 +33,44 @@ type Tape struct {
 	undo    []func()
 	tensors []*Tensor // kept across Reset, since every step asks for the same shapes
 	used    int
+	spare   [][]float64 // gradients that have been given back
 }
 
 // Zeros returns a tensor that is valid until the tape is reset.
 func (t *Tape) Zeros(rows, columns int) *Tensor {
+	x := t.unset(rows, columns)
+	clear(x.Value)
+	t.lend(x)
+	return x
+}
+
+// unset is Zeros with any values, and without a gradient.
+func (t *Tape) unset(rows, columns int) *Tensor {
 	if t.used == len(t.tensors) {
 		t.tensors = append(t.tensors, &Tensor{})
 	}
 	x := t.tensors[t.used]
 	t.used++
-	*x = Tensor{rows, columns, zeroed(x.Value, rows*columns), zeroed(x.Grad, rows*columns)}
+	*x = Tensor{rows, columns, slices.Grow(x.Value[:0], rows*columns)[:rows*columns], nil}
 	return x
+}
+
+// lend gives x a gradient of zeros, unless it has one. The memory that was
+// last given back comes first, since it is still in the cache.
+func (t *Tape) lend(x *Tensor) {
+	if x.Grad != nil {
+		return
+	}
+	if last := len(t.spare) - 1; last >= 0 {
+		x.Grad, t.spare = t.spare[last], t.spare[:last]
+	}
+	x.Grad = zeroed(x.Grad, len(x.Value))
+}
+
+func (t *Tape) takeBack(x *Tensor) {
+	if x.Grad != nil {
+		t.spare, x.Grad = append(t.spare, x.Grad), nil
+	}
 }
 
 func zeroed(buffer []float64, length int) []float64 {
@@ -63,4 +90,9 @@ func (t *Tape) Backward(loss *Tensor) {
 }
 
 // Reset forgets the operations, and takes back the tensors that they returned.
-func (t *Tape) Reset() { t.undo, t.used = t.undo[:0], 0 }
+func (t *Tape) Reset() {
+	for _, x := range slices.Backward(t.tensors[:t.used]) {
+		t.takeBack(x)
+	}
+	t.undo, t.used = t.undo[:0], 0
+}
