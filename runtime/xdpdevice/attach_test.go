@@ -42,12 +42,13 @@ func links(t *testing.T, n *netns.Namespace) string {
 	return string(output)
 }
 
+const firstPort = 40000
+
 func connect(t *testing.T, from, to netns.End) (client, server *net.UDPConn) {
 	address := net.UDPAddrFromAddrPort(netip.AddrPortFrom(to.Addresses[0].Addr(), 7))
 	must(t, to.Namespace.Do(func() (err error) { server, err = net.ListenUDP("udp", address); return err }))
-	must(t, from.Namespace.Do(func() (err error) { client, err = net.DialUDP("udp", nil, address); return err }))
-	t.Cleanup(func() { client.Close(); server.Close() })
-	return client, server
+	t.Cleanup(func() { server.Close() })
+	return dial(t, from, firstPort, server), server
 }
 
 // exchange sends a datagram there and back.
@@ -109,17 +110,14 @@ func TestABumpInTheWire(t *testing.T) {
 	}
 	must(t, <-replaced)
 
-	for name, options := range map[string]rollout.Options{
-		"steered": treatAll(b, device.Policy{}, device.Treatment{Steer: true, Port: 0}),
-		"routed":  {Config: &device.Config{Forwarding: map[uint32]uint32{0: 0}}},
+	for i, options := range []rollout.Options{
+		treatAll(b, device.Policy{}, device.Treatment{Steer: true, Port: 0}),
+		{Config: &device.Config{Forwarding: map[uint32]uint32{0: 0}}},
 	} {
 		must(t, r.deploy(other, options))
-		client, err := dialAgain(left, client)
-		must(t, err)
-		if err := exchange(client, server, 100*time.Millisecond); !errors.Is(err, os.ErrDeadlineExceeded) {
-			t.Errorf("a datagram that was %s back: %v", name, err)
+		if err := exchange(dial(t, left, firstPort+1+i, server), server, 100*time.Millisecond); !errors.Is(err, os.ErrDeadlineExceeded) {
+			t.Errorf("a datagram that was %s back: %v", []string{"steered", "routed"}[i], err)
 		}
-		client.Close()
 	}
 	must(t, r.deploy(other, rollout.Options{Config: &device.Config{}}))
 	must(t, exchange(client, server, time.Minute))
@@ -134,10 +132,15 @@ func TestABumpInTheWire(t *testing.T) {
 	}
 }
 
-// dialAgain begins a new flow to the same server.
-func dialAgain(from netns.End, like *net.UDPConn) (client *net.UDPConn, err error) {
-	err = from.Namespace.Do(func() error { client, err = net.DialUDP("udp", nil, like.RemoteAddr().(*net.UDPAddr)); return err })
-	return client, err
+// dial begins a flow from a chosen port. A random one would now and then find
+// its slot taken, and pass unclassified.
+func dial(t *testing.T, from netns.End, port int, server *net.UDPConn) (client *net.UDPConn) {
+	must(t, from.Namespace.Do(func() (err error) {
+		client, err = net.DialUDP("udp", &net.UDPAddr{Port: port}, server.LocalAddr().(*net.UDPAddr))
+		return err
+	}))
+	t.Cleanup(func() { client.Close() })
+	return client
 }
 
 func TestOneWriterAndOneWatcher(t *testing.T) {
