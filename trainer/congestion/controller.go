@@ -30,6 +30,7 @@ type Controller struct {
 	decision Decision
 	ports    map[uint32]*PortDecision
 	flows    map[rwnd.Flow]*FlowDecision
+	listed   []*FlowDecision // those of flows, as the device last listed them
 }
 
 // Decision is what a step saw and chose. It is valid until the next step.
@@ -116,25 +117,37 @@ func (c *Controller) observePorts(now time.Duration, counters map[uint32]rwnd.Po
 	}
 }
 
+// find returns what is known of a flow. A kernel lists its flows in much the
+// same order each time, which saves the lookups that would be much of a step.
+func (c *Controller) find(place int, flow *rwnd.FlowCounters) (*PortDecision, *FlowDecision) {
+	if f := c.listed[place]; f != nil && f.Flow == flow.Flow && f.Port == flow.Port {
+		return f.port, f
+	}
+	return c.ports[flow.Port], c.flows[flow.Flow]
+}
+
 func (c *Controller) observeFlows(now time.Duration, counters []rwnd.FlowCounters, first bool) {
 	c.decision.Flows = c.decision.Flows[:0]
 	seen := 0
-	for _, totals := range counters {
-		p, f := c.ports[totals.Port], c.flows[totals.Flow]
+	c.listed = append(c.listed, make([]*FlowDecision, max(0, len(counters)-len(c.listed)))...)[:len(counters)]
+	for i := range counters {
+		totals := &counters[i]
+		p, f := c.find(i, totals)
+		c.listed[i] = nil
 		if p == nil || f != nil && f.seen == now {
 			continue
 		} else if f == nil {
 			f = new(FlowDecision)
 			if c.flows[totals.Flow] = f; first {
-				f.FlowCounters = totals
+				f.FlowCounters = *totals
 			}
 		}
-		seen++
+		c.listed[i], seen = f, seen+1
 		// A flow's counters have 64 bits, so they fall only when its ports are used again.
 		if totals.Bytes < f.Bytes || totals.Packets < f.Packets {
 			*f = FlowDecision{}
 		}
-		f.ByteDiff, f.PacketDiff, f.FlowCounters, f.port, f.seen = totals.Bytes-f.Bytes, totals.Packets-f.Packets, totals, p, now
+		f.ByteDiff, f.PacketDiff, f.FlowCounters, f.port, f.seen = totals.Bytes-f.Bytes, totals.Packets-f.Packets, *totals, p, now
 		if f.ByteDiff > 0 {
 			if f.active = now; p.Flows == 0 {
 				p.Youngest = f.Bytes
