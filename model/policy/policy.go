@@ -90,6 +90,8 @@ type file struct {
 	*Policy
 }
 
+func (f *file) Validate() error { return f.check() }
+
 // IsFile reports whether path holds a policy, of whatever version.
 func IsFile(path string) bool { return header.Names(path) }
 
@@ -104,15 +106,9 @@ func Open(path string) (*Policy, error) {
 
 // Decode is Open for a file in memory. The name appears in errors.
 func Decode(name string, data []byte) (*Policy, error) {
-	if err := header.Check(name, data); err != nil {
-		return nil, err
-	}
 	f := file{Policy: new(Policy)}
-	if err := jsonfile.Decode(name, data, &f); err != nil {
+	if err := jsonfile.DecodeValid(header, name, data, &f); err != nil {
 		return nil, err
-	}
-	if err := f.check(); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return f.Policy, nil
 }
