@@ -26,6 +26,8 @@ func (f *portFlags) register(cmd *cobra.Command) {
 	cmd.Flags().DurationVar(&f.rtt, "rtt", policy.DefaultRTT, "those flows' round trip without queues, which with the capacity scales the windows; 0 for no scaling")
 }
 
+func (f *portFlags) given() bool { return f.rates != nil || f.rtt != policy.DefaultRTT }
+
 func (f *portFlags) check() error {
 	if f.rtt < 0 {
 		return errors.New("--rtt must not be negative")

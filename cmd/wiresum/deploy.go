@@ -26,7 +26,7 @@ func (f *modelFlags) register(cmd *cobra.Command) {
 
 // open reads the bundle, and the config into the options.
 func (f *modelFlags) open(path string) (_ *bundle.Bundle, err error) {
-	if f.ports.rates != nil || f.ports.check() != nil {
+	if f.ports.given() {
 		return nil, errors.New("--port and --rtt are for the bundle of a window policy")
 	}
 	if f.options.Config, err = readConfig(f.config); err != nil {
