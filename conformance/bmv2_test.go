@@ -17,12 +17,12 @@ import (
 	"github.com/wiresum/wiresum/conformance"
 	"github.com/wiresum/wiresum/examples/iot"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/modeltest"
-	"github.com/wiresum/wiresum/internal/synth"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/targets/bmv2"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend"
 	"github.com/wiresum/wiresum/traffic"
+	"github.com/wiresum/wiresum/traffic/synth"
 )
 
 const routerProgram = "../examples/router/router.p4"
@@ -94,9 +94,9 @@ func verified(t rapid.TB, b *bundle.Bundle, corpus *traffic.Corpus, options conf
 }
 
 func eachSwitch(t *testing.T, test func(*testing.T, conformance.Options)) {
-	for _, sw := range []conformance.Switch{conformance.Embedded, conformance.BMv2} {
+	for _, sw := range []bmv2.Switch{bmv2.Embedded, bmv2.Real} {
 		t.Run(string(sw), func(t *testing.T) {
-			if sw == conformance.BMv2 {
+			if sw == bmv2.Real {
 				needTool(t, "simple_switch_grpc")
 			}
 			test(t, conformance.Options{Switch: sw})

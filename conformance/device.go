@@ -9,8 +9,8 @@ import (
 
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/probe"
 	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/runtime/probe"
 	"github.com/wiresum/wiresum/runtime/rollout"
 	"github.com/wiresum/wiresum/traffic"
 )

@@ -7,7 +7,7 @@ import (
 
 	"github.com/wiresum/wiresum/compiler/tensor"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/dataflow"
+	"github.com/wiresum/wiresum/model/dataflow"
 )
 
 // fixedNetwork is the integer half of a bundle for the fixed target.

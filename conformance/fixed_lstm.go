@@ -6,7 +6,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/wiresum/wiresum/internal/dataflow"
+	"github.com/wiresum/wiresum/model/dataflow"
 	"github.com/wiresum/wiresum/model/lstm"
 	"github.com/wiresum/wiresum/traffic/series"
 )

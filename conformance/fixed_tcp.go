@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/wiresum/wiresum/internal/dataflow"
+	"github.com/wiresum/wiresum/model/dataflow"
 	"github.com/wiresum/wiresum/model/ggnn"
 	tcptrainer "github.com/wiresum/wiresum/trainer/ggnn"
 )

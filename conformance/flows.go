@@ -6,9 +6,9 @@ import (
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/conformance/accuracy"
-	"github.com/wiresum/wiresum/internal/label"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
+	"github.com/wiresum/wiresum/traffic/label"
 )
 
 // flowStudy follows each flow through the float model, beside the target.

@@ -9,9 +9,9 @@ import (
 
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/internal/dataplane"
-	"github.com/wiresum/wiresum/internal/probe"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/runtime/probe"
 	"github.com/wiresum/wiresum/traffic"
 )
 

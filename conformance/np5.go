@@ -4,7 +4,7 @@ import (
 	"context"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/runtime/npsim"
+	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/targets/np5"
 )
 
@@ -13,7 +13,7 @@ func startNP5(ctx context.Context, b *bundle.Bundle, options Options) (engine, e
 	if err := np5.CheckSource(b); err != nil {
 		return nil, err
 	}
-	started, err := npsim.Start(npsim.Options{})
+	started, err := np5.Start(ctx, device.ServerOptions{})
 	if err != nil {
 		return nil, err
 	}

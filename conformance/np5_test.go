@@ -13,7 +13,7 @@ import (
 	"github.com/wiresum/wiresum/conformance"
 	"github.com/wiresum/wiresum/examples/iot"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/targets/np5"
 	"github.com/wiresum/wiresum/traffic"
 )

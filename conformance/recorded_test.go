@@ -21,14 +21,14 @@ import (
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/dataplane"
-	"github.com/wiresum/wiresum/internal/modeltest"
-	"github.com/wiresum/wiresum/internal/switchtest"
-	"github.com/wiresum/wiresum/internal/synth"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"
 	"github.com/wiresum/wiresum/targets/bmv2"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend"
+	"github.com/wiresum/wiresum/traffic/synth"
 )
 
 var record = flag.Bool("record", false, "record testdata/bmv2 from real p4c and BMv2")
@@ -40,11 +40,11 @@ func TestEmbeddedSwitchRepeatsBMv2sRecordings(t *testing.T) {
 		t.Run(p.name, func(t *testing.T) {
 			b, path := buildP4(t, compileModel(t, p.model, p.lowering)), filepath.Join("testdata", "bmv2", p.name+".txt")
 			if *record {
-				check(t, atomicfile.Write(path, []byte(transcript(t, switchtest.BMv2, relink(t, b, frontend.P4C, p.program)))))
+				check(t, atomicfile.Write(path, []byte(transcript(t, bmv2.Real, relink(t, b, frontend.P4C, p.program)))))
 			}
 			want, err := os.ReadFile(path)
 			check(t, err)
-			if diff := gocmp.Diff(string(want), transcript(t, switchtest.Embedded, relink(t, b, frontend.Builtin, p.program))); diff != "" {
+			if diff := gocmp.Diff(string(want), transcript(t, bmv2.Embedded, relink(t, b, frontend.Builtin, p.program))); diff != "" {
 				t.Errorf("the embedded switch differs from %s:\n%s", path, diff)
 			}
 		})
@@ -66,7 +66,7 @@ func dialSwitch(t *testing.T, sw switchtest.Switch) *p4rt.Client {
 }
 
 // transcript lists what comes out for ordinary packets and for probes, and the counters.
-func transcript(t *testing.T, kind switchtest.Kind, b *bundle.Bundle) string {
+func transcript(t *testing.T, kind bmv2.Switch, b *bundle.Bundle) string {
 	sw, ctx := switchtest.Start(t, kind, switchtest.Options{}), t.Context()
 	client := dialSwitch(t, sw)
 	config := device.Config{Policy: device.Policy{Settle: 2}, Treatments: map[string]device.Treatment{

@@ -10,15 +10,15 @@ import (
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/conformance"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/modeltest"
-	"github.com/wiresum/wiresum/internal/switchtest"
-	"github.com/wiresum/wiresum/internal/xdptest"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/device"
-	"github.com/wiresum/wiresum/runtime/npsim"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"
-	"github.com/wiresum/wiresum/runtime/xdpdevice"
+	"github.com/wiresum/wiresum/targets/np5"
+	"github.com/wiresum/wiresum/targets/xdp/xdpdevice"
+	"github.com/wiresum/wiresum/targets/xdp/xdptest"
 )
 
 func TestALiveDeviceTakesModelsOfOtherShapes(t *testing.T) {
@@ -30,7 +30,7 @@ func TestALiveDeviceTakesModelsOfOtherShapes(t *testing.T) {
 	}
 	switchtest.Each(t, func(t *testing.T, s switchtest.Switch) { reshape(t, dial(t, s.Addr()), buildP4) })
 	t.Run("np5", func(t *testing.T) {
-		simulator, err := npsim.Start(npsim.Options{})
+		simulator, err := np5.Start(t.Context(), device.ServerOptions{})
 		xdptest.Must(t, err)
 		defer simulator.Close()
 		reshape(t, dial(t, simulator.Addr()), buildNP5)

@@ -6,7 +6,7 @@ import (
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ref"
-	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
 )

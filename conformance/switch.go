@@ -3,29 +3,13 @@ package conformance
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/simpleswitch"
+	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/p4rt"
-	"github.com/wiresum/wiresum/runtime/softswitch"
+	"github.com/wiresum/wiresum/targets/bmv2"
 )
-
-// Switch is an implementation of the P4 switch.
-type Switch string
-
-// The switches.
-const (
-	Embedded Switch = "embedded" // wiresum's own, in this process; the default
-	BMv2     Switch = "bmv2"     // simple_switch_grpc, from PATH
-)
-
-type server interface {
-	Addr() string
-	DataplaneAddr() string
-	io.Closer
-}
 
 // switchEngine is a switch of our own, whose ordinary ports we can use too.
 type switchEngine struct {
@@ -34,19 +18,11 @@ type switchEngine struct {
 }
 
 func startSwitch(ctx context.Context, b *bundle.Bundle, options Options) (engine, error) {
-	var started server
-	var e deviceEngine
-	var err error
-	switch options.Switch {
-	case Embedded, "":
-		e = deviceEngine{word: string(Embedded), phrase: "the embedded switch"}
-		started, err = softswitch.Start(softswitch.Options{})
-	case BMv2:
-		e = deviceEngine{word: string(BMv2), phrase: "BMv2 (" + simpleswitch.Program + ")"}
-		started, err = simpleswitch.Start(ctx, simpleswitch.Options{})
-	default:
-		err = fmt.Errorf("there is no switch %q; choose %s or %s", options.Switch, Embedded, BMv2)
+	e := deviceEngine{word: string(bmv2.Embedded), phrase: "the embedded switch"}
+	if options.Switch == bmv2.Real {
+		e = deviceEngine{word: string(bmv2.Real), phrase: "BMv2 (simple_switch_grpc)"}
 	}
+	started, err := options.Switch.Start(ctx, device.ServerOptions{})
 	if err != nil {
 		return nil, err
 	}
@@ -54,7 +30,7 @@ func startSwitch(ctx context.Context, b *bundle.Bundle, options Options) (engine
 }
 
 // attachServer is attach for a server that was started for this verification.
-func attachServer(ctx context.Context, b *bundle.Bundle, options Options, e deviceEngine, started server) (engine, error) {
+func attachServer(ctx context.Context, b *bundle.Bundle, options Options, e deviceEngine, started device.Server) (engine, error) {
 	client, err := p4rt.Dial(started.Addr(), p4rt.Options{})
 	if err != nil {
 		return nil, errors.Join(err, started.Close())

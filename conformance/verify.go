@@ -11,16 +11,17 @@ import (
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/label"
 	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/targets/bmv2"
 	"github.com/wiresum/wiresum/traffic"
+	"github.com/wiresum/wiresum/traffic/label"
 )
 
 // Options are the choices of a verification. With the zero Options, a bundle
 // runs on an engine that needs nothing but wiresum.
 type Options struct {
 	// Switch chooses the switch that Verify starts for a bmv2 bundle.
-	Switch Switch
+	Switch bmv2.Switch
 	// Device, if set, is a running device to use instead. If it has no program,
 	// it is given the bundle. Otherwise it must hold the bundle's model, and is
 	// only probed, unless Replace allows deploying over what it has.

@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/runtime/xdpdevice"
+	"github.com/wiresum/wiresum/targets/xdp/xdpdevice"
 )
 
 func startKernel(ctx context.Context, b *bundle.Bundle, options Options) (engine, error) {

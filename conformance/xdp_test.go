@@ -14,10 +14,10 @@ import (
 	"github.com/wiresum/wiresum/conformance"
 	"github.com/wiresum/wiresum/examples/iot"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/modeltest"
-	"github.com/wiresum/wiresum/internal/xdptest"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/runtime/rollout"
 	"github.com/wiresum/wiresum/targets/xdp"
+	"github.com/wiresum/wiresum/targets/xdp/xdptest"
 	"github.com/wiresum/wiresum/traffic"
 )
 

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
 )

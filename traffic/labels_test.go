@@ -7,9 +7,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wiresum/wiresum/internal/modeltest"
-	"github.com/wiresum/wiresum/internal/synth"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/traffic"
+	"github.com/wiresum/wiresum/traffic/synth"
 )
 
 // labelled returns the classes that a table gives to three flows, and the warnings or the error.

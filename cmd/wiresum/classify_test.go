@@ -10,10 +10,10 @@ import (
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/modeltest"
-	"github.com/wiresum/wiresum/internal/synth"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/targets/native"
 	"github.com/wiresum/wiresum/traffic"
+	"github.com/wiresum/wiresum/traffic/synth"
 )
 
 // classifyFixture moves to a directory with "bundle", which calls everything

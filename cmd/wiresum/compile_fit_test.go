@@ -7,7 +7,7 @@ import (
 
 	"github.com/wiresum/wiresum/conformance/fit"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/model"
 )
 

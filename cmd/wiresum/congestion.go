@@ -9,8 +9,8 @@ import (
 
 	scenarios "github.com/wiresum/wiresum/examples/congestion"
 	"github.com/wiresum/wiresum/internal/jsonfile"
-	"github.com/wiresum/wiresum/model/policy"
-	"github.com/wiresum/wiresum/trainer/congestion"
+	"github.com/wiresum/wiresum/model/rwnd"
+	"github.com/wiresum/wiresum/trainer/rwndtrain"
 )
 
 // embeddedPolicy stands for the embedded policy wherever a file's name may.
@@ -36,15 +36,15 @@ or the word "congestion" for the embedded one.`,
 	return cmd
 }
 
-func openPolicy(name string) (*policy.Policy, error) {
-	if name == embeddedPolicy && !policy.IsFile(name) {
-		return congestion.Embedded()
+func openPolicy(name string) (*rwnd.Policy, error) {
+	if name == embeddedPolicy && !rwnd.IsFile(name) {
+		return rwndtrain.Embedded()
 	}
-	return policy.Open(name)
+	return rwnd.Open(name)
 }
 
 // openScenario reads an embedded scenario or a file, with the sizes of another file if that is named.
-func openScenario(name, sizes string) (*congestion.Scenario, error) {
+func openScenario(name, sizes string) (*rwndtrain.Scenario, error) {
 	data, err := fs.ReadFile(scenarios.Scenarios, name+".json")
 	if err != nil {
 		if data, err = jsonfile.Read(name); errors.Is(err, fs.ErrNotExist) {
@@ -53,14 +53,14 @@ func openScenario(name, sizes string) (*congestion.Scenario, error) {
 			return nil, err
 		}
 	}
-	s, err := congestion.DecodeScenario(name, data)
+	s, err := rwndtrain.DecodeScenario(name, data)
 	if err != nil || sizes == "" {
 		return s, err
 	}
 	if data, err = jsonfile.Read(sizes); err != nil {
 		return nil, err
 	}
-	s.Sizes, err = congestion.DecodeSizes(sizes, data)
+	s.Sizes, err = rwndtrain.DecodeSizes(sizes, data)
 	return s, err
 }
 

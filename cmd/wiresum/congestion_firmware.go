@@ -13,18 +13,17 @@ import (
 	"github.com/wiresum/wiresum/conformance/windows"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/atomicfile"
-	"github.com/wiresum/wiresum/internal/rwnd"
-	"github.com/wiresum/wiresum/internal/rwnd/rwndxdp"
-	"github.com/wiresum/wiresum/model/policy"
+	"github.com/wiresum/wiresum/model/rwnd"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"
 	"github.com/wiresum/wiresum/targets/window"
+	"github.com/wiresum/wiresum/targets/xdp/rwndxdp"
 )
 
 // This file is what compile, export, verify, deploy and update do with a window policy.
 
-func isPolicy(name string) bool { return name == embeddedPolicy || policy.IsFile(name) }
+func isPolicy(name string) bool { return name == embeddedPolicy || rwnd.IsFile(name) }
 
 // refuseForPolicy fails if one of these flags, which are a classifier's, was given.
 func refuseForPolicy(cmd *cobra.Command, flags ...string) error {
@@ -54,8 +53,8 @@ func (f *compileFlags) compilePolicy(cmd *cobra.Command, c *console, name, outpu
 	if err := b.Save(output); err != nil {
 		return err
 	}
-	return report(c, policyOutput{output, b.Target, policy.Rows, p.Windows, slices.Sorted(maps.Keys(b.Files))}, func(w io.Writer) {
-		fmt.Fprintf(w, "Compiled the policy for %s, to a table of %d states. Wrote %s.\n", b.Target, policy.Rows, output)
+	return report(c, policyOutput{output, b.Target, rwnd.Rows, p.Windows, slices.Sorted(maps.Keys(b.Files))}, func(w io.Writer) {
+		fmt.Fprintf(w, "Compiled the policy for %s, to a table of %d states. Wrote %s.\n", b.Target, rwnd.Rows, output)
 	})
 }
 
@@ -93,7 +92,7 @@ func (f *verifyFlags) verifyPolicy(cmd *cobra.Command, c *console, dir string) e
 	}
 	if err := report(c, r, func(w io.Writer) {
 		fmt.Fprintf(w, "engine\t%s\npackets\t%d, of which %d have their window lowered\nmismatches\t%d\n", r.Engine, r.Packets, r.Lowered, r.Mismatches)
-		fmt.Fprintf(w, "states\t%d of %d visited\nfloat agreement\t%s\n", r.States, policy.Rows, percent(r.FloatAgreement))
+		fmt.Fprintf(w, "states\t%d of %d visited\nfloat agreement\t%s\n", r.States, rwnd.Rows, percent(r.FloatAgreement))
 	}); err != nil || r.Err() == nil {
 		return err
 	}

@@ -6,15 +6,15 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wiresum/wiresum/conformance/lab"
-	"github.com/wiresum/wiresum/trainer/congestion"
+	"github.com/wiresum/wiresum/conformance/rwndlab"
+	"github.com/wiresum/wiresum/trainer/rwndtrain"
 )
 
 const tolerableLag = 0.005 // seconds
 
 func congestionLabCommand(c *console) *cobra.Command {
 	var (
-		e            lab.Experiment
+		e            rwndlab.Experiment
 		model, sizes string
 		seed         uint64
 	)
@@ -55,11 +55,11 @@ in real time, and needs root. The builtin engine simulates CUBIC.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.StringVar((*string)(&e.Engine), "engine", string(lab.Builtin), "builtin or linux")
+	flags.StringVar((*string)(&e.Engine), "engine", string(rwndlab.Builtin), "builtin or linux")
 	flags.StringVar(&model, "model", embeddedPolicy, modelUsage)
 	flags.StringVar(&sizes, "sizes", "", sizesUsage)
 	flags.StringSliceVar(&e.Arms, "arms", nil, "compare cubic only with these of bbr, dctcp, fixed, loop, tables, or any window as in fixed-4K")
-	flags.DurationVar(&e.Interval, "interval", congestion.DefaultInterval, "time between the loop's steps")
+	flags.DurationVar(&e.Interval, "interval", rwndtrain.DefaultInterval, "time between the loop's steps")
 	flags.IntVar(&e.Runs, "runs", 5, "paired runs")
 	flags.Uint64Var(&seed, "seed", 0, "of the first run (default: the scenario's)")
 	flags.IntVar(&e.Jobs, "jobs", 4, "runs at a time, each in a network of its own")
@@ -67,13 +67,13 @@ in real time, and needs root. The builtin engine simulates CUBIC.`,
 	return cmd
 }
 
-func printLab(w io.Writer, r *lab.Report) {
+func printLab(w io.Writer, r *rwndlab.Report) {
 	first := r.Arms[0]
 	fmt.Fprintf(w, "Mean completion times in %d paired runs on the %s engine, and their ratios\nto CUBIC alone with 95%% confidence intervals.\n\n", r.Runs, r.Engine)
 	fmt.Fprintf(w, "\t%d under 1 MB\t%d of 1 to 10 MB\t%d over 10 MB\tall %d flows\n", first.Small.Flows, first.Medium.Flows, first.Large.Flows, first.All.Flows)
 	for i, a := range r.Arms {
 		fmt.Fprint(w, a.Name)
-		for _, t := range []lab.Times{a.Small, a.Medium, a.Large, a.All} {
+		for _, t := range []rwndlab.Times{a.Small, a.Medium, a.Large, a.All} {
 			switch {
 			case t.Flows == 0:
 				fmt.Fprint(w, "\t-")

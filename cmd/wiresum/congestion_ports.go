@@ -12,7 +12,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wiresum/wiresum/model/policy"
+	"github.com/wiresum/wiresum/model/rwnd"
 )
 
 // portFlags describe the ports that a window policy controls.
@@ -23,15 +23,15 @@ type portFlags struct {
 
 func (f *portFlags) register(cmd *cobra.Command) {
 	cmd.Flags().Var(&f.rates, "port", "for a window policy: control the flows to a `PORT=MBITS`, an interface or a number with its capacity; repeatable")
-	cmd.Flags().DurationVar(&f.rtt, "rtt", policy.DefaultRTT, "those flows' round trip without queues, which with the capacity scales the windows; 0 for no scaling")
+	cmd.Flags().DurationVar(&f.rtt, "rtt", rwnd.DefaultRTT, "those flows' round trip without queues, which with the capacity scales the windows; 0 for no scaling")
 }
 
-func (f *portFlags) given() bool { return f.rates != nil || f.rtt != policy.DefaultRTT }
+func (f *portFlags) given() bool { return f.rates != nil || f.rtt != rwnd.DefaultRTT }
 
 func (f *portFlags) check() error {
 	if f.rtt < 0 {
 		return errors.New("--rtt must not be negative")
-	} else if f.rates == nil && f.rtt != policy.DefaultRTT {
+	} else if f.rates == nil && f.rtt != rwnd.DefaultRTT {
 		return errors.New("--rtt applies to the ports of --port; name them too")
 	}
 	return nil
@@ -40,7 +40,7 @@ func (f *portFlags) check() error {
 func (f *portFlags) print(w io.Writer) {
 	for _, name := range slices.Sorted(maps.Keys(f.rates)) {
 		factor := "the"
-		if n := policy.Doublings(f.rates[name], f.rtt); n > 0 {
+		if n := rwnd.Doublings(f.rates[name], f.rtt); n > 0 {
 			factor = fmt.Sprint(1<<n, " times the")
 		}
 		fmt.Fprintf(w, "Port %s, at %g Mbit/s, has %s policy's windows.\n", name, f.rates[name], factor)

@@ -12,36 +12,35 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/rwnd"
-	"github.com/wiresum/wiresum/internal/rwnd/rwndxdp"
-	"github.com/wiresum/wiresum/model/policy"
-	"github.com/wiresum/wiresum/runtime/control"
+	"github.com/wiresum/wiresum/model/rwnd"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"
+	"github.com/wiresum/wiresum/runtime/rwndloop"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend"
 	"github.com/wiresum/wiresum/targets/window"
-	"github.com/wiresum/wiresum/trainer/congestion"
+	"github.com/wiresum/wiresum/targets/xdp/rwndxdp"
+	"github.com/wiresum/wiresum/trainer/rwndtrain"
 )
 
 type loopFlags struct {
 	devices              deviceFlags
-	loop                 control.Loop
+	loop                 rwndloop.Loop
 	ports                portFlags
 	model, record, learn string
-	reward               congestion.Reward
+	reward               rwndtrain.Reward
 	duration             time.Duration
 }
 
 // loopSummary is what a controller saw of one device.
 type loopSummary struct {
-	Device string            `json:"device"`
-	Steps  int               `json:"steps"`
-	Loads  [policy.Loads]int `json:"loads"`      // how often a port was Low, Medium, High and Congested
-	Flows  int               `json:"most_flows"` // with a limit at one time
+	Device string          `json:"device"`
+	Steps  int             `json:"steps"`
+	Loads  [rwnd.Loads]int `json:"loads"`      // how often a port was Low, Medium, High and Congested
+	Flows  int             `json:"most_flows"` // with a limit at one time
 }
 
-func (s *loopSummary) observe(d *congestion.Decision) {
+func (s *loopSummary) observe(d *rwndtrain.Decision) {
 	s.Steps, s.Flows = s.Steps+1, max(s.Flows, len(d.Flows))
 	for _, port := range d.Ports {
 		s.Loads[port.Load]++
@@ -69,13 +68,13 @@ for as long as the command runs.`,
 	f.ports.register(cmd)
 	flags := cmd.Flags()
 	flags.StringVar(&f.model, "model", embeddedPolicy, modelUsage)
-	flags.DurationVar(&f.loop.Interval, "interval", congestion.DefaultInterval, "time between steps")
-	flags.DurationVar(&f.loop.Lease, "lease", control.DefaultLease, "time for which limits outlive the controller")
+	flags.DurationVar(&f.loop.Interval, "interval", rwndtrain.DefaultInterval, "time between steps")
+	flags.DurationVar(&f.loop.Lease, "lease", rwndloop.DefaultLease, "time for which limits outlive the controller")
 	flags.DurationVar(&f.duration, "duration", 0, "stop after this long")
 	flags.BoolVar(&f.loop.Passive, "passive", false, "classify and record, but set no limits")
 	flags.StringVar(&f.record, "record", "", "write the telemetry and the decisions to this CSV `FILE`")
 	flags.StringVar(&f.learn, "learn", "", "go on learning, which tries poor windows too, and write the policy to this `FILE` at the end")
-	flags.StringVar((*string)(&f.reward), "reward", string(congestion.Share), "for --learn: share, short or paper")
+	flags.StringVar((*string)(&f.reward), "reward", string(rwndtrain.Share), "for --learn: share, short or paper")
 	cmd.MarkFlagsMutuallyExclusive("passive", "learn")
 	require(cmd, "port")
 	return cmd
@@ -95,13 +94,13 @@ func (f *loopFlags) run(cmd *cobra.Command, c *console, devices []device.Device)
 	if err := cmp.Or(err, f.ports.check()); err != nil {
 		return err
 	}
-	var learner *congestion.Learner
+	var learner *rwndtrain.Learner
 	if f.learn != "" {
-		if learner, err = congestion.NewLearner(f.reward, uint64(time.Now().UnixNano())); err != nil {
+		if learner, err = rwndtrain.NewLearner(f.reward, uint64(time.Now().UnixNano())); err != nil {
 			return err
 		}
 	}
-	summaries, loops := make([]loopSummary, len(devices)), make([]control.Loop, len(devices))
+	summaries, loops := make([]loopSummary, len(devices)), make([]rwndloop.Loop, len(devices))
 	for i, d := range devices {
 		loops[i], summaries[i].Device = f.loop, d.Name()
 		if loops[i].Device, err = openForLoop(cmd, d, p); err != nil {
@@ -112,7 +111,7 @@ func (f *loopFlags) run(cmd *cobra.Command, c *console, devices []device.Device)
 		if err != nil {
 			return err
 		}
-		loops[i].Controller = &congestion.Controller{Policy: p, Rates: rates, RTT: f.ports.rtt, Learner: learner, Observe: summaries[i].observe}
+		loops[i].Controller = &rwndtrain.Controller{Policy: p, Rates: rates, RTT: f.ports.rtt, Learner: learner, Observe: summaries[i].observe}
 	}
 	if err = f.runLoops(cmd.Context(), loops); learner != nil && summaries[0].Steps > 0 {
 		err = errors.Join(err, p.Save(f.learn))
@@ -128,7 +127,7 @@ func (f *loopFlags) run(cmd *cobra.Command, c *console, devices []device.Device)
 	})
 }
 
-func (f *loopFlags) runLoops(ctx context.Context, loops []control.Loop) error {
+func (f *loopFlags) runLoops(ctx context.Context, loops []rwndloop.Loop) error {
 	if f.duration != 0 {
 		var cancel context.CancelFunc
 		ctx, cancel = context.WithTimeout(ctx, f.duration)
@@ -144,7 +143,7 @@ func (f *loopFlags) runLoops(ctx context.Context, loops []control.Loop) error {
 	return group.Wait()
 }
 
-func openForLoop(cmd *cobra.Command, d device.Device, p *policy.Policy) (rwnd.Device, error) {
+func openForLoop(cmd *cobra.Command, d device.Device, p *rwnd.Policy) (rwnd.Device, error) {
 	if client, ok := d.(*p4rt.Client); ok {
 		b, err := window.Build(cmd.Context(), p, bundle.BMv2, frontend.Builtin)
 		if err != nil {

@@ -5,9 +5,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wiresum/wiresum/conformance/lab"
-	"github.com/wiresum/wiresum/internal/switchtest"
-	"github.com/wiresum/wiresum/internal/xdptest"
+	"github.com/wiresum/wiresum/conformance/rwndlab"
+	"github.com/wiresum/wiresum/internal/testing/switchtest"
+	"github.com/wiresum/wiresum/targets/xdp/xdptest"
 )
 
 func TestCongestionLab(t *testing.T) {
@@ -15,11 +15,11 @@ func TestCongestionLab(t *testing.T) {
 	t.Chdir(t.TempDir())
 	saveFile(t, "sizes.txt", "10000 0\n100000 0.9\n3000000 1\n")
 	line := strings.Fields("congestion lab --sizes sizes.txt --runs 2 --arms tables,loop -o runs")
-	r := trainJSON[lab.Report](t, line...)
+	r := trainJSON[rwndlab.Report](t, line...)
 	if len(r.Arms) != 3 || r.SmallRatio <= 0 || r.SmallRatio > 0.7 {
 		t.Errorf("got %+v", r)
 	}
-	if again := trainJSON[lab.Report](t, line...); again.SmallRatio != r.SmallRatio {
+	if again := trainJSON[rwndlab.Report](t, line...); again.SmallRatio != r.SmallRatio {
 		t.Errorf("the kept runs give %g, not %g", again.SmallRatio, r.SmallRatio)
 	}
 	trainExpect(t, textOf(t, "runs/small.svg"), "tables", "Flows under 1 MB")

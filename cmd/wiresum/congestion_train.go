@@ -8,18 +8,18 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wiresum/wiresum/model/policy"
-	"github.com/wiresum/wiresum/trainer/congestion"
+	"github.com/wiresum/wiresum/model/rwnd"
+	"github.com/wiresum/wiresum/trainer/rwndtrain"
 )
 
 type trainedPolicy struct {
-	Policy string       `json:"policy"`
-	Table  policy.Table `json:"table"`
+	Policy string     `json:"policy"`
+	Table  rwnd.Table `json:"table"`
 }
 
 func congestionTrainCommand(c *console) *cobra.Command {
 	var (
-		o             congestion.Options
+		o             rwndtrain.Options
 		windows       []string
 		output, sizes string
 	)
@@ -35,7 +35,7 @@ has those of the example.`,
 		Example: "  wiresum congestion train --windows 4K,8K,16K,32K,64K,256K -o policy.json",
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for _, text := range windows {
-				window, err := policy.ParseWindow(text)
+				window, err := rwnd.ParseWindow(text)
 				if err != nil {
 					return err
 				}
@@ -45,7 +45,7 @@ has those of the example.`,
 				return err
 			}
 			o.Progress = c.progress("training")
-			p, err := congestion.Train(cmd.Context(), o)
+			p, err := rwndtrain.Train(cmd.Context(), o)
 			if err != nil {
 				return err
 			}
@@ -59,7 +59,7 @@ has those of the example.`,
 	flags := cmd.Flags()
 	flags.StringVarP(&output, "output", "o", "", "write the policy to this `file`")
 	flags.StringSliceVar(&windows, "windows", []string{"4K", "128K", "1M", "8M", "32M"}, "the `SIZES` to choose from, rising")
-	flags.StringVar((*string)(&o.Reward), "reward", string(congestion.Share), "share, short for the least mean time, or paper for the thesis's Algorithm 1")
+	flags.StringVar((*string)(&o.Reward), "reward", string(rwndtrain.Share), "share, short for the least mean time, or paper for the thesis's Algorithm 1")
 	flags.IntVar(&o.Episodes, "episodes", 600, "simulated runs to learn from")
 	flags.Uint64Var(&o.Seed, "seed", 1, "the random seed")
 	flags.StringVar(&sizes, "sizes", "", sizesUsage)
@@ -67,7 +67,7 @@ has those of the example.`,
 	return cmd
 }
 
-func setScenarios(o *congestion.Options, names []string, sizes string) error {
+func setScenarios(o *rwndtrain.Options, names []string, sizes string) error {
 	for _, name := range names {
 		s, err := openScenario(name, sizes)
 		if err != nil {
@@ -84,15 +84,15 @@ func setScenarios(o *congestion.Options, names []string, sizes string) error {
 
 func (t trainedPolicy) print(w io.Writer) {
 	fmt.Fprintf(w, "Wrote %s. Its windows on a port with high load:\n\nsent, from\t0", t.Policy)
-	for _, edge := range policy.SentEdges() {
-		fmt.Fprint(w, "\t", policy.FormatWindow(uint32(edge)))
+	for _, edge := range rwnd.SentEdges() {
+		fmt.Fprint(w, "\t", rwnd.FormatWindow(uint32(edge)))
 	}
 	fmt.Fprint(w, "\tleading")
-	edges := policy.CrowdEdges()
+	edges := rwnd.CrowdEdges()
 	for crowd, from := range append([]uint64{1}, edges[:]...) {
 		fmt.Fprintf(w, "\nflows, from %d", from)
-		for stage := range uint8(policy.Stages) {
-			fmt.Fprint(w, "\t", policy.FormatWindow(t.Table[policy.State{Stage: stage, Crowd: uint8(crowd), Load: policy.High}.Row()]))
+		for stage := range uint8(rwnd.Stages) {
+			fmt.Fprint(w, "\t", rwnd.FormatWindow(t.Table[rwnd.State{Stage: stage, Crowd: uint8(crowd), Load: rwnd.High}.Row()]))
 		}
 	}
 	fmt.Fprintln(w)
@@ -113,7 +113,7 @@ Without any, 48 are simulated.`,
 			if err != nil {
 				return err
 			}
-			result, err := congestion.Compare(cmd.Context(), runs, seed)
+			result, err := rwndtrain.Compare(cmd.Context(), runs, seed)
 			if err != nil {
 				return err
 			}
@@ -130,9 +130,9 @@ Without any, 48 are simulated.`,
 	return cmd
 }
 
-func observedRuns(ctx context.Context, recordings []string, seed uint64) (runs [][]congestion.Observation, err error) {
+func observedRuns(ctx context.Context, recordings []string, seed uint64) (runs [][]rwndtrain.Observation, err error) {
 	for _, path := range recordings {
-		ports, err := congestion.ReadRecording(path)
+		ports, err := rwndtrain.ReadRecording(path)
 		if err != nil {
 			return nil, err
 		}
@@ -141,11 +141,11 @@ func observedRuns(ctx context.Context, recordings []string, seed uint64) (runs [
 	if len(recordings) > 0 {
 		return runs, nil
 	}
-	o := congestion.Options{Seed: seed}
+	o := rwndtrain.Options{Seed: seed}
 	if err := setScenarios(&o, nil, ""); err != nil {
 		return nil, err
 	}
-	p, err := congestion.Embedded()
+	p, err := rwndtrain.Embedded()
 	if err != nil {
 		return nil, err
 	}

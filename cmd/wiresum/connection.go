@@ -1,14 +1,11 @@
 package main
 
 import (
-	"crypto/tls"
-	"crypto/x509"
 	"errors"
-	"fmt"
-	"os"
 
 	"github.com/spf13/cobra"
 
+	"github.com/wiresum/wiresum/internal/tlsfiles"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 )
 
@@ -40,39 +37,9 @@ func (f connectionFlags) dial(address string) (_ *p4rt.Client, err error) {
 		return nil, errors.New("--timeout must be positive")
 	}
 	if f.tls || f.ca != "" || f.cert != "" || f.serverName != "" {
-		f.options.TLS = &tls.Config{ServerName: f.serverName, MinVersion: tls.VersionTLS12}
-		if f.options.TLS.RootCAs, err = loadAuthority(f.ca); err != nil {
-			return nil, err
-		}
-		if f.options.TLS.Certificates, err = loadCertificate(f.cert, f.key); err != nil {
+		if f.options.TLS, err = tlsfiles.Client(f.cert, f.key, f.ca, f.serverName); err != nil {
 			return nil, err
 		}
 	}
 	return p4rt.Dial(address, f.options)
-}
-
-func loadAuthority(path string) (*x509.CertPool, error) {
-	if path == "" {
-		return nil, nil
-	}
-	pem, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	pool := x509.NewCertPool()
-	if !pool.AppendCertsFromPEM(pem) {
-		return nil, fmt.Errorf("%s holds no PEM certificate", path)
-	}
-	return pool, nil
-}
-
-func loadCertificate(certPath, keyPath string) ([]tls.Certificate, error) {
-	if certPath == "" {
-		return nil, nil
-	}
-	certificate, err := tls.LoadX509KeyPair(certPath, keyPath)
-	if err != nil {
-		return nil, fmt.Errorf("the certificate %s with the key %s: %w", certPath, keyPath, err)
-	}
-	return []tls.Certificate{certificate}, nil
 }

@@ -32,7 +32,7 @@ type demo struct {
 	console *console
 	story   io.Writer // tells each step as it ends
 	dir     string
-	on      conformance.Switch
+	on      bmv2.Switch
 	corpus  *traffic.Corpus
 	model   *model.Model
 	bundle  *bundle.Bundle
@@ -60,7 +60,7 @@ func demoCommand(c *console) *cobra.Command {
 		},
 	}
 	cmd.Flags().StringVarP(&d.dir, "output", "o", "wiresum-demo", "write the model and the bundle into this `directory`")
-	cmd.Flags().StringVar((*string)(&d.on), "switch", string(conformance.Embedded), "embedded, or bmv2 for simple_switch_grpc from PATH")
+	cmd.Flags().StringVar((*string)(&d.on), "switch", string(bmv2.Embedded), "embedded, or bmv2 for simple_switch_grpc from PATH")
 	return cmd
 }
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/wiresum/wiresum/internal/configfile"
+	"github.com/wiresum/wiresum/runtime/configfile"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/rollout"
 )

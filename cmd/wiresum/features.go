@@ -9,8 +9,8 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wiresum/wiresum/internal/atomicfile"
-	"github.com/wiresum/wiresum/internal/featurecsv"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/model/featurecsv"
 	"github.com/wiresum/wiresum/traffic"
 )
 

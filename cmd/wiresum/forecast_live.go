@@ -12,7 +12,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wiresum/wiresum/internal/csvout"
-	"github.com/wiresum/wiresum/runtime/control/outlook"
+	"github.com/wiresum/wiresum/runtime/outlook"
 	"github.com/wiresum/wiresum/traffic/series"
 	"github.com/wiresum/wiresum/trainer/forecast"
 )

@@ -12,7 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wiresum/wiresum/internal/switchtest"
+	"github.com/wiresum/wiresum/internal/testing/switchtest"
+	"github.com/wiresum/wiresum/targets/bmv2"
 )
 
 // enterSeries copies the example's first 260 rows to ports.csv, and returns its lines.
@@ -119,7 +120,7 @@ func TestForecastStreamAnswersEachRow(t *testing.T) {
 
 func TestForecastServesMetrics(t *testing.T) {
 	t.Chdir(t.TempDir())
-	device := " --device " + switchtest.Start(t, switchtest.Embedded, switchtest.Options{}).Addr()
+	device := " --device " + switchtest.Start(t, bmv2.Embedded, switchtest.Options{}).Addr()
 	wantOutput(t, exitBadInput, "forecast"+device, "no program")
 	wantExit(t, 0, "compile congestion --target bmv2 -o b")
 	wantExit(t, 0, "deploy b --port 1=50"+device)

@@ -4,7 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wiresum/wiresum/runtime/device"
-	"github.com/wiresum/wiresum/runtime/xdpdevice"
+	"github.com/wiresum/wiresum/targets/xdp/xdpdevice"
 )
 
 // interfaceFlags name a device in this machine's kernel.

@@ -7,7 +7,7 @@ import (
 	"os/exec"
 	"testing"
 
-	"github.com/wiresum/wiresum/internal/xdptest"
+	"github.com/wiresum/wiresum/targets/xdp/xdptest"
 )
 
 // onIsland runs the test again in a process inside a namespace, since commands

@@ -12,8 +12,8 @@ import (
 	"testing"
 
 	"github.com/wiresum/wiresum/internal/atomicfile"
-	"github.com/wiresum/wiresum/internal/modeltest"
-	"github.com/wiresum/wiresum/internal/synth"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/traffic/synth"
 )
 
 func TestNamesStayText(t *testing.T) {

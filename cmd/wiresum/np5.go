@@ -1,7 +1,6 @@
 package main
 
 import (
-	"context"
 	"fmt"
 	"io"
 	"math"
@@ -13,8 +12,7 @@ import (
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/jsonfile"
-	"github.com/wiresum/wiresum/internal/probe"
-	"github.com/wiresum/wiresum/runtime/npsim"
+	"github.com/wiresum/wiresum/runtime/probe"
 	"github.com/wiresum/wiresum/targets/np5"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -133,44 +131,12 @@ func printCycles(w io.Writer, r *np5.CycleReport) {
 }
 
 func np5ServeCommand(c *console) *cobra.Command {
-	var (
-		options       npsim.Options
-		cert, key, ca string
-	)
 	cmd := &cobra.Command{
 		Use:   "serve",
 		Short: "Run the simulator as a P4Runtime device",
 		Long: `Run the simulator until it is interrupted. It starts without an image; deploy,
 update, rollback, status and watch reach it with --device.`,
-		Args: arguments(0, 0),
-		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if options.TLS, err = serverTLS(cert, key, ca); err != nil {
-				return err
-			}
-			return serveNP5(cmd.Context(), c, options)
-		},
 	}
-	flags := cmd.Flags()
-	flags.StringVar(&options.Listen, "listen", "127.0.0.1:9559", "serve P4Runtime at `HOST:PORT`; port 0 takes a free one")
-	flags.StringVar(&options.DataplaneListen, "dataplane", "", "serve the ports at `HOST:PORT` (default: beside P4Runtime)")
-	flags.Uint64Var(&options.DeviceID, "device-id", 0, "P4Runtime device id")
-	flags.StringVar(&cert, "tls-cert", "", "PEM `FILE` with the simulator's certificate")
-	flags.StringVar(&key, "tls-key", "", "PEM `FILE` with its key")
-	flags.StringVar(&ca, "tls-client-ca", "", "demand client certificates from the authority in this PEM `FILE`")
-	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
+	serve(c, cmd, np5.Start)
 	return cmd
-}
-
-func serveNP5(ctx context.Context, c *console, options npsim.Options) error {
-	running, err := npsim.Start(options)
-	if err != nil {
-		return err
-	}
-	defer running.Close()
-	if err = report(c, map[string]string{"p4runtime": running.Addr(), "dataplane": running.DataplaneAddr()}, func(w io.Writer) {
-		fmt.Fprintf(w, "P4Runtime\t%s\ndata plane\t%s\n", running.Addr(), running.DataplaneAddr())
-	}); err == nil {
-		<-ctx.Done()
-	}
-	return err
 }

@@ -9,7 +9,7 @@ import (
 	"testing"
 
 	"github.com/wiresum/wiresum/internal/atomicfile"
-	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
 )
 
 func TestNP5Tools(t *testing.T) {

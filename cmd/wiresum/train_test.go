@@ -11,10 +11,10 @@ import (
 	"testing"
 
 	"github.com/wiresum/wiresum/conformance/accuracy"
-	"github.com/wiresum/wiresum/internal/modeltest"
-	"github.com/wiresum/wiresum/internal/synth"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
+	"github.com/wiresum/wiresum/traffic/synth"
 )
 
 // A trainClass is captures of one-packet flows of about one size.

@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wiresum/wiresum/runtime/device"
-	"github.com/wiresum/wiresum/runtime/xdpdevice"
+	"github.com/wiresum/wiresum/targets/xdp/xdpdevice"
 )
 
 type undeployment struct {

@@ -12,11 +12,12 @@ import (
 
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/dataplane"
-	"github.com/wiresum/wiresum/internal/modeltest"
-	"github.com/wiresum/wiresum/internal/switchtest"
-	"github.com/wiresum/wiresum/internal/synth"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/runtime/rollout"
 	"github.com/wiresum/wiresum/runtime/telemetry"
+	"github.com/wiresum/wiresum/targets/bmv2"
+	"github.com/wiresum/wiresum/traffic/synth"
 )
 
 func saveFile(t *testing.T, path, text string) {
@@ -36,8 +37,8 @@ func enterReleases(t *testing.T) {
 func TestTheLifeOfAFleet(t *testing.T) {
 	enterReleases(t)
 	certificates := switchtest.NewCertificates(t)
-	plain := switchtest.Start(t, switchtest.Embedded, switchtest.Options{})
-	secure := switchtest.Start(t, switchtest.Embedded, switchtest.Options{DeviceID: 3, TLS: certificates, Mutual: true})
+	plain := switchtest.Start(t, bmv2.Embedded, switchtest.Options{})
+	secure := switchtest.Start(t, bmv2.Embedded, switchtest.Options{DeviceID: 3, TLS: certificates, Mutual: true})
 	saveFile(t, "fleet.yaml", fmt.Sprintf("devices:\n- %s\n- {address: %q, device_id: 3, tls_ca: %q, tls_cert: %q, tls_key: %q}\n",
 		plain.Addr(), secure.Addr(), certificates.CAFile, certificates.ClientCertFile, certificates.ClientKeyFile))
 	one, fleet := " --device "+plain.Addr(), " --inventory fleet.yaml"
@@ -79,7 +80,7 @@ func TestTheLifeOfAFleet(t *testing.T) {
 
 func TestWatchPrintsVerdicts(t *testing.T) {
 	enterReleases(t)
-	sw := switchtest.Start(t, switchtest.Embedded, switchtest.Options{})
+	sw := switchtest.Start(t, bmv2.Embedded, switchtest.Options{})
 	wantExit(t, 0, "deploy v1 --device "+sw.Addr())
 	ports, err := dataplane.Dial(t.Context(), sw.DataplaneAddr(), 0)
 	if err != nil {

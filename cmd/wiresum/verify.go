@@ -11,7 +11,7 @@ import (
 	"github.com/wiresum/wiresum/conformance"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/atomicfile"
-	"github.com/wiresum/wiresum/internal/featurecsv"
+	"github.com/wiresum/wiresum/model/featurecsv"
 	"github.com/wiresum/wiresum/runtime/rollout"
 )
 

@@ -9,11 +9,12 @@ import (
 	"testing"
 
 	"github.com/wiresum/wiresum/internal/atomicfile"
-	"github.com/wiresum/wiresum/internal/bpfpin"
-	"github.com/wiresum/wiresum/internal/modeltest"
-	"github.com/wiresum/wiresum/internal/switchtest"
-	"github.com/wiresum/wiresum/internal/synth"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/targets/bmv2"
+	"github.com/wiresum/wiresum/targets/xdp/xdpdevice"
+	"github.com/wiresum/wiresum/traffic/synth"
 )
 
 // wantExit runs a command line, and returns both its outputs as one.
@@ -97,7 +98,7 @@ func TestVerifyNeverSubstitutesAnEngine(t *testing.T) {
 
 func TestVerifyOnAUsersSwitch(t *testing.T) {
 	enterWorkspace(t)
-	device := " data --device " + switchtest.Start(t, switchtest.Embedded, switchtest.Options{}).Addr()
+	device := " data --device " + switchtest.Start(t, bmv2.Embedded, switchtest.Options{}).Addr()
 	wantExit(t, 0, "compile small.json -o small --target bmv2")
 	wantExit(t, 0, "compile large.json -o large --target bmv2")
 	wantOutput(t, 0, "verify small"+device, "PASS")
@@ -144,7 +145,7 @@ func TestStoredBundlesStillVerify(t *testing.T) {
 	enterWorkspace(t)
 	for _, dir := range bundles {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
-			if err := bpfpin.Check(); err != nil && strings.HasSuffix(dir, "xdp") {
+			if _, err := xdpdevice.Unattached(); err != nil && strings.HasSuffix(dir, "xdp") {
 				t.Skip(err)
 			}
 			var output bytes.Buffer

@@ -7,8 +7,8 @@ import (
 	"slices"
 
 	"github.com/wiresum/wiresum/compiler"
-	"github.com/wiresum/wiresum/internal/dataflow"
 	"github.com/wiresum/wiresum/internal/jsonfile"
+	"github.com/wiresum/wiresum/model/dataflow"
 )
 
 var header = jsonfile.Header{Format: "wiresum tensor network", Version: 1}

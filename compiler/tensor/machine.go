@@ -1,6 +1,6 @@
 package tensor
 
-import "github.com/wiresum/wiresum/internal/dataflow"
+import "github.com/wiresum/wiresum/model/dataflow"
 
 // Nothing in this file is a float, and a test holds it to that.
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ref"
-	"github.com/wiresum/wiresum/internal/label"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
+	"github.com/wiresum/wiresum/traffic/label"
 )
 
 // MissedPackets is how late a flow is joined for the mid-stream score. A flow

@@ -1,4 +1,4 @@
-package bench
+package bench_test
 
 import (
 	"context"
@@ -10,9 +10,10 @@ import (
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/dataplane"
-	"github.com/wiresum/wiresum/internal/modeltest"
-	"github.com/wiresum/wiresum/internal/simpleswitch"
-	"github.com/wiresum/wiresum/internal/switchtest"
+	"github.com/wiresum/wiresum/internal/testing/bench"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
+	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"
 	"github.com/wiresum/wiresum/targets/bmv2"
@@ -30,7 +31,7 @@ func BenchmarkBMv2Lowerings(b *testing.B) {
 		b.Fatal(err)
 	}
 	none := &compiler.Compiled{Model: m, Program: &ir.Program{Window: m.Window}, Contents: ir.Contents{}}
-	passes := []func() float64{bmv2Pass(b, none), bmv2Pass(b, compileFused(b, m)), bmv2Pass(b, paper)}
+	passes := []func() float64{bmv2Pass(b, none), bmv2Pass(b, bench.Compile(b, m)), bmv2Pass(b, paper)}
 
 	var frame, fusedAdds, paperAdds []float64
 	for range rounds {
@@ -48,27 +49,27 @@ func BenchmarkBMv2Lowerings(b *testing.B) {
 // bmv2Pass deploys to a new switch, and returns a function that sends it whole
 // windows of TCP flows and gives its CPU time in microseconds per packet.
 func bmv2Pass(b *testing.B, compiled *compiler.Compiled) func() float64 {
-	sw := switchtest.Start(b, switchtest.BMv2, switchtest.Options{})
+	sw := switchtest.Start(b, bmv2.Real, switchtest.Options{})
 	built, err := bmv2.Build(b.Context(), compiled, bundle.Frame{}, frontend.P4C)
-	orFatal(b, err)
+	must.Do(b, err)
 	client, err := p4rt.Dial(sw.Addr(), p4rt.Options{})
-	orFatal(b, err)
-	b.Cleanup(func() { orFatal(b, client.Close()) })
+	must.Do(b, err)
+	b.Cleanup(func() { must.Do(b, client.Close()) })
 	_, err = rollout.Deploy(b.Context(), client, built, rollout.Options{})
-	orFatal(b, err)
+	must.Do(b, err)
 	ports, err := dataplane.Dial(b.Context(), sw.DataplaneAddr(), 0)
-	orFatal(b, err)
+	must.Do(b, err)
 
 	var packets []dataplane.Packet
-	for _, p := range shuffledLoad() {
+	for _, p := range bench.Load() {
 		if p.Flow < 128 && p.Flow%4 != 0 { // TCP, so that each pass restarts the flow
-			packets = append(packets, dataplane.Packet{Data: p.frame(false).Bytes()})
+			packets = append(packets, dataplane.Packet{Data: p.Frame(false).Bytes()})
 		}
 	}
-	process, sent := sw.Server.(*simpleswitch.Switch), 0
+	sent := 0
 	b.Cleanup(func() {
 		counters, err := client.Counters(context.Background())
-		orFatal(b, errors.Join(err, ports.Close()))
+		must.Do(b, errors.Join(err, ports.Close()))
 		inWindow := 0
 		for _, class := range counters.Classes {
 			inWindow += int(class.Verdicts)
@@ -78,12 +79,12 @@ func bmv2Pass(b *testing.B, compiled *compiler.Compiled) func() float64 {
 		}
 	})
 	return func() float64 {
-		before, err := process.CPUTime()
-		orFatal(b, err)
+		before, err := bench.CPUTime(sw.Server)
+		must.Do(b, err)
 		_, err = ports.Exchange(packets)
-		orFatal(b, err)
-		after, err := process.CPUTime()
-		orFatal(b, err)
+		must.Do(b, err)
+		after, err := bench.CPUTime(sw.Server)
+		must.Do(b, err)
 		sent += len(packets)
 		return (after - before).Seconds() * 1e6 / float64(len(packets))
 	}

@@ -1,4 +1,4 @@
-package bench
+package bench_test
 
 import (
 	"encoding/binary"
@@ -13,10 +13,11 @@ import (
 	"testing"
 	"time"
 
-	"github.com/wiresum/wiresum/conformance/lab"
-	"github.com/wiresum/wiresum/internal/rwnd"
-	"github.com/wiresum/wiresum/model/policy"
-	"github.com/wiresum/wiresum/trainer/congestion"
+	"github.com/wiresum/wiresum/conformance/rwndlab"
+	"github.com/wiresum/wiresum/internal/testing/bench"
+	"github.com/wiresum/wiresum/internal/testing/must"
+	"github.com/wiresum/wiresum/model/rwnd"
+	"github.com/wiresum/wiresum/trainer/rwndtrain"
 )
 
 // BenchmarkCongestion compares a controller's whole step, from counters to
@@ -28,14 +29,14 @@ func BenchmarkCongestion(b *testing.B) {
 	if python == "" {
 		b.Skip("WIRESUM_PYTHON names no Python with scikit-learn")
 	}
-	p, err := congestion.Embedded()
-	orFatal(b, err)
-	runs, err := (&congestion.Options{Seed: 5, Sizes: congestion.Sizes{{0, 0}, {1e5, 0.6}, {1e7, 1}}}).Observe(b.Context(), p, 12)
-	orFatal(b, err)
-	busy := slices.DeleteFunc(slices.Concat(runs...), func(o congestion.Observation) bool { return o.Flows == 0 })
+	p, err := rwndtrain.Embedded()
+	must.Do(b, err)
+	runs, err := (&rwndtrain.Options{Seed: 5, Sizes: rwndtrain.Sizes{{0, 0}, {1e5, 0.6}, {1e7, 1}}}).Observe(b.Context(), p, 12)
+	must.Do(b, err)
+	busy := slices.DeleteFunc(slices.Concat(runs...), func(o rwndtrain.Observation) bool { return o.Flows == 0 })
 
 	// Every port repeats one simulated interval.
-	controller, snapshots := &congestion.Controller{Policy: p, Rates: map[uint32]float64{}}, make([]rwnd.Snapshot, 12)
+	controller, snapshots := &rwndtrain.Controller{Policy: p, Rates: map[uint32]float64{}}, make([]rwnd.Snapshot, 12)
 	for step := range snapshots {
 		s, n := rwnd.Snapshot{Ports: map[uint32]rwnd.PortCounters{}}, uint64(step)
 		for port := range uint32(flows) {
@@ -47,12 +48,12 @@ func BenchmarkCongestion(b *testing.B) {
 		}
 		snapshots[step] = s
 	}
-	var decision *congestion.Decision
+	var decision *rwndtrain.Decision
 	path := filepath.Join(b.TempDir(), "rows")
-	times := takeTurns(b, 3, flows, func() time.Duration {
+	times := bench.TakeTurns(b, 3, flows, func() time.Duration {
 		c, step := *controller, 0
-		return fastestPass(b, len(snapshots), func() { // the first, which allocates, is the slowest
-			decision = c.Step(time.Duration(step)*congestion.DefaultInterval, snapshots[step])
+		return bench.FastestPass(b, len(snapshots), func() { // the first, which allocates, is the slowest
+			decision = c.Step(time.Duration(step)*rwndtrain.DefaultInterval, snapshots[step])
 			step++
 		})
 	}, func() time.Duration {
@@ -62,12 +63,12 @@ func BenchmarkCongestion(b *testing.B) {
 			table = append(append(table, inputs[:]...), float64(port.Rule()))
 		}
 		rows, err := binary.Append(nil, binary.NativeEndian, table)
-		orFatal(b, err)
-		orFatal(b, os.WriteFile(path, rows, 0o600))
-		output, err := exec.Command(python, "testdata/congestion.py", path, strconv.Itoa(policy.Inputs), strconv.Itoa(len(p.Forest))).Output()
-		orFatal(b, err)
+		must.Do(b, err)
+		must.Do(b, os.WriteFile(path, rows, 0o600))
+		output, err := exec.Command(python, "testdata/congestion.py", path, strconv.Itoa(rwnd.Inputs), strconv.Itoa(len(p.Forest))).Output()
+		must.Do(b, err)
 		nanoseconds, err := strconv.Atoi(strings.TrimSpace(string(output)))
-		orFatal(b, err)
+		must.Do(b, err)
 		return time.Duration(nanoseconds)
 	})
 	if len(decision.Flows) != flows {
@@ -82,19 +83,19 @@ func BenchmarkCongestion(b *testing.B) {
 func BenchmarkCongestionPaths(b *testing.B) {
 	const path = "../../examples/congestion/deep.json"
 	data, err := os.ReadFile(path)
-	orFatal(b, err)
-	s, err := congestion.DecodeScenario(path, data)
-	orFatal(b, err)
-	p, err := congestion.Embedded()
-	orFatal(b, err)
+	must.Do(b, err)
+	s, err := rwndtrain.DecodeScenario(path, data)
+	must.Do(b, err)
+	p, err := rwndtrain.Embedded()
+	must.Do(b, err)
 	s.Topology, s.FabricRate, s.Buffer, s.Seed = "star", 10_000, 256, 500
 	rates, delays, means := []float64{25, 100, 400, 1000}, []float64{0.5, 5}, map[string]float64{}
 	for _, s.Rate = range rates {
 		for _, s.Delay = range delays {
-			r, err := (&lab.Experiment{Scenario: s, Engine: lab.Builtin, Policy: p, Runs: 5, Jobs: 2}).Run(b.Context())
-			orFatal(b, err)
+			r, err := (&rwndlab.Experiment{Scenario: s, Engine: rwndlab.Builtin, Policy: p, Runs: 5, Jobs: 2}).Run(b.Context())
+			must.Do(b, err)
 			for _, arm := range r.Arms[1:] {
-				for size, times := range map[string]lab.Times{"small": arm.Small, "large": arm.Large, "all": arm.All} {
+				for size, times := range map[string]rwndlab.Times{"small": arm.Small, "large": arm.Large, "all": arm.All} {
 					means[arm.Name+"-"+size] += math.Log(times.Ratio) / float64(len(rates)*len(delays))
 				}
 			}

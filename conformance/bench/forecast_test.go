@@ -1,6 +1,6 @@
 //go:build linux
 
-package bench
+package bench_test
 
 import (
 	"encoding/json"
@@ -15,6 +15,7 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/traffic/series"
 	"github.com/wiresum/wiresum/trainer/forecast"
 )
@@ -26,14 +27,14 @@ func paperPort(b *testing.B) []float64 {
 		b.Log("without ../shared/data/series, the port is one of examples/forecast")
 		s = examplePorts(b)
 	} else {
-		orFatal(b, err)
+		must.Do(b, err)
 	}
 	return s.Column(0)
 }
 
 func examplePorts(b *testing.B) *series.Series {
 	s, err := series.ReadFile("../../examples/forecast/ports.csv", series.Options{}, new(series.Cursor))
-	orFatal(b, err)
+	must.Do(b, err)
 	return s
 }
 
@@ -42,13 +43,13 @@ func forecastSeconds(b *testing.B, f *forecast.Forecaster, steps int, row func(s
 	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(1))
 	now := func() time.Duration {
 		var usage syscall.Rusage
-		orFatal(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
+		must.Do(b, syscall.Getrusage(syscall.RUSAGE_SELF, &usage))
 		return time.Duration(usage.Utime.Nano() + usage.Stime.Nano())
 	}
 	start := now()
 	for step := range steps {
 		_, err := f.Observe(row(step))
-		orFatal(b, err)
+		must.Do(b, err)
 	}
 	return (now() - start).Seconds()
 }
@@ -57,7 +58,7 @@ func newForecaster(b *testing.B, model forecast.Model, ports ...string) *forecas
 	options := forecast.DefaultOptions()
 	options.Model = model
 	f, err := forecast.New(ports, options)
-	orFatal(b, err)
+	must.Do(b, err)
 	return f
 }
 
@@ -79,8 +80,8 @@ func BenchmarkForecastSpeed(b *testing.B) {
 		b.Run(string(race.model), func(b *testing.B) {
 			path := filepath.Join(b.TempDir(), "values.json")
 			data, err := json.Marshal(values[:defaults.Train+race.peerSteps])
-			orFatal(b, err)
-			orFatal(b, os.WriteFile(path, data, 0o600))
+			must.Do(b, err)
+			must.Do(b, os.WriteFile(path, data, 0o600))
 			ours, theirs := math.Inf(1), math.Inf(1)
 			for b.Loop() {
 				for range 3 {
@@ -88,10 +89,10 @@ func BenchmarkForecastSpeed(b *testing.B) {
 					cmd := exec.CommandContext(b.Context(), python, "-B", "testdata/forecast.py", string(race.model), path, strconv.Itoa(defaults.Epochs))
 					cmd.Stderr = b.Output()
 					output, err := cmd.Output()
-					orFatal(b, err)
+					must.Do(b, err)
 					var offline, step float64
 					_, err = fmt.Sscan(string(output), &offline, &step)
-					orFatal(b, err)
+					must.Do(b, err)
 					theirs = min(theirs, offline+float64(steps)*step)
 				}
 			}

@@ -1,6 +1,6 @@
 //go:build linux
 
-package bench
+package bench_test
 
 import (
 	"encoding/json"
@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wiresum/wiresum/internal/testing/bench"
 	"github.com/wiresum/wiresum/model/ggnn"
 	tcptrainer "github.com/wiresum/wiresum/trainer/ggnn"
 	"github.com/wiresum/wiresum/trainer/netsim"
@@ -29,7 +30,7 @@ func ggnnMust[T any](value T, err error) func(*testing.B) T {
 
 // predictionSeconds is the CPU time from a topology to its prediction, the fluid model included.
 func predictionSeconds(b *testing.B, m *ggnn.Model, t *netsim.Topology) float64 {
-	return fastestPass(b, 3, func() { m.Predict(ggnnMust(tcptrainer.Analyze(t))(b)) }).Seconds()
+	return bench.FastestPass(b, 3, func() { m.Predict(ggnnMust(tcptrainer.Analyze(t))(b)) }).Seconds()
 }
 
 func storedExamples(b *testing.B, set string) []tcptrainer.Example {
@@ -100,7 +101,7 @@ func BenchmarkGGNNEpoch(b *testing.B) {
 			options.Split = 1 - 1e-9 // all but one
 			training := ggnnMust(tcptrainer.NewTraining(examples, options))(b)
 			for b.Loop() {
-				ours := fastestPass(b, 5, func() { ggnnMust(training.Step(b.Context()))(b) }).Seconds()
+				ours := bench.FastestPass(b, 5, func() { ggnnMust(training.Step(b.Context()))(b) }).Seconds()
 				theirs := pygEpochSeconds(b, python, examples[1:], options)
 				b.ReportMetric(1e6*ours/float64(len(examples)-1), "cpu-µs/graph")
 				b.ReportMetric(theirs/ours, "x-pyg")

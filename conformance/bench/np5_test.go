@@ -1,4 +1,4 @@
-package bench
+package bench_test
 
 import (
 	"testing"
@@ -6,9 +6,9 @@ import (
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/examples/iot"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/modeltest"
-	"github.com/wiresum/wiresum/internal/probe"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/runtime/probe"
 	"github.com/wiresum/wiresum/targets/np5"
 	"github.com/wiresum/wiresum/traffic"
 )

@@ -1,6 +1,6 @@
 //go:build linux
 
-package bench
+package bench_test
 
 import (
 	"runtime"
@@ -13,16 +13,16 @@ import (
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/dataplane"
-	"github.com/wiresum/wiresum/internal/modeltest"
-	"github.com/wiresum/wiresum/internal/simpleswitch"
-	"github.com/wiresum/wiresum/internal/switchtest"
-	"github.com/wiresum/wiresum/internal/synth"
+	"github.com/wiresum/wiresum/internal/testing/bench"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"
 	"github.com/wiresum/wiresum/targets/bmv2"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend"
+	"github.com/wiresum/wiresum/traffic/synth"
 )
 
 // BenchmarkEmbeddedSwitch sends the same packets through the deployed
@@ -44,8 +44,8 @@ func BenchmarkEmbeddedSwitch(b *testing.B) {
 	} {
 		b.Run(shape.name, func(b *testing.B) {
 			firmware := switchBundle(b, shape.model, shape.lowering)
-			theirs, ours := deployedSwitch(b, switchtest.BMv2, firmware), deployedSwitch(b, switchtest.Embedded, firmware)
-			times := takeTurns(b, 3, len(packets),
+			theirs, ours := deployedSwitch(b, bmv2.Real, firmware), deployedSwitch(b, bmv2.Embedded, firmware)
+			times := bench.TakeTurns(b, 3, len(packets),
 				func() time.Duration { return ours.pass(b, packets) },
 				func() time.Duration { return theirs.pass(b, packets) },
 			)
@@ -75,7 +75,7 @@ func BenchmarkEmbeddedSwitchMemory(b *testing.B) {
 	before := heap()
 	for b.Loop() {
 		for range fleet {
-			deployedSwitch(b, switchtest.Embedded, firmware)
+			deployedSwitch(b, bmv2.Embedded, firmware)
 		}
 	}
 	b.ReportMetric((heap()-before)/float64(b.N*fleet)/(1<<20), "MiB/switch")
@@ -94,13 +94,13 @@ func switchBundle(b *testing.B, m *model.Model, lowering compiler.Lowering) *bun
 }
 
 type switchUnderLoad struct {
-	server  switchtest.Server
+	server  device.Server
 	control *p4rt.Client
 	ports   *dataplane.Client
 	cpu     time.Duration // of all passes
 }
 
-func deployedSwitch(b *testing.B, kind switchtest.Kind, firmware *bundle.Bundle) *switchUnderLoad {
+func deployedSwitch(b *testing.B, kind bmv2.Switch, firmware *bundle.Bundle) *switchUnderLoad {
 	s := &switchUnderLoad{server: switchtest.Start(b, kind, switchtest.Options{}).Server}
 	var err error
 	if s.control, err = p4rt.Dial(s.server.Addr(), p4rt.Options{}); err != nil {
@@ -133,8 +133,8 @@ func (s *switchUnderLoad) cpuSoFar(b *testing.B) time.Duration {
 	var self syscall.Rusage
 	var child time.Duration
 	err := syscall.Getrusage(syscall.RUSAGE_SELF, &self)
-	if process, ok := s.server.(*simpleswitch.Switch); ok && err == nil {
-		child, err = process.CPUTime()
+	if err == nil {
+		child, err = bench.CPUTime(s.server)
 	}
 	if err != nil {
 		b.Fatal(err)

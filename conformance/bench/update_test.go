@@ -1,4 +1,4 @@
-package bench
+package bench_test
 
 import (
 	"context"
@@ -13,8 +13,8 @@ import (
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/modeltest"
-	"github.com/wiresum/wiresum/internal/switchtest"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"
@@ -67,7 +67,7 @@ func BenchmarkUpdate(b *testing.B) {
 	for _, shape := range updateShapes {
 		b.Run(shape.name, func(b *testing.B) {
 			bundles := retrainings(b, shape.model)
-			for _, kind := range []switchtest.Kind{switchtest.Embedded, switchtest.BMv2} {
+			for _, kind := range []bmv2.Switch{bmv2.Embedded, bmv2.Real} {
 				b.Run(string(kind), func(b *testing.B) { measureUpdate(b, switchtest.Start(b, kind, switchtest.Options{}), bundles) })
 			}
 		})
@@ -153,7 +153,7 @@ func measureFleet(b *testing.B, size int, bundles []*bundle.Bundle) fleetCost {
 	}
 	empty, fleet := memory(), rollout.Fleet{}
 	for range size {
-		fleet.Devices = append(fleet.Devices, updateClient(b, switchtest.Start(b, switchtest.Embedded, switchtest.Options{})))
+		fleet.Devices = append(fleet.Devices, updateClient(b, switchtest.Start(b, bmv2.Embedded, switchtest.Options{})))
 	}
 	for _, first := range bundles {
 		_, err := fleet.Deploy(b.Context(), first, rollout.Options{})

@@ -15,11 +15,11 @@ import (
 	"github.com/wiresum/wiresum/conformance"
 	"github.com/wiresum/wiresum/conformance/fit"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/modeltest"
-	"github.com/wiresum/wiresum/internal/synth"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/targets/native"
 	"github.com/wiresum/wiresum/traffic"
+	"github.com/wiresum/wiresum/traffic/synth"
 )
 
 func must[T any](value T, err error) T {

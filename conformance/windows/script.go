@@ -7,8 +7,7 @@ import (
 	"slices"
 	"time"
 
-	"github.com/wiresum/wiresum/internal/rwnd"
-	"github.com/wiresum/wiresum/model/policy"
+	"github.com/wiresum/wiresum/model/rwnd"
 )
 
 // step is segments that arrive at one time, after some writes of a controller.
@@ -32,8 +31,8 @@ func flowNumber(n int, ipv6 bool) rwnd.Flow {
 }
 
 // tour takes a flow into every state, at the lowest and the highest values of its bins.
-func tour(table policy.Table) (steps []step) {
-	port, sentEdges, crowdEdges := rwnd.PortOf(rate, 0), policy.SentEdges(), policy.CrowdEdges()
+func tour(table rwnd.Table) (steps []step) {
+	port, sentEdges, crowdEdges := rwnd.PortOf(rate, 0), rwnd.SentEdges(), rwnd.CrowdEdges()
 	sent := slices.Concat([]uint64{1}, sentEdges[:], []uint64{1 << 30})
 	crowd := slices.Concat([]uint64{1}, crowdEdges[:], []uint64{13})
 	load := []uint64{0, uint64(port.Medium), uint64(port.High), 1 << 30}
@@ -54,11 +53,11 @@ func tour(table policy.Table) (steps []step) {
 		for scale < rwnd.MaxScale && window>>scale >= 0xffff {
 			scale++
 		}
-		s := policy.StateAt(row)
+		s := rwnd.StateAt(row)
 		for top := range uint64(2) {
 			within := func(edges []uint64, bin uint8) uint64 { return edges[uint64(bin)+top] - top }
 			bytes, flows := within(load, uint8(s.Load)), int(within(crowd, s.Crowd))
-			if s.Stage == policy.Leading {
+			if s.Stage == rwnd.Leading {
 				steps = append(steps, lead(open, scale, bytes, flows)...)
 				continue
 			}
@@ -77,7 +76,7 @@ func tour(table policy.Table) (steps []step) {
 func lead(open func(flow int, scale uint8, acknowledged uint64) []rwnd.Segment, scale uint8, bytes uint64, flows int) []step {
 	aging, loading, going := step{after: 2 * rwnd.Epoch}, step{after: 2 * rwnd.Epoch}, step{after: rwnd.Epoch}
 	for flow := range flows {
-		segments := open(flow, scale, policy.YoungBytes-1)
+		segments := open(flow, scale, rwnd.YoungBytes-1)
 		segments[1].Window = 0 // so that nothing is promised
 		ack := segments[1]
 		if ack.Acknowledged++; flow == 0 {
@@ -97,7 +96,7 @@ func wander(random *rand.Rand, connections int) (steps []step) {
 		flow := flowNumber(100+n%4, random.IntN(2) == 0)
 		opening := step{after: time.Duration(random.IntN(50_000)) * time.Microsecond}
 		if random.IntN(3) == 0 {
-			port := rwnd.PortOf(rate, policy.DefaultRTT<<(random.IntN(2)*random.IntN(12)))
+			port := rwnd.PortOf(rate, rwnd.DefaultRTT<<(random.IntN(2)*random.IntN(12)))
 			port.Beat, port.Lease, port.Newcomer = random.Uint32(), random.Uint32N(100_000), anySize(random)
 			opening.port, opening.limits = &port, map[rwnd.Flow]uint32{flow: 1 + anySize(random)}
 		}

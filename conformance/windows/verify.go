@@ -4,6 +4,7 @@ package windows
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,13 +13,12 @@ import (
 
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/dataplane"
-	"github.com/wiresum/wiresum/internal/rwnd"
-	"github.com/wiresum/wiresum/internal/rwnd/rwndxdp"
-	"github.com/wiresum/wiresum/internal/simpleswitch"
-	"github.com/wiresum/wiresum/model/policy"
+	"github.com/wiresum/wiresum/model/rwnd"
+	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/p4rt"
-	"github.com/wiresum/wiresum/runtime/softswitch"
+	"github.com/wiresum/wiresum/targets/bmv2"
 	"github.com/wiresum/wiresum/targets/window"
+	"github.com/wiresum/wiresum/targets/xdp/rwndxdp"
 )
 
 // Report is the result of a verification.
@@ -93,20 +93,8 @@ func (b *bench) open(ctx context.Context, firmware *window.Bundle, switchName st
 }
 
 func (b *bench) openSwitch(ctx context.Context, firmware *window.Bundle, name string) (err error) {
-	var server interface {
-		Addr() string
-		DataplaneAddr() string
-		Close() error
-	}
-	switch b.engine = name; name {
-	case "", "embedded":
-		b.engine = "embedded"
-		server, err = softswitch.Start(softswitch.Options{})
-	case "bmv2":
-		server, err = simpleswitch.Start(ctx, simpleswitch.Options{})
-	default:
-		err = fmt.Errorf("there is no switch %q; choose embedded or bmv2", name)
-	}
+	b.engine = cmp.Or(name, "embedded")
+	server, err := bmv2.Switch(name).Start(ctx, device.ServerOptions{})
 	if err != nil {
 		return err
 	}
@@ -144,8 +132,8 @@ func (b *bench) play(ctx context.Context, firmware *window.Bundle, steps []step)
 	if _, _, err := rwnd.Update(ctx, b, firmware.Table, map[uint32]float64{port: rate}, 0); err != nil {
 		return nil, err
 	}
-	r, visited := &Report{Engine: b.engine}, map[policy.State]bool{}
-	reference := rwnd.Reference{Table: firmware.Table, Ports: map[uint32]rwnd.Port{port: rwnd.PortOf(rate, 0)}, Visit: func(s policy.State) { visited[s] = true }}
+	r, visited := &Report{Engine: b.engine}, map[rwnd.State]bool{}
+	reference := rwnd.Reference{Table: firmware.Table, Ports: map[uint32]rwnd.Port{port: rwnd.PortOf(rate, 0)}, Visit: func(s rwnd.State) { visited[s] = true }}
 	now := time.Second
 	for _, s := range steps {
 		now += s.after

@@ -6,11 +6,10 @@ import (
 	"testing"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/simpleswitch"
-	"github.com/wiresum/wiresum/internal/xdptest"
-	"github.com/wiresum/wiresum/model/policy"
+	"github.com/wiresum/wiresum/model/rwnd"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend"
 	"github.com/wiresum/wiresum/targets/window"
+	"github.com/wiresum/wiresum/targets/xdp/xdptest"
 )
 
 var must = xdptest.Must
@@ -18,7 +17,7 @@ var must = xdptest.Must
 // build compiles a policy whose neighbouring states mostly differ.
 func build(t *testing.T, target bundle.Target, kind frontend.Kind) *window.Bundle {
 	t.Helper()
-	p, err := policy.New([]uint32{1, 3000, 4 << 10, 9000, 20_000, 128 << 10, 1 << 20, 8 << 20, 32 << 20})
+	p, err := rwnd.New([]uint32{1, 3000, 4 << 10, 9000, 20_000, 128 << 10, 1 << 20, 8 << 20, 32 << 20})
 	must(t, err)
 	random := rand.New(rand.NewPCG(1, 2))
 	for _, row := range p.Weights {
@@ -45,7 +44,7 @@ func TestFirmwareEqualsReference(t *testing.T) {
 		r, err := Verify(t.Context(), build(t, target, kind), switchName)
 		must(t, err)
 		must(t, r.Err())
-		if r.States != policy.Rows || r.Lowered < 1000 {
+		if r.States != rwnd.Rows || r.Lowered < 1000 {
 			t.Errorf("only %d states were visited and %d windows lowered", r.States, r.Lowered)
 		}
 	}
@@ -55,7 +54,7 @@ func TestFirmwareEqualsReference(t *testing.T) {
 	})
 	t.Run("embedded", func(t *testing.T) { check(t, bundle.BMv2, frontend.Builtin, "embedded") })
 	t.Run("bmv2 and p4c", func(t *testing.T) {
-		needTools(t, simpleswitch.Program, "p4c-bm2-ss")
+		needTools(t, "simple_switch_grpc", "p4c-bm2-ss")
 		check(t, bundle.BMv2, frontend.P4C, "bmv2")
 	})
 }

@@ -10,7 +10,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wiresum/wiresum/internal/xdptest"
+	"github.com/wiresum/wiresum/targets/xdp/xdptest"
 )
 
 func TestRealSessionsCrossAnUpdate(t *testing.T) {

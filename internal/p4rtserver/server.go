@@ -9,7 +9,6 @@ package p4rtserver
 import (
 	"cmp"
 	"context"
-	"crypto/tls"
 	"fmt"
 	"net"
 	"sync"
@@ -22,6 +21,7 @@ import (
 	"google.golang.org/grpc/status"
 
 	"github.com/wiresum/wiresum/internal/dataplane/dataplanepb"
+	"github.com/wiresum/wiresum/internal/tlsfiles"
 )
 
 const (
@@ -32,11 +32,11 @@ const (
 // Options configure a Server. The zero value is device 0, in plaintext, on a
 // free loopback port.
 type Options struct {
-	Listen          string
-	DataplaneListen string // plaintext; if empty, the data plane shares Listen, and TLS
-	DeviceID        uint64
-	CPUPort         uint32 // by default 255
-	TLS             *tls.Config
+	Listen                          string
+	DataplaneListen                 string // plaintext; if empty, the data plane shares Listen, and TLS
+	DeviceID                        uint64
+	CPUPort                         uint32 // by default 255
+	CertFile, KeyFile, ClientCAFile string
 }
 
 // A Server is a running device.
@@ -53,8 +53,10 @@ func Start(target Target, opts Options) (*Server, error) {
 	s := &Server{device: d}
 
 	var secure []grpc.ServerOption
-	if opts.TLS != nil {
-		secure = append(secure, grpc.Creds(credentials.NewTLS(opts.TLS)))
+	if config, err := tlsfiles.Server(opts.CertFile, opts.KeyFile, opts.ClientCAFile); err != nil {
+		return nil, err
+	} else if config != nil {
+		secure = append(secure, grpc.Creds(credentials.NewTLS(config)))
 	}
 	control := s.newGRPC(secure...)
 	p4v1.RegisterP4RuntimeServer(control, d)
@@ -99,12 +101,13 @@ func (s *Server) Addr() string { return s.addr }
 func (s *Server) DataplaneAddr() string { return s.dataplaneAddr }
 
 // Close cuts every connection and frees the ports.
-func (s *Server) Close() {
+func (s *Server) Close() error {
 	// All at once: a handler of one service may be waiting for the other's client.
 	for _, server := range s.servers {
 		s.serving.Go(server.Stop)
 	}
 	s.serving.Wait()
+	return nil
 }
 
 // A device is the state behind both services.

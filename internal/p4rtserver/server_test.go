@@ -10,7 +10,7 @@ import (
 	configv1 "github.com/p4lang/p4runtime/go/p4/config/v1"
 
 	"github.com/wiresum/wiresum/internal/p4rtserver"
-	"github.com/wiresum/wiresum/internal/stf"
+	"github.com/wiresum/wiresum/internal/testing/stf"
 )
 
 // The server's answers are tested against BMv2's in runtime/softswitch. These
@@ -40,7 +40,7 @@ func start(t *testing.T) *p4rtserver.Server {
 	if err != nil {
 		t.Fatal(err)
 	}
-	t.Cleanup(server.Close)
+	t.Cleanup(func() { server.Close() })
 	return server
 }
 

@@ -3,8 +3,8 @@ package ggnn
 import (
 	"math"
 
-	"github.com/wiresum/wiresum/internal/opening"
 	"github.com/wiresum/wiresum/model/ggnn/internal/fluid"
+	"github.com/wiresum/wiresum/model/opening"
 )
 
 // Analysis is what physics says of a network. It is the same for every model.

@@ -14,10 +14,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/wiresum/wiresum/internal/dataflow"
 	"github.com/wiresum/wiresum/internal/matrix"
-	"github.com/wiresum/wiresum/internal/opening"
+	"github.com/wiresum/wiresum/model/dataflow"
 	"github.com/wiresum/wiresum/model/ggnn/internal/fluid"
+	"github.com/wiresum/wiresum/model/opening"
 )
 
 func must[T any](value T, err error) T {

@@ -4,8 +4,8 @@ import (
 	_ "embed"
 
 	"github.com/wiresum/wiresum/internal/atomicfile"
-	"github.com/wiresum/wiresum/internal/dataflow"
 	"github.com/wiresum/wiresum/internal/jsonfile"
+	"github.com/wiresum/wiresum/model/dataflow"
 )
 
 // Model is a trained network.

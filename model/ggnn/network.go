@@ -10,8 +10,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/wiresum/wiresum/internal/opening"
 	"github.com/wiresum/wiresum/model/ggnn/internal/fluid"
+	"github.com/wiresum/wiresum/model/opening"
 )
 
 // Network is what a prediction is about.

@@ -3,9 +3,9 @@ package ggnn
 import (
 	"strings"
 
-	"github.com/wiresum/wiresum/internal/dataflow"
 	"github.com/wiresum/wiresum/internal/matrix"
-	"github.com/wiresum/wiresum/internal/onnx"
+	"github.com/wiresum/wiresum/model/dataflow"
+	"github.com/wiresum/wiresum/model/internal/onnx"
 )
 
 // ONNXInputs are the inputs of an exported model, under their names there.

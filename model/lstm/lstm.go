@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/wiresum/wiresum/internal/dataflow"
 	"github.com/wiresum/wiresum/internal/matrix"
+	"github.com/wiresum/wiresum/model/dataflow"
 )
 
 // Limits of a Shape.

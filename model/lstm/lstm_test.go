@@ -13,8 +13,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/wiresum/wiresum/internal/dataflow"
 	"github.com/wiresum/wiresum/internal/matrix"
+	"github.com/wiresum/wiresum/model/dataflow"
 )
 
 const stored = "testdata/v1.json"

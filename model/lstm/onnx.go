@@ -1,6 +1,6 @@
 package lstm
 
-import "github.com/wiresum/wiresum/internal/onnx"
+import "github.com/wiresum/wiresum/model/internal/onnx"
 
 // ONNX returns the model as an ONNX file. Its input, window, has a row of Lags
 // values for each forecast. That and its output, forecast, are in the port's units.

@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 	"slices"
 
-	"github.com/wiresum/wiresum/internal/onnx"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/model/internal/onnx"
 )
 
 const scoresOutput = "scores"

@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wiresum/wiresum/internal/onnx"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/model/internal/onnx"
 	"github.com/wiresum/wiresum/model/onnx/internal/fold"
 	"github.com/wiresum/wiresum/traffic"
 )

@@ -12,9 +12,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/wiresum/wiresum/internal/featurecsv"
-	"github.com/wiresum/wiresum/internal/onnx"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/model/featurecsv"
+	"github.com/wiresum/wiresum/model/internal/onnx"
 	"github.com/wiresum/wiresum/traffic"
 )
 

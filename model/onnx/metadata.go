@@ -2,8 +2,8 @@ package onnx
 
 import (
 	"github.com/wiresum/wiresum/internal/jsonfile"
-	"github.com/wiresum/wiresum/internal/onnx"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/model/internal/onnx"
 )
 
 const metadataKey = "wiresum"

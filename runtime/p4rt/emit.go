@@ -9,7 +9,7 @@ import (
 
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
 
-	"github.com/wiresum/wiresum/internal/p4text"
+	"github.com/wiresum/wiresum/firmware/p4text"
 	"github.com/wiresum/wiresum/runtime/device"
 )
 

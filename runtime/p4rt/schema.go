@@ -12,7 +12,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/p4text"
+	"github.com/wiresum/wiresum/firmware/p4text"
 	"github.com/wiresum/wiresum/runtime/device"
 )
 

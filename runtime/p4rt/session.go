@@ -10,8 +10,8 @@ import (
 
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
 
-	"github.com/wiresum/wiresum/internal/probe"
 	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/runtime/probe"
 )
 
 const (

@@ -14,8 +14,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/rwnd"
-	"github.com/wiresum/wiresum/model/policy"
+	"github.com/wiresum/wiresum/model/rwnd"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/targets/window"
 )
@@ -167,7 +166,7 @@ func (d *windowDevice) SetClock(ctx context.Context, now time.Duration) error {
 	return d.setDefault(ctx, d.clock, uint64(now.Microseconds()))
 }
 
-func (d *windowDevice) Table(ctx context.Context, bank uint32) (t policy.Table, err error) {
+func (d *windowDevice) Table(ctx context.Context, bank uint32) (t rwnd.Table, err error) {
 	err = d.refresh(ctx, d.policy)
 	for row := range t {
 		t[row] = uint32(d.policy.parameter(d.held[d.policy][d.policy.identity(d.policy.entry(uint64(bank), uint64(row)))], 0))
@@ -175,7 +174,7 @@ func (d *windowDevice) Table(ctx context.Context, bank uint32) (t policy.Table, 
 	return t, err
 }
 
-func (d *windowDevice) SetTable(ctx context.Context, bank uint32, t policy.Table) error {
+func (d *windowDevice) SetTable(ctx context.Context, bank uint32, t rwnd.Table) error {
 	var entries []*p4v1.TableEntry
 	for row, limit := range t {
 		entries = append(entries, d.policy.with(d.policy.entry(uint64(bank), uint64(row)), uint64(limit)))

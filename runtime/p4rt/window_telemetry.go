@@ -12,7 +12,7 @@ import (
 
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
 
-	"github.com/wiresum/wiresum/internal/rwnd"
+	"github.com/wiresum/wiresum/model/rwnd"
 )
 
 const (

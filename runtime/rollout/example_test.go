@@ -7,7 +7,7 @@ import (
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"

@@ -14,10 +14,11 @@ import (
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
 	"google.golang.org/grpc"
 
-	"github.com/wiresum/wiresum/internal/switchtest"
-	"github.com/wiresum/wiresum/runtime/internal/livetest"
+	"github.com/wiresum/wiresum/internal/testing/livetest"
+	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"
+	"github.com/wiresum/wiresum/targets/bmv2"
 )
 
 // mutedConn loses all that is written to it, from when it is muted.
@@ -125,7 +126,7 @@ func TestABankThatComputesWronglyFailsItsProbes(t *testing.T) {
 		return bytes.ReplaceAll(p4, []byte("model.apply(flow.bank,"), []byte("model.apply(0,"))
 	})
 	must(t, err)
-	client := livetest.Dial(t, switchtest.Start(t, switchtest.Embedded, switchtest.Options{}).Addr(), p4rt.Options{})
+	client := livetest.Dial(t, switchtest.Start(t, bmv2.Embedded, switchtest.Options{}).Addr(), p4rt.Options{})
 	_, err = rollout.Deploy(t.Context(), client, wrong, rollout.Options{})
 	must(t, err)
 	if _, err = rollout.Update(t.Context(), client, second, rollout.Options{}); !errors.Is(err, rollout.ErrCheckFailed) {

@@ -9,10 +9,11 @@ import (
 	"time"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/switchtest"
+	"github.com/wiresum/wiresum/internal/testing/livetest"
+	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/runtime/device"
-	"github.com/wiresum/wiresum/runtime/internal/livetest"
 	"github.com/wiresum/wiresum/runtime/rollout"
+	"github.com/wiresum/wiresum/targets/bmv2"
 )
 
 // newFleet returns three devices on the first model, with sw as the canary.
@@ -102,7 +103,7 @@ func TestAFleetIsPutBackWhenADeviceDies(t *testing.T) {
 }
 
 func TestAFleetNeverFlipsToABankThatSomeoneRewrote(t *testing.T) {
-	fleet := newFleet(t, switchtest.Start(t, switchtest.Embedded, switchtest.Options{}))
+	fleet := newFleet(t, switchtest.Start(t, bmv2.Embedded, switchtest.Options{}))
 	fleet.Progress = func(phase string) {
 		if phase == "going live on 2 devices" {
 			update(t, fleet.Devices[2], third)

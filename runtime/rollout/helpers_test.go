@@ -9,8 +9,8 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/internal/testing/livetest"
 	"github.com/wiresum/wiresum/runtime/device"
-	"github.com/wiresum/wiresum/runtime/internal/livetest"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"
 )

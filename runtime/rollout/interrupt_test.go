@@ -12,8 +12,8 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/switchtest"
-	"github.com/wiresum/wiresum/runtime/internal/livetest"
+	"github.com/wiresum/wiresum/internal/testing/livetest"
+	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"
 )

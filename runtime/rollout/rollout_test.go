@@ -11,9 +11,9 @@ import (
 	"google.golang.org/protobuf/encoding/prototext"
 
 	"github.com/wiresum/wiresum/compiler/ir"
-	"github.com/wiresum/wiresum/internal/switchtest"
+	"github.com/wiresum/wiresum/internal/testing/livetest"
+	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/runtime/device"
-	"github.com/wiresum/wiresum/runtime/internal/livetest"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"
 )

@@ -8,10 +8,10 @@ import (
 
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/compiler/ref"
-	"github.com/wiresum/wiresum/internal/probe"
-	"github.com/wiresum/wiresum/internal/synth"
 	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/runtime/probe"
 	"github.com/wiresum/wiresum/traffic"
+	"github.com/wiresum/wiresum/traffic/synth"
 )
 
 // ErrCheckFailed means that a device did not hold or compute what was written to it.

@@ -5,15 +5,16 @@ import (
 	"testing"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/switchtest"
-	"github.com/wiresum/wiresum/runtime/internal/livetest"
+	"github.com/wiresum/wiresum/internal/testing/livetest"
+	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/runtime/rollout"
+	"github.com/wiresum/wiresum/targets/bmv2"
 )
 
 func TestAThousandFlipsUnderTraffic(t *testing.T) {
 	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
 		flips := 1000
-		if sw.Kind == switchtest.BMv2 && os.Getenv("WIRESUM_LONG") == "" {
+		if sw.Kind == bmv2.Real && os.Getenv("WIRESUM_LONG") == "" {
 			flips = 100 // it is several times slower
 		}
 		client, wire := livetest.Deploy(t, sw), livetest.NewWire(t, sw)

@@ -7,52 +7,23 @@
 package softswitch
 
 import (
-	"crypto/tls"
+	"context"
 
-	"github.com/wiresum/wiresum/internal/p4rtserver"
-	"github.com/wiresum/wiresum/runtime/softswitch/internal/v1model"
+	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/targets/bmv2"
 )
 
-// Options configure a Switch. The zero value is device 0, in plaintext, on a
-// free loopback port.
-type Options struct {
-	// Listen is the address of the P4Runtime service.
-	Listen string
-
-	// DataplaneListen is the address of the data plane, in plaintext as on
-	// BMv2. If it is empty, the data plane shares Listen, and with it TLS.
-	DataplaneListen string
-
-	// DeviceID is the id that every request must name.
-	DeviceID uint64
-
-	// CPUPort is the port of packet-ins and packet-outs; 0 means 255.
-	CPUPort uint32
-
-	// TLS, if set, secures Listen.
-	TLS *tls.Config
-}
+// Options configure a Switch. The zero value is device 0, in plaintext, on a free loopback port.
+type Options device.ServerOptions
 
 // A Switch is a running switch.
-type Switch struct{ server *p4rtserver.Server }
+type Switch struct{ device.Server }
 
 // Start returns a switch that is listening, and has no pipeline yet.
-func Start(opts Options) (*Switch, error) {
-	server, err := p4rtserver.Start(v1model.Load, p4rtserver.Options(opts))
+func Start(options Options) (*Switch, error) {
+	server, err := bmv2.Embedded.Start(context.Background(), device.ServerOptions(options))
 	if err != nil {
 		return nil, err
 	}
 	return &Switch{server}, nil
-}
-
-// Addr returns the address of the P4Runtime service.
-func (s *Switch) Addr() string { return s.server.Addr() }
-
-// DataplaneAddr returns the address of the data plane.
-func (s *Switch) DataplaneAddr() string { return s.server.DataplaneAddr() }
-
-// Close cuts every connection and frees the ports. It may be called again.
-func (s *Switch) Close() error {
-	s.server.Close()
-	return nil
 }

@@ -4,6 +4,7 @@ package bmv2
 import (
 	"bytes"
 	"context"
+	"embed"
 	"encoding/json"
 	"fmt"
 	"maps"
@@ -15,9 +16,8 @@ import (
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ir"
-	"github.com/wiresum/wiresum/firmware"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/p4text"
+	"github.com/wiresum/wiresum/firmware/p4text"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend"
 )
 
@@ -71,7 +71,12 @@ func Build(ctx context.Context, compiled *compiler.Compiled, frame bundle.Frame,
 	return b, err
 }
 
-var templates = template.Must(template.ParseFS(firmware.P4, "p4/*.tmpl"))
+// Firmware holds the hand-written P4.
+//
+//go:embed firmware
+var Firmware embed.FS
+
+var templates = template.Must(template.ParseFS(Firmware, "firmware/*.tmpl"))
 
 // Emit returns the P4 sources for a bundle's program and frame, by file name.
 func Emit(b *bundle.Bundle) (map[string][]byte, error) {

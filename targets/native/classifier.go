@@ -10,8 +10,8 @@ import (
 	"time"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/kernel"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/targets/native/internal/kernel"
 	"github.com/wiresum/wiresum/traffic"
 )
 

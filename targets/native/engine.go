@@ -8,8 +8,8 @@ import (
 
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/kernel"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/targets/native/internal/kernel"
 	"github.com/wiresum/wiresum/traffic"
 )
 

@@ -11,7 +11,7 @@ import (
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/kernel"
+	"github.com/wiresum/wiresum/targets/native/internal/kernel"
 )
 
 // Build returns the bundle of a compiled model. It has no files of its own,

@@ -8,11 +8,11 @@ import (
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/modeltest"
-	"github.com/wiresum/wiresum/internal/np5/isa"
-	"github.com/wiresum/wiresum/internal/synth"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/targets/np5/internal/emit"
+	"github.com/wiresum/wiresum/targets/np5/internal/isa"
+	"github.com/wiresum/wiresum/traffic/synth"
 )
 
 // With WIRESUM_LARGEST set they also run, which is slow under the race detector.

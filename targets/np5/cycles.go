@@ -5,8 +5,8 @@ import (
 	"time"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/np5/isa"
-	"github.com/wiresum/wiresum/internal/np5/sim"
+	"github.com/wiresum/wiresum/targets/np5/internal/isa"
+	"github.com/wiresum/wiresum/targets/np5/internal/sim"
 )
 
 // CycleReport is what frames cost on the model of the NP-5. Every cost is an

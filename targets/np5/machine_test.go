@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/np5/isa"
-	"github.com/wiresum/wiresum/internal/np5/sim"
+	"github.com/wiresum/wiresum/targets/np5/internal/isa"
+	"github.com/wiresum/wiresum/targets/np5/internal/sim"
 )
 
 // runSource runs frames of 16 bytes through a program with the given code in

@@ -2,8 +2,8 @@
 //
 // The vendor's instruction set is not public. The assembly language, the image
 // and the cycle costs are wiresum's own, after the architecture that Pant et
-// al. describe. The firmware runs on that model of the NP-5, which package
-// npsim serves, and has not been through the vendor's tools.
+// al. describe. The firmware runs on that model of the NP-5, which Start
+// serves, and has not been through the vendor's tools.
 package np5
 
 import (
@@ -16,11 +16,11 @@ import (
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/firmware/p4text"
 	"github.com/wiresum/wiresum/internal/jsonfile"
-	"github.com/wiresum/wiresum/internal/np5/isa"
-	"github.com/wiresum/wiresum/internal/p4text"
 	"github.com/wiresum/wiresum/targets/np5/internal/asm"
 	"github.com/wiresum/wiresum/targets/np5/internal/emit"
+	"github.com/wiresum/wiresum/targets/np5/internal/isa"
 )
 
 // The chief files of an np5 bundle.

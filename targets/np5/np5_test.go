@@ -10,13 +10,13 @@ import (
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/modeltest"
-	"github.com/wiresum/wiresum/internal/np5/sim"
-	"github.com/wiresum/wiresum/internal/probe"
-	"github.com/wiresum/wiresum/internal/synth"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/runtime/probe"
+	"github.com/wiresum/wiresum/targets/np5/internal/sim"
 	"github.com/wiresum/wiresum/traffic"
+	"github.com/wiresum/wiresum/traffic/synth"
 )
 
 const testSlots = 8

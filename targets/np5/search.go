@@ -9,10 +9,10 @@ import (
 
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/np5/isa"
-	"github.com/wiresum/wiresum/internal/np5/sim"
 	"github.com/wiresum/wiresum/targets/np5/internal/asm"
 	"github.com/wiresum/wiresum/targets/np5/internal/emit"
+	"github.com/wiresum/wiresum/targets/np5/internal/isa"
+	"github.com/wiresum/wiresum/targets/np5/internal/sim"
 )
 
 // searchImageFile holds one bank of a model table, an entry to a line.

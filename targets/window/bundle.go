@@ -7,7 +7,7 @@ import (
 
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/jsonfile"
-	"github.com/wiresum/wiresum/model/policy"
+	"github.com/wiresum/wiresum/model/rwnd"
 )
 
 // Save writes the bundle to dir, whole or not at all.
@@ -29,7 +29,7 @@ func Open(dir string) (*Bundle, error) {
 		return nil, err
 	}
 	b := &Bundle{Target: stored.Target, Files: stored.Files}
-	if b.Policy, err = policy.Decode(filepath.Join(dir, bundle.PolicyFile), b.Files[bundle.PolicyFile]); err != nil {
+	if b.Policy, err = rwnd.Decode(filepath.Join(dir, bundle.PolicyFile), b.Files[bundle.PolicyFile]); err != nil {
 		return nil, err
 	}
 	if err := jsonfile.Decode(filepath.Join(dir, bundle.PolicyEntriesFile), b.Files[bundle.PolicyEntriesFile], &b.Table); err != nil {

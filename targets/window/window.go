@@ -14,12 +14,11 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/wiresum/wiresum/firmware"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/internal/rwnd"
-	"github.com/wiresum/wiresum/model/policy"
+	"github.com/wiresum/wiresum/model/rwnd"
 	"github.com/wiresum/wiresum/targets/bmv2"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend"
+	"github.com/wiresum/wiresum/targets/xdp/rwndxdp"
 )
 
 // The files of a bundle for xdp. Those for bmv2 are named as in package bmv2.
@@ -31,19 +30,17 @@ const (
 // Bundle is a policy, its table, and the firmware for one target.
 type Bundle struct {
 	Target bundle.Target
-	Policy *policy.Policy
-	Table  policy.Table
+	Policy *rwnd.Policy
+	Table  rwnd.Table
 	Files  map[string][]byte
 }
 
 // Build compiles a policy. Only bmv2 has a use for the front end.
-func Build(ctx context.Context, p *policy.Policy, target bundle.Target, kind frontend.Kind) (b *Bundle, err error) {
+func Build(ctx context.Context, p *rwnd.Policy, target bundle.Target, kind frontend.Kind) (b *Bundle, err error) {
 	b = &Bundle{Target: target, Policy: p, Table: p.Table(), Files: map[string][]byte{}}
 	switch target {
 	case bundle.XDP:
-		object := xdpObject()
-		b.Files[ListingFile] = object.Listing()
-		b.Files[ObjectFile], err = object.ELF()
+		b.Files[ObjectFile], b.Files[ListingFile], err = rwndxdp.Object()
 	case bundle.BMv2:
 		err = b.compileP4(ctx, kind)
 	default:
@@ -56,23 +53,26 @@ func Build(ctx context.Context, p *policy.Policy, target bundle.Target, kind fro
 }
 
 // XDP returns the ObjectFile of every bundle for xdp.
-func XDP() ([]byte, error) { return xdpObject().ELF() }
+func XDP() ([]byte, error) {
+	elf, _, err := rwndxdp.Object()
+	return elf, err
+}
 
 func p4Source() ([]byte, error) {
-	source, err := template.ParseFS(firmware.P4, "p4/window.p4.tmpl")
+	source, err := template.ParseFS(bmv2.Firmware, "firmware/window.p4.tmpl")
 	if err != nil {
 		return nil, err
 	}
-	sent, crowd := policy.SentEdges(), policy.CrowdEdges()
+	sent, crowd := rwnd.SentEdges(), rwnd.CrowdEdges()
 	var text bytes.Buffer
 	err = source.Execute(&text, struct {
 		Slots, DefaultSegment, EpochBits, MaxScale, Entries, CrowdStride, LoadStride, Leading int
 		YoungBytes, YoungClaim, MaxWindow                                                     uint64
 		SentEdges, CrowdEdges                                                                 []uint64
 	}{
-		rwnd.Flows, rwnd.DefaultSegment, rwnd.EpochBits, rwnd.MaxScale, 2 * policy.Rows,
-		policy.State{Crowd: 1}.Row(), policy.State{Load: 1}.Row(), policy.Leading,
-		policy.YoungBytes, policy.Claim(0), policy.MaxWindow, sent[:], crowd[:],
+		rwnd.Flows, rwnd.DefaultSegment, rwnd.EpochBits, rwnd.MaxScale, 2 * rwnd.Rows,
+		rwnd.State{Crowd: 1}.Row(), rwnd.State{Load: 1}.Row(), rwnd.Leading,
+		rwnd.YoungBytes, rwnd.Claim(0), rwnd.MaxWindow, sent[:], crowd[:],
 	})
 	return text.Bytes(), err
 }

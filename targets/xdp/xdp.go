@@ -7,7 +7,7 @@ import (
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	programs "github.com/wiresum/wiresum/targets/xdp/internal/frame"
+	"github.com/wiresum/wiresum/targets/xdp/internal/programs"
 )
 
 // The files of an xdp bundle.

@@ -7,7 +7,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/wiresum/wiresum/internal/dataflow"
+	"github.com/wiresum/wiresum/model/dataflow"
 	"github.com/wiresum/wiresum/model/lstm"
 	"github.com/wiresum/wiresum/trainer/internal/autodiff"
 )

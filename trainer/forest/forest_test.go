@@ -8,9 +8,9 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wiresum/wiresum/internal/synth"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
+	"github.com/wiresum/wiresum/traffic/synth"
 )
 
 // sessions returns TCP flows whose classes differ in the size that both ends send.

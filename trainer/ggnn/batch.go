@@ -1,8 +1,8 @@
 package ggnn
 
 import (
-	"github.com/wiresum/wiresum/internal/dataflow"
 	"github.com/wiresum/wiresum/internal/matrix"
+	"github.com/wiresum/wiresum/model/dataflow"
 	"github.com/wiresum/wiresum/model/ggnn"
 )
 

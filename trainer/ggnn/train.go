@@ -8,7 +8,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/wiresum/wiresum/internal/dataflow"
+	"github.com/wiresum/wiresum/model/dataflow"
 	"github.com/wiresum/wiresum/model/ggnn"
 	"github.com/wiresum/wiresum/trainer/internal/autodiff"
 )

@@ -1,7 +1,7 @@
 package netsim
 
 import (
-	"github.com/wiresum/wiresum/internal/opening"
+	"github.com/wiresum/wiresum/model/opening"
 	"github.com/wiresum/wiresum/trainer/netsim/internal/packetsim"
 )
 

@@ -5,11 +5,11 @@ import (
 	"os"
 	"path"
 
-	"github.com/wiresum/wiresum/internal/bmjson"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend/internal/diag"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend/internal/emit"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend/internal/lower"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend/internal/syntax"
+	"github.com/wiresum/wiresum/targets/bmv2/internal/bmjson"
 )
 
 // CompileFS compiles the named program with the built-in front end. It reads

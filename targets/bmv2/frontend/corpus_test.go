@@ -11,7 +11,7 @@ import (
 	p4configv1 "github.com/p4lang/p4runtime/go/p4/config/v1"
 	"google.golang.org/protobuf/encoding/prototext"
 
-	"github.com/wiresum/wiresum/internal/switchtest"
+	"github.com/wiresum/wiresum/targets/bmv2"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend"
 )
 
@@ -68,7 +68,7 @@ func directoryIn(t *testing.T, variable string) string {
 
 func TestSamplesGiveTheExpectedPackets(t *testing.T) {
 	samples := compileSamples(t)
-	for _, kind := range []switchtest.Kind{switchtest.Embedded, switchtest.BMv2} {
+	for _, kind := range []bmv2.Switch{bmv2.Embedded, bmv2.Real} {
 		for _, s := range samples {
 			t.Run(string(kind)+"/"+s.name, func(t *testing.T) { play(t, kind, s.pipeline, s.stf) })
 		}

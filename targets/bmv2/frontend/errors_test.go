@@ -7,8 +7,8 @@ import (
 	"testing"
 	"testing/fstest"
 
-	"github.com/wiresum/wiresum/internal/bmjson"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend"
+	"github.com/wiresum/wiresum/targets/bmv2/internal/bmjson"
 )
 
 // snippet is what a test puts into a program that is otherwise empty.

@@ -12,7 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/wiresum/wiresum/internal/switchtest"
+	"github.com/wiresum/wiresum/targets/bmv2"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend"
 )
 
@@ -49,7 +49,7 @@ func TestProgramsGiveTheExpectedPackets(t *testing.T) {
 }
 
 func playOnBoth(t *testing.T, p *frontend.Pipeline, script string) {
-	for _, kind := range []switchtest.Kind{switchtest.Embedded, switchtest.BMv2} {
+	for _, kind := range []bmv2.Switch{bmv2.Embedded, bmv2.Real} {
 		t.Run(string(kind), func(t *testing.T) { play(t, kind, p, script) })
 	}
 }

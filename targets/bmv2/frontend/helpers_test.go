@@ -14,8 +14,9 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/testing/protocmp"
 
-	"github.com/wiresum/wiresum/internal/stf"
-	"github.com/wiresum/wiresum/internal/switchtest"
+	"github.com/wiresum/wiresum/internal/testing/stf"
+	"github.com/wiresum/wiresum/internal/testing/switchtest"
+	"github.com/wiresum/wiresum/targets/bmv2"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend"
 )
 
@@ -40,7 +41,7 @@ func needP4C(t testing.TB) {
 }
 
 // play runs a packet test on a new switch.
-func play(t *testing.T, kind switchtest.Kind, p *frontend.Pipeline, script string) {
+func play(t *testing.T, kind bmv2.Switch, p *frontend.Pipeline, script string) {
 	t.Helper()
 	sw := switchtest.Start(t, kind, switchtest.Options{CPUPort: stf.CPUPort})
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/compiler/ref"
-	"github.com/wiresum/wiresum/internal/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/traffic"
 )
 

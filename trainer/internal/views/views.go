@@ -7,8 +7,8 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/wiresum/wiresum/internal/label"
 	"github.com/wiresum/wiresum/traffic"
+	"github.com/wiresum/wiresum/traffic/label"
 )
 
 // How often each change is made to a flow. The changes combine.

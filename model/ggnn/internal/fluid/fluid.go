@@ -8,7 +8,7 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/wiresum/wiresum/internal/opening"
+	"github.com/wiresum/wiresum/model/opening"
 )
 
 // Port is one direction of a link. Port i^1 is the other.

@@ -4,7 +4,7 @@ import (
 	"math"
 	"math/rand/v2"
 
-	"github.com/wiresum/wiresum/internal/opening"
+	"github.com/wiresum/wiresum/model/opening"
 )
 
 const (

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/wiresum/wiresum/internal/onnx"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/model/internal/onnx"
 )
 
 var binaryOps = map[string]func(a, b float64) float64{

@@ -9,8 +9,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wiresum/wiresum/internal/onnx"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/model/internal/onnx"
 	"github.com/wiresum/wiresum/traffic"
 )
 

@@ -6,8 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/wiresum/wiresum/internal/onnx"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/model/internal/onnx"
 )
 
 type operator struct {

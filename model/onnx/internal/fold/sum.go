@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/wiresum/wiresum/internal/onnx"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/model/internal/onnx"
 )
 
 // unit is an input, the activation of a sum, or one total of an ensemble's votes.

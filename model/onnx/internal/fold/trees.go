@@ -6,8 +6,8 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/wiresum/wiresum/internal/onnx"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/model/internal/onnx"
 )
 
 // ensemble is trees whose leaves have a vote for each of some totals.

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wiresum/wiresum/internal/np5/isa"
 	"github.com/wiresum/wiresum/targets/np5/internal/grammar"
+	"github.com/wiresum/wiresum/targets/np5/internal/isa"
 )
 
 // Limits of a source. Only the main file can include others.

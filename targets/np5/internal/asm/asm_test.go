@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/wiresum/wiresum/internal/np5/isa"
+	"github.com/wiresum/wiresum/targets/np5/internal/isa"
 )
 
 func assemble(source string) (*isa.Image, error) {

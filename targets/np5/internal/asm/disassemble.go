@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/wiresum/wiresum/internal/np5/isa"
+	"github.com/wiresum/wiresum/targets/np5/internal/isa"
 )
 
 // Notice begins every file of text that is written for the NP-5.

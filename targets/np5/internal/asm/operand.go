@@ -9,8 +9,8 @@ import (
 
 	"github.com/antlr4-go/antlr/v4"
 
-	"github.com/wiresum/wiresum/internal/np5/isa"
 	"github.com/wiresum/wiresum/targets/np5/internal/grammar"
+	"github.com/wiresum/wiresum/targets/np5/internal/isa"
 )
 
 func register(index uint64) isa.Operand { return isa.Operand{Register: true, Value: index, Bits: 64} }

@@ -5,8 +5,8 @@ import (
 	"strings"
 
 	"github.com/wiresum/wiresum/compiler/ir"
-	"github.com/wiresum/wiresum/internal/np5/isa"
 	"github.com/wiresum/wiresum/targets/internal/scalar"
+	"github.com/wiresum/wiresum/targets/np5/internal/isa"
 )
 
 // What is set aside for the frame. A test holds the frame to it.

@@ -7,9 +7,9 @@ import (
 	"text/tabwriter"
 
 	"github.com/wiresum/wiresum/compiler/ir"
-	"github.com/wiresum/wiresum/internal/np5/isa"
 	"github.com/wiresum/wiresum/targets/internal/scalar"
 	"github.com/wiresum/wiresum/targets/np5/internal/asm"
+	"github.com/wiresum/wiresum/targets/np5/internal/isa"
 )
 
 // TablePrefix begins the name of the search structure of each model table.

@@ -3,12 +3,12 @@ package emit
 
 import (
 	"bytes"
+	"embed"
 	"fmt"
 	"slices"
 	"strings"
 	"text/template"
 
-	"github.com/wiresum/wiresum/firmware"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/targets/internal/scalar"
 	"github.com/wiresum/wiresum/targets/np5/internal/asm"
@@ -21,7 +21,10 @@ const CounterMapFile = "counters.txt"
 // A probe's header is this many bytes, and then four for each accumulator.
 const probeFixedBytes = 28
 
-var templates = template.Must(template.ParseFS(firmware.NP5, "np5/*.tmpl"))
+//go:embed firmware
+var firmware embed.FS
+
+var templates = template.Must(template.ParseFS(firmware, "firmware/*.tmpl"))
 
 // modelText is what the templates leave to the model.
 type modelText struct {

@@ -6,9 +6,9 @@ import (
 
 	"github.com/cilium/ebpf/asm"
 
-	"github.com/wiresum/wiresum/internal/bpfcode"
-	"github.com/wiresum/wiresum/internal/xdpabi"
 	"github.com/wiresum/wiresum/targets/internal/scalar"
+	"github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
+	"github.com/wiresum/wiresum/targets/xdp/internal/xdpabi"
 )
 
 // R0 and R1 hold operands for the length of one operation.

@@ -4,9 +4,9 @@ import (
 	"github.com/cilium/ebpf/asm"
 
 	"github.com/wiresum/wiresum/compiler/ir"
-	"github.com/wiresum/wiresum/internal/bpfcode"
-	"github.com/wiresum/wiresum/internal/xdpabi"
 	"github.com/wiresum/wiresum/targets/internal/scalar"
+	"github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
+	"github.com/wiresum/wiresum/targets/xdp/internal/xdpabi"
 )
 
 // Each cell of a node has bytes of its own, so that one load fetches it.

@@ -4,7 +4,7 @@ import (
 	"context"
 	"time"
 
-	"github.com/wiresum/wiresum/internal/opening"
+	"github.com/wiresum/wiresum/model/opening"
 	"github.com/wiresum/wiresum/trainer/netsim/internal/network"
 )
 

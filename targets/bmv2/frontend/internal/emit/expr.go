@@ -1,8 +1,8 @@
 package emit
 
 import (
-	"github.com/wiresum/wiresum/internal/bmjson"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend/internal/ir"
+	"github.com/wiresum/wiresum/targets/bmv2/internal/bmjson"
 )
 
 func ref(f *ir.Field) bmjson.FieldRef { return bmjson.FieldRef{Header: f.Header.Name, Field: f.Name} }

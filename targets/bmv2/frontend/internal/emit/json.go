@@ -7,8 +7,8 @@ import (
 
 	p4configv1 "github.com/p4lang/p4runtime/go/p4/config/v1"
 
-	"github.com/wiresum/wiresum/internal/bmjson"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend/internal/ir"
+	"github.com/wiresum/wiresum/targets/bmv2/internal/bmjson"
 )
 
 // emitter builds one program. Each id is the item's place in its list.

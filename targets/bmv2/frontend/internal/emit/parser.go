@@ -4,8 +4,8 @@ import (
 	"cmp"
 	"fmt"
 
-	"github.com/wiresum/wiresum/internal/bmjson"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend/internal/ir"
+	"github.com/wiresum/wiresum/targets/bmv2/internal/bmjson"
 )
 
 // machine builds the parser, cutting states wherever their statements branch.

@@ -4,8 +4,8 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/wiresum/wiresum/internal/bmjson"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend/internal/ir"
+	"github.com/wiresum/wiresum/targets/bmv2/internal/bmjson"
 )
 
 // graph builds a pipeline. BMv2 pays for each table that a packet meets, so

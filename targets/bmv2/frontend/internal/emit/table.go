@@ -3,8 +3,8 @@ package emit
 import (
 	"slices"
 
-	"github.com/wiresum/wiresum/internal/bmjson"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend/internal/ir"
+	"github.com/wiresum/wiresum/targets/bmv2/internal/bmjson"
 )
 
 // matchTypes is ordered so that a table has the type of its highest key.

@@ -5,8 +5,8 @@ import (
 	"math/big"
 	"slices"
 
-	"github.com/wiresum/wiresum/internal/bmjson"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend/internal/ir"
+	"github.com/wiresum/wiresum/targets/bmv2/internal/bmjson"
 )
 
 // allocate makes storage for a variable. Headers start invalid, and fields zero.

@@ -1,0 +1,82 @@
+package switchtest
+
+import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/tls"
+	"crypto/x509"
+	"crypto/x509/pkix"
+	"encoding/pem"
+	"net"
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+// Certificates are a new authority, and what it issued to a loopback server and
+// to a client, in PEM files. Those of two calls do not trust each other.
+type Certificates struct {
+	CAFile                        string
+	ServerCertFile, ServerKeyFile string
+	ClientCertFile, ClientKeyFile string
+
+	roots          *x509.CertPool
+	server, client tls.Certificate
+}
+
+// NewCertificates writes certificates that last as long as the test.
+func NewCertificates(t testing.TB) *Certificates {
+	t.Helper()
+	c := &Certificates{roots: x509.NewCertPool()}
+	ca := issue(t, nil, &x509.Certificate{
+		Subject: pkix.Name{CommonName: "test authority"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
+	})
+	c.roots.AddCert(ca.Leaf)
+	c.server = issue(t, &ca, &x509.Certificate{
+		Subject: pkix.Name{CommonName: "switch"}, DNSNames: []string{"localhost"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
+	})
+	c.client = issue(t, &ca, &x509.Certificate{Subject: pkix.Name{CommonName: "controller"}})
+	c.CAFile, _ = save(t, ca)
+	c.ServerCertFile, c.ServerKeyFile = save(t, c.server)
+	c.ClientCertFile, c.ClientKeyFile = save(t, c.client)
+	return c
+}
+
+// ClientConfig trusts the authority, and presents the client's certificate.
+func (c *Certificates) ClientConfig() *tls.Config {
+	return &tls.Config{RootCAs: c.roots, Certificates: []tls.Certificate{c.client}}
+}
+
+// issue signs a certificate for a new key; with no issuer, by that key itself.
+func issue(t testing.TB, issuer *tls.Certificate, template *x509.Certificate) tls.Certificate {
+	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
+	check(t, err)
+	if issuer == nil {
+		issuer = &tls.Certificate{Leaf: template, PrivateKey: key}
+	}
+	template.NotBefore, template.NotAfter = time.Now().Add(-time.Hour), time.Now().Add(24*time.Hour)
+	der, err := x509.CreateCertificate(rand.Reader, template, issuer.Leaf, key.Public(), issuer.PrivateKey)
+	check(t, err)
+	leaf, err := x509.ParseCertificate(der)
+	check(t, err)
+	return tls.Certificate{Certificate: [][]byte{der}, PrivateKey: key, Leaf: leaf}
+}
+
+func save(t testing.TB, cert tls.Certificate) (certFile, keyFile string) {
+	key, err := x509.MarshalPKCS8PrivateKey(cert.PrivateKey)
+	check(t, err)
+	dir := t.TempDir()
+	certFile, keyFile = filepath.Join(dir, "cert.pem"), filepath.Join(dir, "key.pem")
+	check(t, os.WriteFile(certFile, pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: cert.Leaf.Raw}), 0o600))
+	check(t, os.WriteFile(keyFile, pem.EncodeToMemory(&pem.Block{Type: "PRIVATE KEY", Bytes: key}), 0o600))
+	return certFile, keyFile
+}
+
+func check(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
+	}
+}

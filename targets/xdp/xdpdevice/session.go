@@ -1,0 +1,180 @@
+package xdpdevice
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+
+	"github.com/cilium/ebpf"
+
+	"github.com/wiresum/wiresum/compiler/ir"
+	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/targets/xdp"
+	"github.com/wiresum/wiresum/targets/xdp/internal/bpfpin"
+	"github.com/wiresum/wiresum/targets/xdp/internal/xdpabi"
+)
+
+// session implements device.Session.
+type session struct {
+	device  *Device
+	release func() // nil once unlocked
+}
+
+func (s *session) Unlock() {
+	if s.release != nil {
+		s.release()
+		s.release = nil
+	}
+}
+
+func (s *session) held() error {
+	if s.release == nil {
+		return fmt.Errorf("%w: the session has ended", device.ErrLostLock)
+	}
+	return nil
+}
+
+func (s *session) with(ctx context.Context, work func(*firmware) error) error {
+	if err := s.held(); err != nil {
+		return err
+	}
+	return s.device.with(ctx, work)
+}
+
+func (s *session) Install(ctx context.Context, b *bundle.Bundle) error {
+	object, err := objectOf(b)
+	if err = errors.Join(err, s.held(), ctx.Err()); err != nil {
+		return err
+	}
+	loaded, err := bpfpin.Load(object)
+	if err != nil {
+		return fmt.Errorf("loading %s: %w", xdp.ObjectFile, err)
+	}
+	d := s.device
+	err = withObjects(bpfpin.Unpinned{Collection: loaded}, func(f *firmware) error {
+		sum := sha256.Sum256(object)
+		copy(xdpabi.ControlObject.Bytes(f.control), sum[:])
+		return f.control.setPorts(d.ports)
+	})
+	if err == nil && d.site == nil {
+		d.replaceUnpinned(loaded)
+		return nil
+	}
+	defer loaded.Close()
+	if err != nil {
+		return err
+	}
+	return d.site.Install(loaded)
+}
+
+func (c control) setPorts(names []string) error {
+	for port, name := range names {
+		index, err := bpfpin.Index(name)
+		if err != nil {
+			return err
+		}
+		c.put(xdpabi.ControlInterfaces.At(port), uint64(index))
+	}
+	return nil
+}
+
+func (s *session) WriteHeader(ctx context.Context, bank device.Bank, header device.Header) error {
+	return s.with(ctx, func(f *firmware) error {
+		if header.Sealed { // the hash means nothing until the word below says so
+			copy(f.control.hash(bank&1), header.Hash[:])
+		}
+		f.control.put(xdpabi.ControlHeaders.At(int(bank&1)), flag(header.Sealed, 1<<xdpabi.UpperBit)|uint64(header.Version))
+		return nil
+	})
+}
+
+func (s *session) WriteLive(ctx context.Context, live device.Live) error {
+	return s.with(ctx, func(f *firmware) error {
+		f.control.put(xdpabi.ControlLive, encodeLive(live))
+		return nil
+	})
+}
+
+func (s *session) AddClasses(ctx context.Context, classes []device.Class) error {
+	return s.with(ctx, func(f *firmware) error {
+		names, err := f.open(xdpabi.ClassNamesMap)
+		if err != nil {
+			return err
+		}
+		for _, class := range classes {
+			name := make([]byte, xdpabi.ClassName.Size())
+			copy(xdpabi.ClassNameText.Bytes(name), class.Name)
+			if err := names.Update(uint32(class.ID), name, ebpf.UpdateNoExist); err != nil {
+				return fmt.Errorf("naming class %d: %w", class.ID, err)
+			}
+			f.control.put(xdpabi.ControlTreatments.At(int(class.ID)), encodeTreatment(class.Treatment))
+		}
+		return nil
+	})
+}
+
+func (s *session) WriteBank(ctx context.Context, program *ir.Program, bank device.Bank, changes []device.Change) error {
+	if err := s.held(); err != nil {
+		return err
+	}
+	byTable := map[string][]device.Change{}
+	for _, change := range changes {
+		byTable[change.Table] = append(byTable[change.Table], change)
+	}
+	return s.device.eachTable(ctx, program, bank, func(t xdpabi.Table, memory []byte) {
+		if byTable[t.Name] == nil {
+			return
+		}
+		rows := t.Read(memory)
+		for _, change := range byTable[t.Name] {
+			rows[change.Row] = change.New
+		}
+		t.Write(memory, rows)
+	})
+}
+
+func (s *session) Configure(ctx context.Context, from *device.State, config device.Config) error {
+	return s.with(ctx, func(f *firmware) error {
+		if err := s.device.CheckConfig(ctx, config); err != nil {
+			return err
+		}
+		f.control.put(xdpabi.ControlPolicy, flag(config.Policy.ActOnMidstream, 1<<xdpabi.MidstreamBit)|uint64(config.Policy.Settle))
+		for _, class := range from.Classes {
+			f.control.put(xdpabi.ControlTreatments.At(int(class.ID)), encodeTreatment(config.Treatments[class.Name]))
+		}
+		for port := range uint32(xdpabi.Ports) {
+			route := port ^ 1
+			if to, set := config.Forwarding[port]; set {
+				route = to | xdpabi.RouteSet
+			}
+			f.control.put(xdpabi.ControlRoutes.At(int(port)), uint64(route))
+		}
+		return nil
+	})
+}
+
+// CheckConfig refuses a config with ports that the device lacks.
+func (d *Device) CheckConfig(_ context.Context, config device.Config) error {
+	var ports []uint32
+	for from, to := range config.Forwarding {
+		ports = append(ports, from, to)
+	}
+	for name, t := range config.Treatments {
+		if t.DSCP > xdpabi.TreatDSCP {
+			return fmt.Errorf("the class %q has a DSCP above %d", name, xdpabi.TreatDSCP)
+		}
+		if t.Steer {
+			ports = append(ports, t.Port)
+		}
+	}
+	for _, port := range ports {
+		if d.ports == nil {
+			return errors.New("the config steers or forwards, and a host has no ports; that needs a pair of interfaces")
+		} else if port >= xdpabi.Ports {
+			return fmt.Errorf("the config names port %d, and a pair of interfaces has ports 0 and 1", port)
+		}
+	}
+	return nil
+}

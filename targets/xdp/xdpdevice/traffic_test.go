@@ -1,0 +1,267 @@
+//go:build linux
+
+package xdpdevice_test
+
+import (
+	"bytes"
+	"net/netip"
+	"runtime"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/cilium/ebpf"
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sys/unix"
+
+	"github.com/wiresum/wiresum/compiler/ref"
+	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/runtime/rollout"
+	"github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
+	"github.com/wiresum/wiresum/targets/xdp/internal/xdpabi"
+	"github.com/wiresum/wiresum/traffic"
+	"github.com/wiresum/wiresum/traffic/synth"
+)
+
+func referenceOf(b *bundle.Bundle) *ref.Table {
+	return ref.NewTable(ref.NewMachine(b.Program, b.Contents), func(key traffic.Key) uint32 { return xdpabi.Slot(key, b.Frame.Slots) }, b.Frame.Idle())
+}
+
+// expectation is the counters and announcements that the reference implies.
+type expectation struct {
+	counters      device.Counters
+	announcements []device.Announcement
+	last          map[traffic.Key]device.Announcement
+}
+
+func (e *expectation) add(p *traffic.Packet, r ref.Result, size int) {
+	if r.Skip != traffic.NotSkipped {
+		e.counters.Skipped[r.Skip]++
+		return
+	}
+	id := device.ClassID(r.Verdict)
+	class := e.counters.Classes[id]
+	class.Packets, class.Bytes = class.Packets+1, class.Bytes+uint64(size)
+	last, known := e.last[p.Key]
+	if r.Packets == 1 {
+		e.counters.FlowsStarted++
+		last.BeganHigh = p.FromHigh
+	}
+	if !known {
+		e.counters.SlotsFilled++
+	}
+	if r.Packets <= model.DefaultWindow {
+		class.Verdicts++
+		now := device.Announcement{
+			Sequence: uint32(len(e.announcements)), Key: p.Key, BeganHigh: last.BeganHigh, Class: id, Version: 1,
+			Packets: r.Packets, Midstream: r.Midstream, Settled: r.Packets >= device.DefaultPolicy.Settle,
+		}
+		if e.last[p.Key] = now; r.Packets == 1 || now.Class != last.Class || now.Settled != last.Settled {
+			e.announcements = append(e.announcements, now)
+			e.counters.Announcements++
+		}
+	}
+	e.counters.Classes[id] = class
+}
+
+func TestTrafficInBothProgramsEqualsTheReference(t *testing.T) {
+	b := build(t, modeltest.Rich(1, 16, 3), bundle.Frame{Slots: 32, IdleMicroseconds: time.Hour.Microseconds()})
+	r, island := deployed(t, b)
+	announced, _ := r.watch(island)
+	programs := []*ebpf.Program{island.Program(t, trafficPrograms[0]), island.Program(t, trafficPrograms[1])}
+	reference := referenceOf(b)
+	want := expectation{last: map[traffic.Key]device.Announcement{}}
+	want.counters.Classes, want.counters.Skipped = map[device.ClassID]device.ClassCounters{}, map[traffic.Skip]uint64{}
+	arp := append(make([]byte, 12), 0x08, 0x06, 0, 0, 0, 0)
+	for i, record := range append(synth.Traffic(1, 20, 1500), traffic.Record{Data: arp}) {
+		p := decode(record.Data)
+		want.add(p, reference.Process(0, p), len(record.Data))
+		if action, out := send(t, programs[i%2], record.Data); action != []int32{bpfcode.XDPPass, bpfcode.TCNext}[i%2] || !bytes.Equal(out, record.Data) {
+			t.Fatalf("packet %d: action %d, and % x", i, action, out)
+		}
+	}
+	if diff := cmp.Diff(&want.counters, r.counters()); diff != "" || want.counters.Skipped[traffic.Collision] == 0 {
+		t.Fatalf("counters (-want +got):\n%s", diff)
+	}
+	for _, want := range want.announcements {
+		if got := <-announced; got != want {
+			t.Fatalf("announced %+v, want %+v", got, want)
+		}
+	}
+}
+
+// Without the slot's lock, CPUs lose each other's packets and sums.
+func TestOneFlowOnSeveralCPUs(t *testing.T) {
+	const cpus, packetsEach = 2, 30000
+	var allowed unix.CPUSet
+	if must(t, unix.SchedGetaffinity(0, &allowed)); allowed.Count() < cpus {
+		t.Skip("there is one CPU")
+	}
+	m := modeltest.Rich(1, 64, 3)
+	m.Window = model.MaxWindow
+	b := build(t, m, bundle.Frame{Slots: 1})
+	r, island := deployed(t, b)
+	frame := datagram(1).Bytes() // equal packets, so that their order cannot matter
+
+	var group errgroup.Group
+	for cpu, started := 0, 0; started < cpus; cpu++ {
+		if !allowed.IsSet(cpu) {
+			continue
+		}
+		program := island.Program(t, trafficPrograms[started])
+		started++
+		group.Go(func() error {
+			runtime.LockOSThread() // for good, so that the thread ends with its affinity
+			var only unix.CPUSet
+			only.Set(cpu)
+			err := unix.SchedSetaffinity(0, &only)
+			for i := 0; i < packetsEach && err == nil; i++ {
+				_, err = program.Run(&ebpf.RunOptions{Data: frame})
+			}
+			return err
+		})
+	}
+	must(t, group.Wait())
+
+	var want ref.Result
+	for reference := referenceOf(b); want.Packets < model.MaxWindow; {
+		want = reference.Process(0, decode(frame))
+	}
+	slot, err := island.Map(t, xdpabi.FlowsMap).LookupBytes(uint32(0))
+	must(t, err)
+	text, err := island.Map(t, ".data.about").LookupBytes(uint32(0))
+	must(t, err)
+	about, err := xdpabi.DecodeAbout(text)
+	must(t, err)
+	for i, lane := range about.Accumulators {
+		if got := lane.Of(slot); got != want.Accumulators[i] {
+			t.Errorf("accumulator %d is %d, want %d", i, got, want.Accumulators[i])
+		}
+	}
+	counters := r.counters()
+	if sum, packets := total(counters), xdpabi.FlowPackets.Get(slot); packets != cpus*packetsEach || sum.Packets != packets || sum.Verdicts != model.MaxWindow || counters.FlowsStarted != 1 {
+		t.Errorf("the slot counts %d packets, and the CPUs %+v", packets, counters)
+	}
+}
+
+func TestFlowsKeepTheirModelUntilItsBankIsRewritten(t *testing.T) {
+	version := func(seed uint64) *bundle.Bundle {
+		return build(t, modeltest.Rich(seed, 8, 3), bundle.Frame{Slots: 256})
+	}
+	r, island := deployed(t, version(1))
+	announced, _ := r.watch(island)
+	ingress := island.Program(t, xdpabi.IngressProgram)
+	// last sends a flow's next packets, and returns the last announcement of them.
+	last := func(port uint16, packets int) (a device.Announcement) {
+		for range packets {
+			send(t, ingress, datagram(port).Bytes())
+		}
+		for count := r.counters().Announcements; uint64(a.Sequence)+1 < count || a.Version == 0; {
+			a = <-announced
+		}
+		return a
+	}
+	last(1, 1)
+	must(t, r.deploy(version(2), rollout.Options{}))
+	settled := last(1, 7)
+	if settled.Version != 1 || !settled.Settled || settled.CutOff {
+		t.Errorf("the old flow: %+v", settled)
+	}
+	if a := last(2, 1); a.Version != 2 {
+		t.Errorf("a new flow: %+v", a)
+	}
+	must(t, r.namespace.Do(func() error { _, err := rollout.Rollback(t.Context(), r.Device); return err }))
+	if a := last(3, 1); a.Version != 1 {
+		t.Errorf("a flow after the rollback: %+v", a)
+	}
+	must(t, r.deploy(version(3), rollout.Options{}))
+	must(t, r.deploy(version(4), rollout.Options{}))
+	if a := last(1, 3); !a.CutOff || a.Packets != 9 || a.Class != settled.Class || r.counters().FlowsCutOff != 1 {
+		t.Errorf("the flow whose bank was rewritten: %+v", a)
+	}
+}
+
+func TestIdleFlowsAreEvicted(t *testing.T) {
+	r, island := deployed(t, build(t, modeltest.Paper(1), bundle.Frame{Slots: 1, IdleMicroseconds: 1}))
+	ingress := island.Program(t, xdpabi.IngressProgram)
+	send(t, ingress, datagram(1).Bytes())
+	time.Sleep(50 * time.Millisecond) // the clock moves by the kernel's ticks
+	if send(t, ingress, datagram(2).Bytes()); r.counters().FlowsEvicted != 1 {
+		t.Errorf("%+v", r.counters())
+	}
+}
+
+func treatAll(b *bundle.Bundle, policy device.Policy, treatment device.Treatment) rollout.Options {
+	config := &device.Config{Policy: policy, Treatments: map[string]device.Treatment{}}
+	for _, class := range append([]string{model.UnknownName}, b.Model.Classes...) {
+		config.Treatments[class] = treatment
+	}
+	return rollout.Options{Config: config}
+}
+
+func TestTreatmentsWaitForASettledVerdict(t *testing.T) {
+	b := build(t, modeltest.Paper(1), bundle.Frame{Slots: 4096})
+	r, island := deployed(t, b)
+	port := uint16(0)
+	for i, name := range trafficPrograms {
+		program := island.Program(t, name)
+		// second returns what becomes of a new flow's second packet. Nothing may happen to its first.
+		second := func(f synth.Frame) (int32, []byte, []byte) {
+			port++
+			f.Source = netip.AddrPortFrom(f.Source.Addr(), port)
+			frame := f.Bytes()
+			if action, out := send(t, program, frame); action != []int32{bpfcode.XDPPass, bpfcode.TCNext}[i] || !bytes.Equal(out, frame) {
+				t.Errorf("%s treated a first packet", name)
+			}
+			action, out := send(t, program, frame)
+			return action, frame, out
+		}
+		ipv4, ipv6, midstream := datagram(0), datagram(0), datagram(0)
+		ipv4.VLANs, midstream.Protocol, midstream.Flags = 1, traffic.TCP, traffic.ACK
+		ipv6.Source, ipv6.Destination = netip.MustParseAddrPort("[2001:db8::1]:1"), netip.MustParseAddrPort("[2001:db8::2]:1")
+
+		must(t, r.deploy(b, treatAll(b, device.Policy{Settle: 2}, device.Treatment{Mark: true, DSCP: 46})))
+		if _, in, out := second(ipv4); out[19] != 46<<2 || synth.Checksum(out[18:38]) != 0 || !bytes.Equal(out[30:], in[30:]) {
+			t.Errorf("%s marked IPv4 as % x", name, out)
+		}
+		if _, in, out := second(ipv6); !bytes.Equal(out, slices.Concat(in[:14], []byte{0x6b, 0x80}, in[16:])) {
+			t.Errorf("%s marked IPv6 as % x", name, out)
+		}
+		for _, act := range []bool{false, true} {
+			must(t, r.deploy(b, treatAll(b, device.Policy{Settle: 2, ActOnMidstream: act}, device.Treatment{Drop: true})))
+			if action, _, _ := second(midstream); act != (action == []int32{bpfcode.XDPDrop, bpfcode.TCDrop}[i]) {
+				t.Errorf("%s, acting mid-stream %t: the action is %d", name, act, action)
+			}
+		}
+	}
+	wantError(t, r.deploy(b, treatAll(b, device.DefaultPolicy, device.Treatment{Steer: true})), "a host has no ports")
+}
+
+func TestAFullRingShowsAsAGap(t *testing.T) {
+	r, island := deployed(t, build(t, modeltest.Paper(1), bundle.Frame{Slots: 1}))
+	syn, ingress := datagram(1), island.Program(t, xdpabi.IngressProgram)
+	syn.Protocol, syn.Flags = traffic.TCP, traffic.SYN
+	const flood = 50000
+	sequences, resume := make(chan uint32, flood+1), make(chan struct{})
+	go r.namespace.Do(func() error { //nolint:errcheck // it ends with the test
+		return r.Watch(t.Context(), func(a device.Announcement) { <-resume; sequences <- a.Sequence })
+	})
+	island.AwaitWatcher(t)
+	_, err := ingress.Run(&ebpf.RunOptions{Data: syn.Bytes(), Repeat: flood})
+	must(t, err)
+	sent := uint32(r.counters().Announcements) // more than the flood, if a signal restarted it
+	close(resume)
+	received := uint32(0)
+	for ; <-sequences != sent; received++ {
+		if received == 100 { // the ring has room again
+			send(t, ingress, syn.Bytes())
+		}
+	}
+	if received >= sent {
+		t.Errorf("all %d announcements fitted the ring", sent)
+	}
+}

@@ -1,0 +1,155 @@
+// Package xdpdevice is a device in this machine's Linux kernel: the programs of
+// an xdp bundle, on network interfaces or on none.
+package xdpdevice
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"github.com/cilium/ebpf"
+
+	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/targets/xdp/internal/bpfpin"
+	"github.com/wiresum/wiresum/targets/xdp/internal/xdpabi"
+	"github.com/wiresum/wiresum/traffic"
+)
+
+// DefaultPinDirectory lies where systems mount their BPF file system.
+const DefaultPinDirectory = "/sys/fs/bpf/wiresum"
+
+// Options say where a device is.
+type Options struct {
+	// Interfaces is one interface of this host, whose traffic is classified in
+	// both directions; or the two ports of a bump in the wire, as ports 0 and 1.
+	// Every call must come from their network namespace.
+	Interfaces []string
+	// PinDirectory is a directory in a BPF file system, if not the default.
+	PinDirectory string
+}
+
+// Device implements device.Device. Without the privileges of eBPF, its
+// constructors fail with an error that names them and matches fs.ErrPermission.
+type Device struct {
+	name  string
+	ports []string     // of a bump in the wire
+	site  *bpfpin.Site // nil if the device is unattached
+
+	unpinned         atomic.Pointer[ebpf.Collection]
+	writing, reading sync.Mutex // the locks of an unattached device
+}
+
+var _ device.Device = (*Device)(nil)
+
+// Open returns the device on some interfaces. What is installed on it is
+// pinned, and stays until Undeploy or a reboot.
+func Open(options Options) (*Device, error) {
+	d := &Device{name: strings.Join(options.Interfaces, ",")}
+	var hooks []bpfpin.Hook
+	switch names := options.Interfaces; {
+	case len(names) == 1 && names[0] != "":
+		hooks = []bpfpin.Hook{{Interface: names[0], Program: xdpabi.IngressProgram}, {Interface: names[0], Program: xdpabi.EgressProgram, Egress: true}}
+	case len(names) == xdpabi.Ports && names[0] != names[1]:
+		for _, name := range names {
+			d.ports, hooks = append(d.ports, name), append(hooks, bpfpin.Hook{Interface: name, Program: xdpabi.IngressProgram, Promiscuous: true})
+		}
+	default:
+		return nil, fmt.Errorf("%q: name one interface for a host, or two different ones for a bump in the wire", d.name)
+	}
+	d.site = bpfpin.NewSite(cmp.Or(options.PinDirectory, DefaultPinDirectory), d.name, hooks)
+	return d, bpfpin.Check()
+}
+
+// Unattached returns a device that only probes reach. It pins nothing, and
+// what is installed on it ends with Close.
+func Unattached() (*Device, error) { return &Device{name: "the kernel"}, bpfpin.Check() }
+
+// Name returns the interfaces, with a comma between them.
+func (d *Device) Name() string { return d.name }
+
+// Slot implements device.Device.
+func (d *Device) Slot(key traffic.Key, slots int) uint32 { return xdpabi.Slot(key, slots) }
+
+// Close leaves what is pinned running.
+func (d *Device) Close() error {
+	d.replaceUnpinned(nil)
+	return nil
+}
+
+func (d *Device) replaceUnpinned(with *ebpf.Collection) {
+	if old := d.unpinned.Swap(with); old != nil {
+		old.Close()
+	}
+}
+
+// objects fails with device.ErrNoProgram unless firmware is installed in full.
+func (d *Device) objects() (bpfpin.Objects, error) {
+	if d.site != nil {
+		return d.site, explainAbsence(d.site.Verify())
+	}
+	if loaded := d.unpinned.Load(); loaded != nil {
+		return bpfpin.Unpinned{Collection: loaded}, nil
+	}
+	return nil, device.ErrNoProgram
+}
+
+func explainAbsence(err error) error {
+	if errors.Is(err, bpfpin.ErrAbsent) {
+		return device.ErrNoProgram
+	}
+	return err
+}
+
+// hold takes the lock of an unattached device, or else that of the site.
+func (d *Device) hold(own *sync.Mutex, ofSite func() (release func(), err error)) (release func(), err error) {
+	if d.site != nil {
+		return ofSite()
+	}
+	if !own.TryLock() {
+		return nil, bpfpin.ErrLocked
+	}
+	return own.Unlock, nil
+}
+
+// Lock implements device.Device. The kernel ends the lock with its process, and
+// nobody can take it away.
+func (d *Device) Lock(context.Context) (device.Session, error) {
+	release, err := d.hold(&d.writing, d.site.Lock)
+	if errors.Is(err, bpfpin.ErrLocked) {
+		return nil, errors.New("another wiresum is writing to the device")
+	} else if err != nil {
+		return nil, err
+	}
+	return &session{device: d, release: release}, nil
+}
+
+// Undeploy detaches the programs and removes every pin, and with them the
+// flows and counters. It fails with device.ErrNoProgram if there is none.
+func (d *Device) Undeploy(ctx context.Context) error {
+	s, err := d.Lock(ctx)
+	if err != nil {
+		return err
+	}
+	defer s.Unlock()
+	// Half of an installation goes too, but not one that is someone else's.
+	if _, err := d.objects(); err != nil && (d.site == nil || !errors.Is(err, device.ErrNoProgram)) {
+		return err
+	}
+	if d.site == nil {
+		return d.Close()
+	}
+	return explainAbsence(d.site.Remove())
+}
+
+// explainForeign takes a missing map or program for a sign of other firmware.
+func explainForeign(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return fmt.Errorf("%w: %w", device.ErrForeignProgram, err)
+	}
+	return err
+}
