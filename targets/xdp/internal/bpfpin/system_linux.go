@@ -10,6 +10,7 @@ import (
 
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/link"
+	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 )
 
@@ -67,20 +68,16 @@ func namespace() (string, error) {
 }
 
 func setPromiscuous(name string, on bool) (changed bool, err error) {
-	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
-	if err != nil {
+	l, err := netlink.LinkByName(name)
+	switch _, gone := errors.AsType[netlink.LinkNotFoundError](err); {
+	case gone:
+		return false, unix.ENODEV
+	case err != nil || on == (l.Attrs().RawFlags&unix.IFF_PROMISC != 0):
 		return false, err
+	case on:
+		return true, netlink.SetPromiscOn(l)
 	}
-	defer unix.Close(socket)
-	request, err := unix.NewIfreq(name)
-	if err != nil {
-		return false, err
-	}
-	if err := unix.IoctlIfreq(socket, unix.SIOCGIFFLAGS, request); err != nil || on == (request.Uint16()&unix.IFF_PROMISC != 0) {
-		return false, err
-	}
-	request.SetUint16(request.Uint16() ^ unix.IFF_PROMISC)
-	return true, unix.IoctlIfreq(socket, unix.SIOCSIFFLAGS, request)
+	return true, netlink.SetPromiscOff(l)
 }
 
 func newLink(path string, index int, egress bool, program *ebpf.Program) (err error) {
