@@ -1,9 +1,12 @@
 package configfile
 
 import (
+	"cmp"
 	"math"
 	"regexp"
 	"strings"
+
+	"go.yaml.in/yaml/v4"
 
 	"github.com/wiresum/wiresum/runtime/device"
 )
@@ -19,93 +22,83 @@ func ReadConfig(path string) (*device.Config, error) {
 }
 
 func parseConfig(path string, data []byte) (*device.Config, error) {
-	c := &device.Config{Policy: device.DefaultPolicy, Treatments: map[string]device.Treatment{}, Forwarding: map[uint32]uint32{}}
-	err := parse(path, data, fields{
-		"policy": func(v value) error { return v.policy(&c.Policy) },
-		"classes": func(v value) error {
-			return v.pairs(func(name, v value) (err error) {
-				c.Treatments[name.Value], err = v.treatment()
-				return err
-			})
-		},
-		"forwarding": func(v value) error { return v.forwarding(c.Forwarding) },
-	})
-	if err != nil {
+	c := &device.Config{
+		Policy: device.DefaultPolicy, Treatments: map[string]device.Treatment{}, Forwarding: map[uint32]uint32{},
+	}
+	policy := struct {
+		ActOnMidstream *boolean `yaml:"act_on_midstream"`
+		Settle         *settle
+	}{(*boolean)(&c.Policy.ActOnMidstream), (*settle)(&c.Policy.Settle)}
+	var file struct{ Version, Policy, Classes, Forwarding yaml.Node }
+	var classes map[string]treatment
+	var routes map[port]port
+	if err := parse(path, data, func(root *yaml.Node) error {
+		err := cmp.Or(load(root, &file),
+			load(&file.Policy, &policy), load(&file.Classes, &classes), load(&file.Forwarding, &routes))
+		if err == nil && 2*len(routes) < len(resolve(&file.Forwarding).Content) {
+			return errorAt(&file.Forwarding, "a port is forwarded twice")
+		}
+		return err
+	}); err != nil {
 		return nil, err
+	}
+	for name, t := range classes {
+		c.Treatments[name] = device.Treatment(t)
+	}
+	for from, to := range routes {
+		c.Forwarding[uint32(from)] = uint32(to)
 	}
 	return c, nil
 }
 
-func (v value) policy(p *device.Policy) error {
-	return v.fields(fields{
-		"act_on_midstream": boolean(&p.ActOnMidstream),
-		"settle": func(v value) error {
-			n, err := v.number(1, math.MaxUint16)
-			p.Settle = uint16(n)
-			return err
-		},
-	})
-}
+type (
+	treatment device.Treatment
+	settle    uint16
+	port      uint32
+	dscp      uint8
+)
 
-func (v value) treatment() (t device.Treatment, err error) {
-	if word := strings.ToLower(v.Value); word == "drop" || word == "count" {
-		return device.Treatment{Drop: word == "drop"}, nil
-	} else if word != "" && !v.empty() {
-		return t, v.errorf("expected count, drop, or such as {dscp: 46, port: 3}, and found %s", v.found())
+func (s *settle) UnmarshalYAML(n *yaml.Node) error { return number(n, s, 1, math.MaxUint16) }
+func (p *port) UnmarshalYAML(n *yaml.Node) error   { return number(n, p, 0, math.MaxUint32) }
+
+func (t *treatment) UnmarshalYAML(n *yaml.Node) error {
+	if word := strings.ToLower(n.Value); word == "drop" || word == "count" {
+		t.Drop = word == "drop"
+		return nil
+	} else if word != "" && !empty(n) {
+		return expected(n, "count, drop, or such as {dscp: 46, port: 3}")
 	}
-	err = v.fields(fields{
-		"drop": boolean(&t.Drop),
-		"dscp": func(v value) (err error) {
-			t.Mark = true
-			t.DSCP, err = v.dscp()
-			return err
-		},
-		"port": func(v value) (err error) {
-			t.Steer = true
-			t.Port, err = v.port()
-			return err
-		},
-	})
-	if err == nil && t.Drop && (t.Mark || t.Steer) {
-		err = v.errorf("a class that is dropped cannot also have a dscp or a port")
+	var given struct {
+		Drop boolean
+		DSCP *dscp
+		Port *port
 	}
-	return t, err
+	err := load(n, &given)
+	if t.Mark = given.DSCP != nil; t.Mark {
+		t.DSCP = uint8(*given.DSCP)
+	}
+	if t.Steer = given.Port != nil; t.Steer {
+		t.Port = uint32(*given.Port)
+	}
+	if t.Drop = bool(given.Drop); err == nil && t.Drop && (t.Mark || t.Steer) {
+		return errorAt(n, "a class that is dropped cannot also have a dscp or a port")
+	}
+	return err
 }
 
 var dscpName = regexp.MustCompile(`^(CS[0-7]|AF[1-4][1-3])$`)
 
-// dscp takes a number, or a name from RFC 2474, 2597 or 3246.
-func (v value) dscp() (uint8, error) {
-	switch name := strings.ToUpper(v.Value); {
+// UnmarshalYAML takes a number, or a name from RFC 2474, 2597 or 3246.
+func (d *dscp) UnmarshalYAML(n *yaml.Node) error {
+	switch name := strings.ToUpper(n.Value); {
 	case name == "EF":
-		return 46, nil
+		*d = 46
 	case dscpName.MatchString(name) && len(name) == 3:
-		return 8 * (name[2] - '0'), nil
+		*d = dscp(8 * (name[2] - '0'))
 	case dscpName.MatchString(name):
-		return 8*(name[2]-'0') + 2*(name[3]-'0'), nil
+		*d = dscp(8*(name[2]-'0') + 2*(name[3]-'0'))
+	case number(n, d, 0, 63) != nil:
+		return expected(n, "a DSCP from 0 to 63, or EF, AF11 to AF43 or CS0 to CS7")
 	}
-	n, err := v.number(0, 63)
-	if err != nil {
-		return 0, v.errorf("expected a DSCP from 0 to 63, or EF, AF11 to AF43 or CS0 to CS7, and found %s", v.found())
-	}
-	return uint8(n), nil
-}
-
-func (v value) port() (uint32, error) {
-	n, err := v.number(0, math.MaxUint32)
-	return uint32(n), err
-}
-
-func (v value) forwarding(routes map[uint32]uint32) error {
-	return v.pairs(func(key, v value) error {
-		from, err := key.port()
-		if err != nil {
-			return err
-		}
-		if _, repeated := routes[from]; repeated {
-			return key.errorf("port %d is forwarded twice", from)
-		}
-		routes[from], err = v.port()
-		return err
-	})
+	return nil
 }

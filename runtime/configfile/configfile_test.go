@@ -40,6 +40,14 @@ func TestInventoriesInherit(t *testing.T) {
 	}
 }
 
+func TestAnyScalarNamesAClass(t *testing.T) {
+	c, err := parseConfig("f", []byte("classes: {null: &d drop, 010: *d, true: , 1e3: ~}"))
+	want := map[string]device.Treatment{"null": {Drop: true}, "010": {Drop: true}, "true": {}, "1e3": {}}
+	if err != nil || !cmp.Equal(c.Treatments, want) {
+		t.Errorf("got %v, %v", c, err)
+	}
+}
+
 var badConfigs = map[string]string{
 	"# nothing\n":                          "f is empty",
 	"version: 2\nnews: 1":                  `f:1: version "2"`,
@@ -54,6 +62,10 @@ var badConfigs = map[string]string{
 	"forwarding: {1: -2}":                  `found "-2"`,
 	"policy:\n---\nclasses:":               "f:3: a second YAML document",
 	"policy:\n\tsettle: 1":                 "line 2 has a tab",
+	"forwarding:\n  1:":                    "f:2: expected a whole number",
+	"classes:\n  a:\n    prot: 1":          `f:3: unknown key "prot"; here it can be drop, dscp, port`,
+	"classes: {<<: {a: drop}}":             "merge keys",
+	"&x {classes: *x}":                     "f:1: ",
 	"classes: {a: deny}":                   "expected count, drop",
 }
 
@@ -62,6 +74,7 @@ var badInventories = map[string]string{
 	"devices: a:1":                           "f:1: expected a list",
 	"devices:\n- a:1\n- b":                   "f:3: a device needs an address",
 	"devices:\n- {address: a:1, tls_key: k}": "f:2: tls_cert and tls_key go together",
+	"devices:\n- {adress: a:1}":              `f:2: unknown key "adress"; here it can be address, device_id,`,
 	"devices: &x [*x]":                       "found a list",
 }
 

@@ -1,12 +1,13 @@
 package configfile
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"net"
 	"path/filepath"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // Endpoint says how to reach one P4Runtime device.
@@ -28,72 +29,82 @@ func ReadInventory(path string, base Endpoint) ([]Endpoint, error) {
 	return parseInventory(path, data, base)
 }
 
-func parseInventory(path string, data []byte, base Endpoint) ([]Endpoint, error) {
-	var listed []value
-	if err := parse(path, data, fields{
-		"defaults": func(v value) error { return v.fields(base.settings()) },
-		"devices": func(v value) error {
-			if v.Kind != yaml.SequenceNode {
-				return v.errorf("expected a list of devices, each after a dash, and found %s", v.found())
+func parseInventory(path string, data []byte, base Endpoint) (endpoints []Endpoint, err error) {
+	err = parse(path, data, func(root *yaml.Node) error {
+		var file struct{ Version, Defaults, Devices yaml.Node }
+		if err := cmp.Or(load(root, &file), load(&file.Defaults, new(base.settings(path)))); err != nil {
+			return err
+		} else if !file.Devices.IsZero() && file.Devices.Kind != yaml.SequenceNode {
+			return expected(&file.Devices, "a list of devices, each after a dash")
+		}
+		for _, n := range file.Devices.Content {
+			e := base
+			if err := e.load(path, resolve(n)); err != nil {
+				return err
 			}
-			for i := range v.Content {
-				listed = append(listed, v.child(i))
-			}
-			return nil
-		},
-	}); err != nil {
-		return nil, err
-	}
-	if len(listed) == 0 {
+			endpoints = append(endpoints, e)
+		}
+		return nil
+	})
+	if err == nil && len(endpoints) == 0 {
 		return nil, fmt.Errorf("%s lists no devices", path)
 	}
-	endpoints := make([]Endpoint, len(listed))
-	for i, v := range listed {
-		endpoints[i] = base
-		if err := v.endpoint(&endpoints[i]); err != nil {
-			return nil, err
-		}
-	}
-	return endpoints, nil
+	return endpoints, err
 }
 
-func (v value) endpoint(e *Endpoint) error {
-	e.Line = v.Line
-	if v.Kind == yaml.ScalarNode {
-		e.Address = v.Value
-	} else {
-		known := e.settings()
-		known["address"] = text(&e.Address)
-		if err := v.fields(known); err != nil {
-			return err
-		}
+func (e *Endpoint) load(path string, n *yaml.Node) error {
+	if e.Line = n.Line; n.Kind == yaml.ScalarNode {
+		e.Address = n.Value
+	} else if err := load(n, &listed{e.settings(path), text{into: &e.Address}}); err != nil {
+		return err
 	}
 	if _, _, err := net.SplitHostPort(e.Address); err != nil {
-		return v.errorf("a device needs an address as HOST:PORT, and this one has %q", e.Address)
+		return errorAt(n, "a device needs an address as HOST:PORT, and this one has %q", e.Address)
 	}
 	if (e.Cert == "") != (e.Key == "") {
-		return v.errorf("tls_cert and tls_key go together")
+		return errorAt(n, "tls_cert and tls_key go together")
 	}
 	return nil
 }
 
-func (e *Endpoint) settings() fields {
-	return fields{
-		"insecure": boolean(&e.Insecure), "tls": boolean(&e.TLS), "tls_server_name": text(&e.ServerName),
-		"tls_ca": file(&e.CA), "tls_cert": file(&e.Cert), "tls_key": file(&e.Key),
-		"device_id": func(v value) (err error) {
-			e.DeviceID, err = v.number(0, math.MaxUint64)
-			return err
-		},
+type listed struct {
+	settings `yaml:",inline"`
+	Address  text
+}
+
+// settings point into an Endpoint, which thus keeps what the file leaves out.
+type settings struct {
+	Insecure, TLS *boolean
+	DeviceID      *deviceID `yaml:"device_id"`
+	ServerName    text      `yaml:"tls_server_name"`
+	CA            text      `yaml:"tls_ca"`
+	Cert          text      `yaml:"tls_cert"`
+	Key           text      `yaml:"tls_key"`
+}
+
+func (e *Endpoint) settings(path string) settings {
+	dir := filepath.Dir(path)
+	return settings{
+		Insecure: (*boolean)(&e.Insecure), TLS: (*boolean)(&e.TLS), DeviceID: (*deviceID)(&e.DeviceID),
+		ServerName: text{into: &e.ServerName}, CA: text{&e.CA, dir}, Cert: text{&e.Cert, dir}, Key: text{&e.Key, dir},
 	}
 }
 
-func file(to *string) func(value) error {
-	return func(v value) error {
-		err := text(to)(v)
-		if err == nil && !filepath.IsAbs(*to) {
-			*to = filepath.Join(filepath.Dir(v.path), *to)
-		}
-		return err
+type deviceID uint64
+
+func (id *deviceID) UnmarshalYAML(n *yaml.Node) error { return number(n, id, 0, math.MaxUint64) }
+
+type text struct {
+	into *string
+	dir  string // if the text is a path, what it is relative to
+}
+
+func (t *text) UnmarshalYAML(n *yaml.Node) error {
+	if n.Kind != yaml.ScalarNode || empty(n) {
+		return expected(n, "text")
 	}
+	if *t.into = n.Value; t.dir != "" && !filepath.IsAbs(n.Value) {
+		*t.into = filepath.Join(t.dir, n.Value)
+	}
+	return nil
 }

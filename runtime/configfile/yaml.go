@@ -4,22 +4,20 @@ package configfile
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"maps"
 	"os"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
-const (
-	maxSize = 4 << 20
-	version = 1
-)
+const maxSize = 4 << 20
 
 func read(path string) ([]byte, error) {
 	file, err := os.Open(path)
@@ -34,152 +32,138 @@ func read(path string) ([]byte, error) {
 	return data, err
 }
 
-// A value is a part of a file, which knows where it stands.
-type value struct {
-	*yaml.Node
-	path string
-}
-
-// fields says what to do with the value of each key that a mapping may have.
-type fields map[string]func(value) error
-
-// parse reads a file that is one mapping, with an optional version.
-func parse(path string, data []byte, top fields) error {
-	decoder := yaml.NewDecoder(bytes.NewReader(data))
-	var documents []value
-	for {
+// parse hands use the file's one document, and puts the path and the line before any error.
+func parse(path string, data []byte, use func(root *yaml.Node) error) error {
+	var documents []*yaml.Node
+	for decoder := yaml.NewDecoder(bytes.NewReader(data)); ; {
 		var document yaml.Node
 		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
 			break
+		} else if at := bytes.IndexAny(data, "\t\u00a0"); err != nil && at >= 0 {
+			return fmt.Errorf("%w; line %d has a tab or a no-break space, where YAML wants plain spaces",
+				locate(path, err), 1+bytes.Count(data[:at], []byte("\n")))
 		} else if err != nil {
-			return syntaxError(path, data, err)
-		}
-		if root := (value{&document, path}).child(0); !root.empty() {
-			documents = append(documents, root)
+			return locate(path, err)
+		} else if !empty(document.Content[0]) {
+			documents = append(documents, document.Content[0])
 		}
 	}
 	switch {
 	case len(documents) == 0:
 		return fmt.Errorf("%s is empty", path)
 	case len(documents) > 1:
-		return documents[1].errorf("a second YAML document; the file must be one")
+		return locate(path, errorAt(documents[1], "a second YAML document; the file must be one"))
 	}
 	// The version comes first, since a newer file may have keys that we lack.
-	if err := documents[0].pairs(checkVersion); err != nil {
-		return err
+	var file struct{ Version yaml.Node }
+	if documents[0].Load(&file, repeats) == nil && !file.Version.IsZero() && resolve(&file.Version).Value != "1" {
+		return locate(path, errorAt(&file.Version, "version %q; this wiresum reads version 1", file.Version.Value))
 	}
-	top["version"] = func(value) error { return nil }
-	return documents[0].fields(top)
+	return locate(path, use(documents[0]))
 }
 
-// syntaxError also points to white space that looks right and is not.
-func syntaxError(path string, data []byte, err error) error {
-	message := strings.TrimPrefix(err.Error(), "yaml: ")
-	if at := bytes.IndexAny(data, "\t\u00a0"); at >= 0 {
-		message += fmt.Sprintf("; line %d has a tab or a no-break space, where YAML wants plain spaces", 1+bytes.Count(data[:at], []byte("\n")))
-	}
-	return fmt.Errorf("%s: %s", path, message)
-}
-
-func checkVersion(key, v value) error {
-	if key.Value == "version" && v.Value != strconv.Itoa(version) {
-		return v.errorf("version %q; this wiresum reads version %d", v.Value, version)
+func locate(path string, err error) error {
+	if at, ok := errors.AsType[*yaml.LoadError](err); ok {
+		if inner, ok := errors.AsType[*yaml.LoadError](at.Unwrap()); ok {
+			return locate(path, inner) // each level of the file wraps the error once more
+		}
+		return fmt.Errorf("%s:%d: %s", path, at.Mark.Line, at.Message)
+	} else if err != nil {
+		return fmt.Errorf("%s: %w", path, err)
 	}
 	return nil
 }
 
-func (v value) errorf(format string, args ...any) error {
-	return fmt.Errorf("%s:%d: %s", v.path, v.Line, fmt.Sprintf(format, args...))
+func errorAt(n *yaml.Node, format string, args ...any) error {
+	return &yaml.LoadError{Mark: yaml.Mark{Line: n.Line}, Message: fmt.Sprintf(format, args...)}
 }
 
-func (v value) child(i int) value {
-	node := v.Content[i]
-	if node.Kind == yaml.AliasNode {
-		node = node.Alias
-	}
-	return value{node, v.path}
-}
-
-func (v value) empty() bool { return v.Tag == "!!null" }
-
-func (v value) found() string {
+func expected(n *yaml.Node, what string) error {
+	found := strconv.Quote(n.Value)
 	switch {
-	case v.Kind == yaml.MappingNode:
-		return "a mapping"
-	case v.Kind == yaml.SequenceNode:
-		return "a list"
-	case v.empty():
-		return "nothing"
+	case n.Kind == yaml.MappingNode:
+		found = "a mapping"
+	case n.Kind == yaml.SequenceNode:
+		found = "a list"
+	case empty(n):
+		found = "nothing"
 	}
-	return strconv.Quote(v.Value)
+	return errorAt(n, "expected %s, and found %s", what, found)
 }
 
-// pairs visits a mapping, which may be left empty.
-func (v value) pairs(visit func(key, v value) error) error {
-	if v.Kind != yaml.MappingNode && !v.empty() {
-		return v.errorf("expected `key: value` pairs, and found %s", v.found())
+// blank retags a null, which the library would take for a zero without asking the value's type.
+const blank = "!blank"
+
+func resolve(n *yaml.Node) *yaml.Node { return cmp.Or(n.Alias, n) }
+
+func empty(n *yaml.Node) bool { return n.IsZero() || n.Tag == "!!null" || n.Tag == blank }
+
+// repeats leaves repeated keys to load, since the library compares every pair of keys.
+var repeats = yaml.WithUniqueKeys(false)
+
+// load fills a struct or a map from a mapping, which may be left empty. Unknown and repeated keys are errors.
+func load[T any](n *yaml.Node, into *T) error {
+	if n = resolve(n); empty(n) {
+		return nil
+	} else if n.Kind != yaml.MappingNode {
+		return expected(n, "`key: value` pairs")
 	}
 	lines := map[string]int{}
-	for i := 0; i+1 < len(v.Content); i += 2 {
-		key := v.child(i)
-		switch line, repeated := lines[key.Value]; {
-		case key.Kind != yaml.ScalarNode:
-			return key.errorf("expected a key, and found %s", key.found())
-		case key.Tag == "!!merge":
-			return key.errorf("merge keys (<<) are not read; write the keys out")
-		case repeated:
-			return key.errorf("%q is already on line %d", key.Value, line)
+	for i, child := range n.Content {
+		if child = resolve(child); empty(child) {
+			child.Tag = blank
 		}
-		lines[key.Value] = key.Line
-		if err := visit(key, v.child(i+1)); err != nil {
-			return err
+		switch line, repeated := lines[child.Value]; {
+		case i%2 == 1: // a value
+		case child.Tag == "!!merge":
+			return errorAt(child, "merge keys (<<) are not read; write the keys out")
+		case repeated:
+			return errorAt(child, "%q is already on line %d", child.Value, line)
+		default:
+			lines[child.Value] = child.Line
 		}
 	}
-	return nil
+	err := n.Load(into, yaml.WithKnownFields(), repeats)
+	if at, ok := errors.AsType[*yaml.LoadError](err); ok {
+		// The library names a Go type, where an operator needs the keys.
+		if key, ok := strings.CutSuffix(at.Message, fmt.Sprintf(" not found in type %T", *into)); ok {
+			at.Message = fmt.Sprintf("unknown key %q; here it can be %s", strings.TrimPrefix(key, "field "), keys[T]())
+		}
+		return at
+	}
+	return err
 }
 
-func (v value) fields(known fields) error {
-	return v.pairs(func(key, v value) error {
-		if set, ok := known[key.Value]; ok {
-			return set(v)
+func keys[T any]() string {
+	var names []string
+	for _, field := range reflect.VisibleFields(reflect.TypeFor[T]()) {
+		if !field.Anonymous {
+			names = append(names, cmp.Or(field.Tag.Get("yaml"), strings.ToLower(field.Name)))
 		}
-		return key.errorf("unknown key %q; here it can be %s", key.Value, strings.Join(slices.Sorted(maps.Keys(known)), ", "))
-	})
+	}
+	slices.Sort(names)
+	return strings.Join(names, ", ")
 }
 
 // number reads decimal even after a leading zero, where YAML would read octal.
-func (v value) number(least, most uint64) (uint64, error) {
-	digits, base := v.Value, 10
+func number[T ~uint8 | ~uint16 | ~uint32 | ~uint64](n *yaml.Node, into *T, least, most T) error {
+	digits, base := n.Value, 10
 	if hex, ok := strings.CutPrefix(digits, "0x"); ok {
 		digits, base = hex, 16
 	}
-	n, err := strconv.ParseUint(digits, base, 64)
-	if err != nil || n < least || n > most {
-		return 0, v.errorf("expected a whole number from %d to %d, and found %s", least, most, v.found())
+	x, err := strconv.ParseUint(digits, base, 64)
+	if *into = T(x); err != nil || x < uint64(least) || x > uint64(most) {
+		return expected(n, fmt.Sprintf("a whole number from %d to %d", least, most))
 	}
-	return n, nil
+	return nil
 }
 
-func boolean(to *bool) func(value) error {
-	return func(v value) error {
-		switch strings.ToLower(v.Value) {
-		case "true", "yes", "on":
-			*to = true
-		case "false", "no", "off":
-			*to = false
-		default:
-			return v.errorf("expected true or false, and found %s", v.found())
-		}
-		return nil
-	}
-}
+type boolean bool
 
-func text(to *string) func(value) error {
-	return func(v value) error {
-		if v.Kind != yaml.ScalarNode || v.empty() {
-			return v.errorf("expected text, and found %s", v.found())
-		}
-		*to = v.Value
-		return nil
+func (b *boolean) UnmarshalYAML(n *yaml.Node) error {
+	word := strings.ToLower(n.Value)
+	if *b = word == "true" || word == "yes" || word == "on"; !*b && word != "false" && word != "no" && word != "off" {
+		return expected(n, "true or false")
 	}
+	return nil
 }
