@@ -76,7 +76,8 @@ func NewLive(source io.Reader, name string) (*Reader, error) {
 }
 
 func start(source io.Reader, name string, peek func(*bufio.Reader) ([]byte, error)) (*Reader, error) {
-	text := bufio.NewReaderSize(transform.NewReader(source, textunicode.BOMOverride(transform.Nop)), sampleBytes)
+	decoded := transform.NewReader(source, textunicode.BOMOverride(transform.Nop))
+	text := bufio.NewReaderSize(&lineFeeds{Reader: decoded}, sampleBytes)
 	sample, err := peek(text)
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s: %w", name, err)
@@ -86,7 +87,7 @@ func start(source io.Reader, name string, peek func(*bufio.Reader) ([]byte, erro
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	_, _ = text.Discard(r.dialect.start) // within the sample
-	r.source = &rowLimit{Reader: text, bareCR: r.dialect.bareCR}
+	r.source = &rowLimit{Reader: text}
 	r.rows = r.dialect.reader(r.source)
 	r.rows.ReuseRecord = true
 	if err := r.readHeader(); err != nil {
@@ -270,8 +271,7 @@ func named(columns []string) int {
 // rowLimit bounds what one row can read, which encoding/csv does not.
 type rowLimit struct {
 	io.Reader
-	left   int
-	bareCR bool
+	left int
 }
 
 func (l *rowLimit) Read(p []byte) (int, error) {
@@ -279,8 +279,26 @@ func (l *rowLimit) Read(p []byte) (int, error) {
 		return 0, io.ErrShortBuffer
 	}
 	n, err := l.Reader.Read(p)
-	if l.left -= n; l.bareCR {
-		replaceCR(p[:n])
-	}
+	l.left -= n
 	return n, err
+}
+
+// lineFeeds turns CR and CRLF into LF. It never looks ahead, so a live row is not held back.
+type lineFeeds struct {
+	io.Reader
+	afterCR bool
+}
+
+func (l *lineFeeds) Read(p []byte) (int, error) {
+	n, err := l.Reader.Read(p)
+	kept := p[:0]
+	for _, c := range p[:n] {
+		if c == '\r' {
+			kept = append(kept, '\n')
+		} else if c != '\n' || !l.afterCR {
+			kept = append(kept, c)
+		}
+		l.afterCR = c == '\r'
+	}
+	return len(kept), err
 }

@@ -19,7 +19,6 @@ const (
 type dialect struct {
 	delimiter rune
 	decimal   byte // 0 if the file does not show it
-	bareCR    bool // ends its lines
 	width     int
 	headless  bool
 
@@ -44,14 +43,10 @@ func sniff(sample []byte) (dialect, error) {
 	if bytes.IndexByte(sample, 0) >= 0 {
 		return dialect{}, errors.New("this is not text; save the table as CSV, in UTF-8")
 	}
-	bareCR := bytes.IndexByte(sample, '\n') < 0
-	if bareCR {
-		sample = replaceCR(slices.Clone(sample))
-	}
 	var best dialect
 	bestSupport := -1
 	for _, delimiter := range ";\t|," {
-		d := dialect{delimiter: delimiter, bareCR: bareCR}
+		d := dialect{delimiter: delimiter}
 		if support := d.fit(sample); support > bestSupport {
 			best, bestSupport = d, support
 		}
@@ -60,7 +55,7 @@ func sniff(sample []byte) (dialect, error) {
 		return dialect{}, errors.New("the file holds no table")
 	}
 	// Spaces also occur in names, dates and numbers, so they are the last resort.
-	spaced := dialect{delimiter: ' ', bareCR: bareCR}
+	spaced := dialect{delimiter: ' '}
 	if bestSupport <= 1 && !slices.ContainsFunc(best.parse(sample), hasNumber) && spaced.fit(sample) > 0 && slices.ContainsFunc(spaced.parse(sample), onlyNumbers) {
 		best = spaced
 	}
@@ -136,13 +131,4 @@ func (d *dialect) findHeader(rows []sampleRow) int {
 		return first - 1 // a header of another width than its rows
 	}
 	return max(0, first)
-}
-
-func replaceCR(text []byte) []byte {
-	for i, c := range text {
-		if c == '\r' {
-			text[i] = '\n'
-		}
-	}
-	return text
 }
