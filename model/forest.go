@@ -13,17 +13,23 @@ const (
 	MaxDepth  = 48
 )
 
-// Tree is a decision tree over a model's statistics. It has one leaf more than
+// Tree is a decision tree over a model's statistics, which are whole numbers.
+type Tree = TreeOf[uint32]
+
+// Node is a test in a Tree.
+type Node = NodeOf[uint32]
+
+// TreeOf is a decision tree with thresholds of type T. It has one leaf more than
 // it has nodes, and starts at node 0, or at its only leaf.
-type Tree struct {
-	Nodes  []Node      `json:"nodes"`
+type TreeOf[T uint32 | float64] struct {
+	Nodes  []NodeOf[T] `json:"nodes"`
 	Leaves [][]float64 `json:"leaves"` // what each adds to the score of each class
 }
 
-// Node goes Below if an input is at most the threshold, and otherwise Above.
-type Node struct {
+// NodeOf goes Below if an input is at most the threshold, and otherwise Above.
+type NodeOf[T uint32 | float64] struct {
 	Input     int    `json:"input"`
-	Threshold uint32 `json:"threshold"`
+	Threshold T      `json:"threshold"`
 	Below     Branch `json:"below"`
 	Above     Branch `json:"above"`
 }
@@ -38,7 +44,7 @@ func ToLeaf(leaf int) Branch { return Branch(^leaf) }
 func (b Branch) Leaf() (leaf int, ok bool) { return int(^b), b < 0 }
 
 // Root returns the branch at which the tree starts.
-func (t Tree) Root() Branch {
+func (t TreeOf[T]) Root() Branch {
 	if len(t.Nodes) == 0 {
 		return ToLeaf(0)
 	}
@@ -46,20 +52,23 @@ func (t Tree) Root() Branch {
 }
 
 // Leaf returns the index of the leaf that the inputs reach.
-func (t Tree) Leaf(inputs []float64) int {
-	at := t.Root()
+func (t TreeOf[T]) Leaf(inputs []float64) int {
+	return Walk(t.Root(), inputs, func(at Branch) NodeOf[T] { return t.Nodes[at] })
+}
+
+// Walk follows the inputs from a branch to a leaf, however the nodes are stored, and returns its index.
+func Walk[T uint32 | float64](at Branch, inputs []float64, nodeAt func(Branch) NodeOf[T]) int {
 	for at >= 0 {
-		node := t.Nodes[at]
+		node := nodeAt(at)
 		if at = node.Above; inputs[node.Input] <= float64(node.Threshold) {
 			at = node.Below
 		}
 	}
-	leaf, _ := at.Leaf()
-	return leaf
+	return int(^at)
 }
 
 // Depth returns the most nodes on the way to a leaf.
-func (t Tree) Depth() int {
+func (t TreeOf[T]) Depth() int {
 	depths := make([]int, len(t.Nodes)+1) // of each subtree
 	for i, node := range slices.Backward(t.Nodes) {
 		for _, branch := range []Branch{node.Below, node.Above} {
@@ -86,7 +95,7 @@ func (m *Model) validateForest() error {
 	return nil
 }
 
-func (t Tree) validate(inputs, classes int) error {
+func (t TreeOf[T]) validate(inputs, classes int) error {
 	if len(t.Leaves) > MaxLeaves || len(t.Leaves) != len(t.Nodes)+1 {
 		return fmt.Errorf("%d leaves and %d nodes; there must be one leaf more than nodes, and at most %d", len(t.Leaves), len(t.Nodes), MaxLeaves)
 	}

@@ -44,18 +44,18 @@ func trainForest(ctx context.Context, examples []example, seed uint64) (forest r
 	}
 	grown, err := trees.Train(ctx, data, trees.Options{Trees: 21, Depth: 10, Leaves: 48, Inputs: 6, Seed: seed})
 	for _, tree := range grown {
-		branch := func(b model.Branch) int32 {
+		branch := func(b model.Branch) model.Branch {
 			if leaf, ok := b.Leaf(); ok {
-				return ^int32(floats.MaxIdx(tree.Leaves[leaf]))
+				return model.ToLeaf(floats.MaxIdx(tree.Leaves[leaf]))
 			}
-			return int32(b)
+			return b
 		}
 		var t rwnd.Tree
 		if len(tree.Nodes) == 0 {
-			tree.Nodes = []trees.Node{{Below: ^0, Above: ^0}}
+			tree.Nodes = []model.NodeOf[float64]{{Below: ^0, Above: ^0}}
 		}
 		for _, n := range tree.Nodes {
-			t.Inputs, t.Thresholds = append(t.Inputs, int32(n.Input)), append(t.Thresholds, n.Threshold)
+			t.Inputs, t.Thresholds = append(t.Inputs, n.Input), append(t.Thresholds, n.Threshold)
 			t.Below, t.Above = append(t.Below, branch(n.Below)), append(t.Above, branch(n.Above))
 		}
 		forest = append(forest, t)

@@ -60,11 +60,11 @@ type split struct {
 // grow fits a tree to some rows, which it reorders. The split that gains most
 // is made first, so a limit on leaves drops the least useful.
 func (g *grower) grow(rows []int) Tree {
-	var nodes []*Node
+	var nodes []*node
 	buds := []*bud{g.newBud(rows, 0, new(model.Branch))} // by rising gain
 	for len(buds) < g.Leaves && buds[len(buds)-1].best.gain > leastGain {
 		b := buds[len(buds)-1]
-		node := &Node{Input: b.best.input, Threshold: b.best.threshold}
+		node := &node{Input: b.best.input, Threshold: b.best.threshold}
 		*b.branch, nodes, buds = model.Branch(len(nodes)), append(nodes, node), buds[:len(buds)-1]
 		below, above := g.partition(b.rows, b.best)
 		for _, child := range []*bud{g.newBud(below, b.depth+1, &node.Below), g.newBud(above, b.depth+1, &node.Above)} {
@@ -72,7 +72,7 @@ func (g *grower) grow(rows []int) Tree {
 			buds = slices.Insert(buds, at, child)
 		}
 	}
-	t := Tree{Nodes: make([]Node, len(nodes))}
+	t := Tree{Nodes: make([]node, len(nodes))}
 	for leaf, b := range buds {
 		*b.branch, t.Leaves = model.ToLeaf(leaf), append(t.Leaves, b.shares())
 	}

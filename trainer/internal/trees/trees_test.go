@@ -74,7 +74,7 @@ func TestLimitsAndSeed(t *testing.T) {
 
 func TestSplitIsTheBestAndLiesNearTheLargerSide(t *testing.T) {
 	data := Data{Rows: [][]float64{{1, 0}, {3, 1}, {4, 2}, {2, 10}}, Labels: []int{0, 0, 0, 1}, Classes: 2, Groups: []int{0, 0, 0, 0}}
-	want := []Node{{Input: 1, Threshold: 4, Below: model.ToLeaf(1), Above: model.ToLeaf(0)}}
+	want := []node{{Input: 1, Threshold: 4, Below: model.ToLeaf(1), Above: model.ToLeaf(0)}}
 	if got := train(t, data, Options{Trees: 1, Inputs: 2})[0].Nodes; !reflect.DeepEqual(got, want) {
 		t.Errorf("got %+v, want %+v", got, want)
 	}
@@ -116,4 +116,13 @@ func TestCancel(t *testing.T) {
 	if _, err := Train(ctx, rings(1, 10), Options{Trees: 2, Progress: func(_, _ int) { cancel() }}); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
+}
+
+// Classify sets the score of each class for a row, and returns the best class.
+func (f Forest) Classify(scores, row []float64) (class int) {
+	clear(scores)
+	for _, tree := range f {
+		floats.Add(scores, tree.Leaves[tree.Leaf(row)])
+	}
+	return floats.MaxIdx(scores)
 }
