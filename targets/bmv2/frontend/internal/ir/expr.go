@@ -144,18 +144,6 @@ func Negate(x Expr) Expr {
 	return &Not{x}
 }
 
-// Choose returns cond ? then : otherwise.
-func Choose(cond, then, otherwise Expr) Expr {
-	switch known, ok := cond.(*Const); {
-	case !ok:
-		return &Choice{cond, then, otherwise}
-	case known.Value.Sign() != 0:
-		return then
-	default:
-		return otherwise
-	}
-}
-
 // Wrap returns the low width bits of x, as a signed or unsigned number.
 func Wrap(x Expr, width int, signed bool) Expr {
 	known, ok := x.(*Const)
