@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 
-	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/jsonfile"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -46,37 +45,21 @@ func (d *Declaration) Validate() error {
 	return (&Model{Features: d.Features, Statistics: d.Statistics}).validateInputs()
 }
 
-var declarationHeader = jsonfile.Header{Format: "wiresum feature declaration", Version: 1}
+var declarationFormat = jsonfile.Format[Declaration]{
+	Header:   jsonfile.Header{Format: "wiresum feature declaration", Version: 1},
+	Validate: (*Declaration).Validate,
+	File:     func(h jsonfile.Header, d *Declaration) any { return &declarationFile{h, d} },
+}
 
 type declarationFile struct {
 	jsonfile.Header
-	Declaration
+	*Declaration
 }
 
 // LoadDeclaration reads and validates a declaration's file.
 func LoadDeclaration(path string) (*Declaration, error) {
-	data, err := jsonfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	var f declarationFile
-	if err := declarationHeader.Check(path, data); err != nil {
-		return nil, err
-	}
-	if err := jsonfile.Decode(path, data, &f); err != nil {
-		return nil, err
-	}
-	if err := f.Validate(); err != nil {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
-	return &f.Declaration, nil
+	return jsonfile.Load(path, declarationFormat.Decode)
 }
 
 // Save writes the declaration's file, atomically.
-func (d *Declaration) Save(path string) error {
-	data, err := jsonfile.Encode(declarationFile{declarationHeader, *d})
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(path, data)
-}
+func (d *Declaration) Save(path string) error { return declarationFormat.Save(path, d) }

@@ -7,15 +7,18 @@ import (
 	"path/filepath"
 	"strings"
 
-	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/jsonfile"
 )
 
-var header = jsonfile.Header{Format: "wiresum model", Version: 1}
+var format = jsonfile.Format[Model]{
+	Header:   jsonfile.Header{Format: "wiresum model", Version: 1},
+	Validate: (*Model).Validate,
+	File:     func(h jsonfile.Header, m *Model) any { return &file{h, m} },
+}
 
 type file struct {
 	jsonfile.Header
-	Model
+	*Model
 }
 
 // Load reads and validates a model file.
@@ -34,27 +37,10 @@ func Load(path string) (*Model, error) {
 }
 
 // Decode is Load for a file in memory. The name appears in errors.
-func Decode(name string, data []byte) (*Model, error) {
-	var f file
-	if err := jsonfile.DecodeValid(header, name, data, &f); err != nil {
-		return nil, err
-	}
-	return &f.Model, nil
-}
+func Decode(name string, data []byte) (*Model, error) { return format.Decode(name, data) }
 
 // Encode returns the model's file. The same model gives the same bytes.
-func (m *Model) Encode() ([]byte, error) {
-	if err := m.Validate(); err != nil {
-		return nil, err
-	}
-	return jsonfile.Encode(file{header, *m})
-}
+func (m *Model) Encode() ([]byte, error) { return format.Encode(m) }
 
 // Save writes the model's file, atomically.
-func (m *Model) Save(path string) error {
-	data, err := m.Encode()
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(path, data)
-}
+func (m *Model) Save(path string) error { return format.Save(path, m) }

@@ -24,11 +24,8 @@ func (n *Network) Encode() ([]byte, error) { return jsonfile.Encode(file{header,
 
 // Decode reads the file of a network, which must have been made of the program. The name appears in errors.
 func Decode(name string, data []byte, p *dataflow.Program) (*Network, error) {
-	if err := header.Check(name, data); err != nil {
-		return nil, err
-	}
 	var f file
-	if err := jsonfile.Decode(name, data, &f); err != nil {
+	if err := header.Decode(name, data, &f); err != nil {
 		return nil, err
 	}
 	if f.Values != ValueFormat() || f.Program == nil || !reflect.DeepEqual(f.Program.Ops, p.Ops) || !slices.Equal(f.Program.Outputs, p.Outputs) {

@@ -9,6 +9,8 @@ import (
 	"io"
 	"os"
 	"regexp"
+
+	"github.com/wiresum/wiresum/internal/atomicfile"
 )
 
 // MaxSize bounds a file. The largest model that the limits allow is smaller.
@@ -20,6 +22,24 @@ func Read(path string) ([]byte, error) {
 		return nil, fmt.Errorf("%s: %d bytes is over the limit of %d MiB", path, info.Size(), MaxSize>>20)
 	}
 	return os.ReadFile(path)
+}
+
+// Load reads a file and decodes it under the name of its path.
+func Load[T any](path string, decode func(name string, data []byte) (*T, error)) (*T, error) {
+	data, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	return decode(path, data)
+}
+
+// Save writes what Encode returns, atomically.
+func Save[T any](path string, value T) error {
+	data, err := Encode(value)
+	if err != nil {
+		return err
+	}
+	return atomicfile.Write(path, data)
 }
 
 // Header begins every stored format.
@@ -60,28 +80,19 @@ func Decode[T any](name string, data []byte, value *T) error {
 	return nil
 }
 
-var stringOrListedNull = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|[\[,]\s*null`)
-
-// DecodeValid checks a model file's header, decodes it, and has the value validate itself.
-func DecodeValid[T interface{ Validate() error }](h Header, name string, data []byte, value T) error {
+// Decode checks the header of data, and then fills value, a pointer to a struct that embeds a Header.
+func (h Header) Decode(name string, data []byte, value any) error {
 	if err := h.Check(name, data); err != nil {
 		return err
 	}
-	if err := Decode(name, data, &value); err != nil {
-		return err
-	}
-	// Go would read a null among numbers as 0. It is how many tools write NaN.
-	if bytes.Contains(data, []byte("null")) {
-		for _, match := range stringOrListedNull.FindAllIndex(data, -1) {
-			if data[match[0]] != '"' {
-				return at(name, data, match[1]-len("ull"), errors.New("a list cannot hold null"))
-			}
-		}
-	}
-	if err := value.Validate(); err != nil {
-		return fmt.Errorf("%s: %w", name, err)
-	}
-	return nil
+	return Decode(name, data, &value)
+}
+
+// Names reports whether the file at path says that it is of h's format.
+func (h Header) Names(path string) bool {
+	var found Header
+	data, err := Read(path)
+	return err == nil && json.Unmarshal(withoutBOM(data), &found) == nil && found.Format == h.Format
 }
 
 func withoutBOM(data []byte) []byte { return bytes.TrimPrefix(data, []byte("\ufeff")) }

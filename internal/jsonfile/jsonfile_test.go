@@ -12,7 +12,11 @@ type weights struct {
 	Weights []float64
 }
 
-func (*weights) Validate() error { return nil }
+var format = Format[weights]{
+	Header:   Header{"weights", 1},
+	Validate: func(*weights) error { return nil },
+	File:     func(_ Header, w *weights) any { return w },
+}
 
 func TestNullIsNoWeight(t *testing.T) {
 	for keys, want := range map[string]string{
@@ -21,8 +25,8 @@ func TestNullIsNoWeight(t *testing.T) {
 		"\"weights\": [1,\n  null, 2]": "f:3:3: a list cannot hold null",
 	} {
 		text := `{"format": "weights", "version": 1,` + "\n" + keys + "}"
-		if got := fmt.Sprint(DecodeValid(Header{"weights", 1}, "f", []byte(text), new(weights))); got != want {
-			t.Errorf("%s: got %s, want %s", text, got, want)
+		if _, err := format.Decode("f", []byte(text)); fmt.Sprint(err) != want {
+			t.Errorf("%s: got %v, want %s", text, err, want)
 		}
 	}
 }

@@ -3,7 +3,6 @@ package ggnn
 import (
 	_ "embed"
 
-	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/jsonfile"
 	"github.com/wiresum/wiresum/model/dataflow"
 )
@@ -29,11 +28,15 @@ func (m *Model) Validate() error {
 	return m.Shape.Program().Check(m.Weights)
 }
 
-var header = jsonfile.Header{Format: "wiresum tcp model", Version: 1}
+var format = jsonfile.Format[Model]{
+	Header:   jsonfile.Header{Format: "wiresum tcp model", Version: 1},
+	Validate: (*Model).Validate,
+	File:     func(h jsonfile.Header, m *Model) any { return &file{h, m} },
+}
 
 type file struct {
 	jsonfile.Header
-	Model
+	*Model
 }
 
 //go:embed embedded.json
@@ -42,40 +45,17 @@ var embedded []byte
 // Embedded returns the model that comes with wiresum.
 func Embedded() (*Model, error) { return Decode("the embedded model", embedded) }
 
-// Load reads and validates a model file.
-func Load(path string) (*Model, error) {
-	data, err := jsonfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	return Decode(path, data)
-}
-
 // IsFile tells whether a file claims to be a model of this package.
-func IsFile(path string) bool { return header.Names(path) }
+func IsFile(path string) bool { return format.Names(path) }
+
+// Load reads and validates a model file.
+func Load(path string) (*Model, error) { return jsonfile.Load(path, Decode) }
 
 // Decode is Load for a file in memory. The name appears in errors.
-func Decode(name string, data []byte) (*Model, error) {
-	var f file
-	if err := jsonfile.DecodeValid(header, name, data, &f); err != nil {
-		return nil, err
-	}
-	return &f.Model, nil
-}
+func Decode(name string, data []byte) (*Model, error) { return format.Decode(name, data) }
 
 // Encode returns the model's file. The same model gives the same bytes.
-func (m *Model) Encode() ([]byte, error) {
-	if err := m.Validate(); err != nil {
-		return nil, err
-	}
-	return jsonfile.Encode(file{header, *m})
-}
+func (m *Model) Encode() ([]byte, error) { return format.Encode(m) }
 
 // Save writes the model's file, atomically.
-func (m *Model) Save(path string) error {
-	data, err := m.Encode()
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(path, data)
-}
+func (m *Model) Save(path string) error { return format.Save(path, m) }

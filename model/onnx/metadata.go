@@ -25,9 +25,6 @@ func readMetadata(graph *onnx.Model) (*metadata, error) {
 	if !ok {
 		return nil, nil
 	}
-	if err := metadataHeader.Check(name, []byte(text)); err != nil {
-		return nil, err
-	}
 	own := &metadata{}
-	return own, jsonfile.Decode(name, []byte(text), own)
+	return own, metadataHeader.Decode(name, []byte(text), own)
 }

@@ -7,7 +7,6 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/jsonfile"
 )
 
@@ -81,44 +80,28 @@ func (p *Policy) Table() (t Table) {
 	return t
 }
 
-var header = jsonfile.Header{Format: "wiresum window policy", Version: 1}
+var format = jsonfile.Format[Policy]{
+	Header:   jsonfile.Header{Format: "wiresum window policy", Version: 1},
+	Validate: (*Policy).check,
+	File:     func(h jsonfile.Header, p *Policy) any { return &file{h, p} },
+}
 
 type file struct {
 	jsonfile.Header
 	*Policy
 }
 
-func (f *file) Validate() error { return f.check() }
-
 // IsFile reports whether path holds a policy, of whatever version.
-func IsFile(path string) bool { return header.Names(path) }
+func IsFile(path string) bool { return format.Names(path) }
 
 // Open reads a policy's file.
-func Open(path string) (*Policy, error) {
-	data, err := jsonfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	return Decode(path, data)
-}
+func Open(path string) (*Policy, error) { return jsonfile.Load(path, Decode) }
 
 // Decode is Open for a file in memory. The name appears in errors.
-func Decode(name string, data []byte) (*Policy, error) {
-	f := file{Policy: new(Policy)}
-	if err := jsonfile.DecodeValid(header, name, data, &f); err != nil {
-		return nil, err
-	}
-	return f.Policy, nil
-}
+func Decode(name string, data []byte) (*Policy, error) { return format.Decode(name, data) }
 
 // Encode returns the policy's file.
-func (p *Policy) Encode() ([]byte, error) { return jsonfile.Encode(file{header, p}) }
+func (p *Policy) Encode() ([]byte, error) { return format.Encode(p) }
 
 // Save writes the policy's file.
-func (p *Policy) Save(path string) error {
-	data, err := p.Encode()
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(path, data)
-}
+func (p *Policy) Save(path string) error { return format.Save(path, p) }

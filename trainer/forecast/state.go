@@ -64,20 +64,11 @@ func (f *Forecaster) Save(path string) error {
 }
 
 // Load returns a forecaster that goes on exactly as the saved one would have.
-func Load(path string) (*Forecaster, error) {
-	data, err := jsonfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	return decode(path, data)
-}
+func Load(path string) (*Forecaster, error) { return jsonfile.Load(path, decode) }
 
 func decode(name string, data []byte) (*Forecaster, error) {
-	if err := header.Check(name, data); err != nil {
-		return nil, err
-	}
 	var s stateFile
-	if err := jsonfile.Decode(name, data, &s); err != nil {
+	if err := header.Decode(name, data, &s); err != nil {
 		return nil, err
 	}
 	f, err := s.restore()

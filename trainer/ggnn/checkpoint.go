@@ -6,7 +6,6 @@ import (
 	"encoding/hex"
 	"fmt"
 
-	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/jsonfile"
 	"github.com/wiresum/wiresum/trainer/internal/autodiff"
 )
@@ -29,11 +28,7 @@ func fingerprint(examples []Example) string {
 
 // Save writes a checkpoint, after at least one epoch.
 func (t *Training) Save(path string) error {
-	data, err := jsonfile.Encode(checkpoint{checkpointHeader, t.progress, t.adam.State()})
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(path, data)
+	return jsonfile.Save(path, checkpoint{checkpointHeader, t.progress, t.adam.State()})
 }
 
 // Resume goes on from a checkpoint, and ends as if training had never stopped.
@@ -44,10 +39,7 @@ func (t *Training) Resume(path string) error {
 		return err
 	}
 	var c checkpoint
-	if err := checkpointHeader.Check(path, data); err != nil {
-		return err
-	}
-	if err := jsonfile.Decode(path, data, &c); err != nil {
+	if err := checkpointHeader.Decode(path, data, &c); err != nil {
 		return err
 	}
 	if c.Options.Epochs = t.Options.Epochs; c.Options != t.Options || c.Data != t.Data || c.Epoch < 1 {

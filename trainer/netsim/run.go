@@ -143,13 +143,11 @@ func decodeRuns(name string, text io.Reader) ([]Run, error) {
 			continue
 		}
 		place := fmt.Sprintf("%s, line %d", name, number)
-		if err := runHeader.Check(place, lines.Bytes()); err != nil && len(runs) == 0 && strings.HasSuffix(name, ".json") {
-			return nil, fmt.Errorf("%w; if it is a topology, make a run of it with tcp simulate", err)
-		} else if err != nil {
-			return nil, err
-		}
 		var stored storedRun
-		if err := jsonfile.Decode(place, lines.Bytes(), &stored); err != nil {
+		if err := runHeader.Decode(place, lines.Bytes(), &stored); err != nil {
+			if stored.Format == "" && len(runs) == 0 && strings.HasSuffix(name, ".json") {
+				err = fmt.Errorf("%w; if it is a topology, make a run of it with tcp simulate", err)
+			}
 			return nil, err
 		}
 		if err := stored.check(); err != nil {

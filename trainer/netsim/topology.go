@@ -8,7 +8,6 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/jsonfile"
 	"github.com/wiresum/wiresum/trainer/netsim/internal/network"
 )
@@ -68,13 +67,7 @@ type Flow struct {
 }
 
 // ReadTopology reads and checks a topology file.
-func ReadTopology(path string) (*Topology, error) {
-	data, err := jsonfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	return decodeTopology(path, data)
-}
+func ReadTopology(path string) (*Topology, error) { return jsonfile.Load(path, decodeTopology) }
 
 func decodeTopology(name string, data []byte) (*Topology, error) {
 	if len(bytes.TrimSpace(data)) == 0 {
@@ -111,13 +104,7 @@ func checkLinkKeys(data []byte) error {
 }
 
 // Save writes the topology to a file.
-func (t *Topology) Save(path string) error {
-	data, err := jsonfile.Encode(t)
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(path, data)
-}
+func (t *Topology) Save(path string) error { return jsonfile.Save(path, t) }
 
 // Paths checks the topology, and returns for each flow the ports that its data
 // leaves by, numbered as Link says. Acknowledgements leave by each port^1.

@@ -41,28 +41,30 @@ var scenarioHeader = jsonfile.Header{Format: "wiresum congestion scenario", Vers
 
 // DecodeScenario reads a scenario's file. The name appears in errors.
 func DecodeScenario(name string, data []byte) (*Scenario, error) {
-	s := new(Scenario)
-	if err := cmp.Or(scenarioHeader.Check(name, data), jsonfile.Decode(name, data, s)); err != nil {
-		return nil, err
-	}
-	if err := s.Check(); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	// Decoding into an array drops what does not fit.
-	var lists struct {
+	// The pairs are read as lists, since decoding into an array drops what does not fit.
+	var file struct {
 		Scenario
-		Pairs [][]float64 `json:"pairs"`
+		Pairs [][]int     `json:"pairs"`
 		Sizes [][]float64 `json:"sizes"`
 	}
-	if err := jsonfile.Decode(name, data, &lists); err != nil {
+	if err := scenarioHeader.Decode(name, data, &file); err != nil {
 		return nil, err
 	}
-	for _, item := range slices.Concat(lists.Pairs, lists.Sizes) {
-		if len(item) != 2 {
-			return nil, fmt.Errorf("%s: each of the pairs and sizes is two numbers, and %v is not", name, item)
-		}
+	s := &file.Scenario
+	if err := cmp.Or(appendPairs(&s.Pairs, file.Pairs), appendPairs(&s.Sizes, file.Sizes), s.Check()); err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return s, nil
+}
+
+func appendPairs[S ~[][2]T, T any](pairs *S, lists [][]T) error {
+	for _, list := range lists {
+		if len(list) != 2 {
+			return fmt.Errorf("each of the pairs and sizes is two numbers, and %v is not", list)
+		}
+		*pairs = append(*pairs, [2]T(list))
+	}
+	return nil
 }
 
 // Check says what is wrong with a scenario. The other methods need one that passes.
