@@ -13,28 +13,19 @@ import (
 	"testing"
 
 	"github.com/wiresum/wiresum/internal/testing/bench"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model/ggnn"
 	tcptrainer "github.com/wiresum/wiresum/trainer/ggnn"
 	"github.com/wiresum/wiresum/trainer/netsim"
 )
 
-func ggnnMust[T any](value T, err error) func(*testing.B) T {
-	return func(b *testing.B) T {
-		b.Helper()
-		if err != nil {
-			b.Fatal(err)
-		}
-		return value
-	}
-}
-
 // predictionSeconds is the CPU time from a topology to its prediction, the fluid model included.
 func predictionSeconds(b *testing.B, m *ggnn.Model, t *netsim.Topology) float64 {
-	return bench.FastestPass(b, 3, func() { m.Predict(ggnnMust(tcptrainer.Analyze(t))(b)) }).Seconds()
+	return bench.FastestPass(b, 3, func() { m.Predict(must.Get(tcptrainer.Analyze(t))(b)) }).Seconds()
 }
 
 func storedExamples(b *testing.B, set string) []tcptrainer.Example {
-	return ggnnMust(tcptrainer.Examples(b.Context(), readRuns(b, storedNS3Runs+set+".jsonl.gz"), func(int, int) {}))(b)
+	return must.Get(tcptrainer.Examples(b.Context(), readRuns(b, storedNS3Runs+set+".jsonl.gz"), func(int, int) {}))(b)
 }
 
 // BenchmarkGGNNSpeed runs ns-3 and the embedded model on the first stored D2 topologies.
@@ -43,7 +34,7 @@ func BenchmarkGGNNSpeed(b *testing.B) {
 	if exec.Command("pkg-config", "--exists", "ns3-internet").Run() != nil {
 		b.Skip("needs ns-3 (libns3-dev) and pkg-config")
 	}
-	m := ggnnMust(ggnn.Embedded())(b)
+	m := must.Get(ggnn.Embedded())(b)
 	var ns3, ours float64
 	for b.Loop() {
 		for _, run := range readRuns(b, storedNS3Runs+"D2.jsonl.gz")[:topologies] {
@@ -63,16 +54,16 @@ func BenchmarkGGNNSpeed(b *testing.B) {
 // nodes and edges; routes get longer too, so that grows faster than the factor.
 func BenchmarkGGNNScaling(b *testing.B) {
 	const topologies, mostGrowth = 3, 1.5
-	m := ggnnMust(ggnn.Embedded())(b)
+	m := must.Get(ggnn.Embedded())(b)
 	perElement := func(factor float64) float64 {
-		g := ggnnMust(netsim.Preset("D3"))(b)
+		g := must.Get(netsim.Preset("D3"))(b)
 		for _, r := range []*netsim.Range{&g.Routers, &g.Flows} {
 			r.Min, r.Max = factor*r.Min, factor*r.Max
 		}
 		seconds, elements := 0.0, 0
 		for seed := range topologies {
-			t := ggnnMust(g.Generate(strconv.Itoa(seed)))(b)
-			in := ggnnMust(tcptrainer.Analyze(t))(b).Graph(m.Shape).ONNXInputs()
+			t := must.Get(g.Generate(strconv.Itoa(seed)))(b)
+			in := must.Get(tcptrainer.Analyze(t))(b).Graph(m.Shape).ONNXInputs()
 			seconds += predictionSeconds(b, m, t)
 			elements += len(in.Nodes) + len(in.EdgeWeights)
 		}
@@ -99,9 +90,9 @@ func BenchmarkGGNNEpoch(b *testing.B) {
 	for name, options := range map[string]tcptrainer.Options{"default": tcptrainer.DefaultOptions(), "thesis": thesis} {
 		b.Run(name, func(b *testing.B) {
 			options.Split = 1 - 1e-9 // all but one
-			training := ggnnMust(tcptrainer.NewTraining(examples, options))(b)
+			training := must.Get(tcptrainer.NewTraining(examples, options))(b)
 			for b.Loop() {
-				ours := bench.FastestPass(b, 5, func() { ggnnMust(training.Step(b.Context()))(b) }).Seconds()
+				ours := bench.FastestPass(b, 5, func() { must.Get(training.Step(b.Context()))(b) }).Seconds()
 				theirs := pygEpochSeconds(b, python, examples[1:], options)
 				b.ReportMetric(1e6*ours/float64(len(examples)-1), "cpu-µs/graph")
 				b.ReportMetric(theirs/ours, "x-pyg")
@@ -119,10 +110,10 @@ func pygEpochSeconds(b *testing.B, python string, examples []tcptrainer.Example,
 		graphs = append(graphs, e.Graph(o.Shape).ONNXInputs())
 	}
 	path := filepath.Join(b.TempDir(), "graphs.json")
-	if err := os.WriteFile(path, ggnnMust(json.Marshal(graphs))(b), 0o600); err != nil {
+	if err := os.WriteFile(path, must.Get(json.Marshal(graphs))(b), 0o600); err != nil {
 		b.Fatal(err)
 	}
 	cmd := exec.CommandContext(b.Context(), python, "-B", "testdata/ggnn.py", path, strconv.Itoa(o.Shape.Hidden), strconv.Itoa(o.Shape.Steps), strconv.Itoa(o.BatchSize))
 	cmd.Stderr = b.Output()
-	return ggnnMust(strconv.ParseFloat(strings.TrimSpace(string(ggnnMust(cmd.Output())(b))), 64))(b)
+	return must.Get(strconv.ParseFloat(strings.TrimSpace(string(must.Get(cmd.Output())(b))), 64))(b)
 }

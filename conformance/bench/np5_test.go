@@ -7,6 +7,7 @@ import (
 	"github.com/wiresum/wiresum/examples/iot"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/probe"
 	"github.com/wiresum/wiresum/targets/np5"
@@ -46,25 +47,13 @@ func BenchmarkNP5Cycles(b *testing.B) {
 }
 
 func np5Cycles(b *testing.B, m *model.Model, lowering compiler.Lowering) *np5.CycleReport {
-	check := func(err error) {
-		if err != nil {
-			b.Fatal(err)
-		}
-	}
-	compiled, err := compiler.Compile(m, compiler.Options{Lowering: lowering})
-	check(err)
-	firmware, err := np5.Build(compiled, bundle.Frame{})
-	check(err)
-	meter, err := np5.NewMeter(firmware)
-	check(err)
-	corpus, err := traffic.FindFS(nil, iot.Captures(), "examples")
-	check(err)
-	check(corpus.Each(func(_ traffic.Capture, r *traffic.Reader) error {
+	compiled := must.Get(compiler.Compile(m, compiler.Options{Lowering: lowering}))(b)
+	meter := must.Get(np5.NewMeter(must.Get(np5.Build(compiled, bundle.Frame{}))(b)))(b)
+	corpus := must.Get(traffic.FindFS(nil, iot.Captures(), "examples"))(b)
+	must.Do(b, corpus.Each(func(_ traffic.Capture, r *traffic.Reader) error {
 		return r.Each(func(record *traffic.Record, p *traffic.Packet) error {
 			return meter.Offer(record.Time, probe.Frame(record, p))
 		})
 	}))
-	report, err := meter.Report()
-	check(err)
-	return report
+	return must.Get(meter.Report())(b)
 }

@@ -14,6 +14,7 @@ import (
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/p4rt"
@@ -38,24 +39,17 @@ func retrainings(b *testing.B, shape func(uint64) *model.Model) []*bundle.Bundle
 	var bundles []*bundle.Bundle
 	for seed := range uint64(3) {
 		compiled, err := compiler.Compile(shape(seed+1), compiler.Options{})
-		updateMust(b, err)
+		must.Do(b, err)
 		built, err := bmv2.Build(b.Context(), compiled, bundle.Frame{Slots: 1024}, frontend.Builtin)
-		updateMust(b, err)
+		must.Do(b, err)
 		bundles = append(bundles, built)
 	}
 	return bundles
 }
 
-func updateMust(b *testing.B, err error) {
-	b.Helper()
-	if err != nil {
-		b.Fatal(err)
-	}
-}
-
 func updateClient(b *testing.B, sw switchtest.Switch, options ...grpc.DialOption) *p4rt.Client {
 	client, err := p4rt.Dial(sw.Addr(), p4rt.Options{DialOptions: options})
-	updateMust(b, err)
+	must.Do(b, err)
 	b.Cleanup(func() { client.Close() })
 	return client
 }
@@ -99,7 +93,7 @@ func measureUpdate(b *testing.B, sw switchtest.Switch, bundles []*bundle.Bundle)
 		}))
 	for _, first := range bundles { // fills both banks
 		_, err := rollout.Deploy(b.Context(), client, first, rollout.Options{})
-		updateMust(b, err)
+		must.Do(b, err)
 	}
 	writing = updateClock{}
 	var updates, entries float64
@@ -107,7 +101,7 @@ func measureUpdate(b *testing.B, sw switchtest.Switch, bundles []*bundle.Bundle)
 		for _, next := range slices.Repeat(bundles, 10) {
 			updating.time(b, sw, func() {
 				result, err := rollout.Update(b.Context(), client, next, rollout.Options{})
-				updateMust(b, err)
+				must.Do(b, err)
 				updates, entries = updates+1, entries+float64(result.Written)
 			})
 		}
@@ -157,13 +151,13 @@ func measureFleet(b *testing.B, size int, bundles []*bundle.Bundle) fleetCost {
 	}
 	for _, first := range bundles {
 		_, err := fleet.Deploy(b.Context(), first, rollout.Options{})
-		updateMust(b, err)
+		must.Do(b, err)
 	}
 	before, start, startCPU, updates := memory(), time.Now(), new(switchUnderLoad).cpuSoFar(b), 0.0
 	for b.Loop() {
 		for _, next := range slices.Repeat(bundles, 2) {
 			_, err := fleet.Update(b.Context(), next, rollout.Options{})
-			updateMust(b, err)
+			must.Do(b, err)
 			updates += float64(size)
 		}
 	}

@@ -15,16 +15,10 @@ import (
 	"time"
 
 	"github.com/wiresum/wiresum/internal/netns"
+	"github.com/wiresum/wiresum/internal/testing/must"
 )
 
 const patience = 20 * time.Second
-
-func must(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func newNamespace(t *testing.T) *netns.Namespace {
 	t.Helper()
@@ -37,8 +31,8 @@ func newNamespace(t *testing.T) *netns.Namespace {
 	if errors.Is(err, os.ErrPermission) {
 		t.Skip("needs root:", err)
 	}
-	must(t, err)
-	t.Cleanup(func() { must(t, n.Close()) })
+	must.Do(t, err)
+	t.Cleanup(func() { must.Do(t, n.Close()) })
 	return n
 }
 
@@ -49,17 +43,17 @@ func TestVethCarriesBothIPVersions(t *testing.T) {
 			netip.MustParsePrefix("10.0.0." + host + "/24"), netip.MustParsePrefix("fd00::" + host + "/64"),
 		}}
 	}
-	must(t, netns.Veth(end(a, "1"), end(b, "2"), 1300))
+	must.Do(t, netns.Veth(end(a, "1"), end(b, "2"), 1300))
 
 	for _, address := range []string{"10.0.0.1:7000", "[fd00::1]:7000"} {
-		must(t, a.Do(func() error {
+		must.Do(t, a.Do(func() error {
 			listener, err := net.Listen("tcp", address)
 			if err == nil {
 				t.Cleanup(func() { listener.Close() })
 			}
 			return err
 		}))
-		must(t, b.Do(func() error {
+		must.Do(t, b.Do(func() error {
 			conn, err := net.DialTimeout("tcp", address, patience)
 			if err != nil {
 				return err
@@ -69,7 +63,7 @@ func TestVethCarriesBothIPVersions(t *testing.T) {
 	}
 
 	var wire *net.Interface
-	must(t, b.Do(func() (err error) { wire, err = net.InterfaceByName("wire"); return err }))
+	must.Do(t, b.Do(func() (err error) { wire, err = net.InterfaceByName("wire"); return err }))
 	if wire.MTU != 1300 {
 		t.Errorf("MTU is %d, want 1300", wire.MTU)
 	}
@@ -77,7 +71,7 @@ func TestVethCarriesBothIPVersions(t *testing.T) {
 		t.Error("the host can see the link")
 	}
 	features, err := b.Output(exec.Command("ethtool", "--show-offload", "wire"))
-	must(t, err)
+	must.Do(t, err)
 	for _, feature := range []string{"tx-checksumming", "tcp-segmentation-offload", "generic-segmentation-offload"} {
 		if !strings.Contains(string(features), feature+": off") {
 			t.Errorf("%s is not off", feature)
@@ -87,10 +81,10 @@ func TestVethCarriesBothIPVersions(t *testing.T) {
 
 func TestSysctlIsPrivate(t *testing.T) {
 	a, b := newNamespace(t), newNamespace(t)
-	must(t, a.Sysctl("net.ipv4.ip_default_ttl", "7"))
+	must.Do(t, a.Sysctl("net.ipv4.ip_default_ttl", "7"))
 	for n, want := range map[*netns.Namespace]string{a: "7\n", b: "64\n"} {
 		got, err := n.Output(exec.Command("cat", "/proc/sys/net/ipv4/ip_default_ttl"))
-		must(t, err)
+		must.Do(t, err)
 		if string(got) != want {
 			t.Errorf("TTL is %q, want %q", got, want)
 		}
@@ -113,8 +107,8 @@ func startDaemon(t *testing.T, n *netns.Namespace, out *os.File) {
 	cmd := exec.Command("setsid", "--fork", "sh", "-c", "echo started; exec sleep 60")
 	cmd.Stdout = out
 	process, err := n.Start(cmd)
-	must(t, err)
-	must(t, process.Wait())
+	must.Do(t, err)
+	must.Do(t, process.Wait())
 }
 
 // expectDaemonDies runs start, waits for the daemon, runs stop, and expects
@@ -122,14 +116,14 @@ func startDaemon(t *testing.T, n *netns.Namespace, out *os.File) {
 func expectDaemonDies(t *testing.T, start func(out *os.File), stop func() error) {
 	t.Helper()
 	r, w, err := os.Pipe()
-	must(t, err)
+	must.Do(t, err)
 	defer r.Close()
 	start(w)
-	must(t, errors.Join(w.Close(), r.SetDeadline(time.Now().Add(patience))))
+	must.Do(t, errors.Join(w.Close(), r.SetDeadline(time.Now().Add(patience))))
 	if line, err := bufio.NewReader(r).ReadString('\n'); line != "started\n" {
 		t.Fatalf("the daemon did not start: %q, %v", line, err)
 	}
-	must(t, stop())
+	must.Do(t, stop())
 	if _, err := io.ReadAll(r); err != nil {
 		t.Errorf("the daemon lives on: %v", err)
 	}
@@ -151,7 +145,7 @@ func TestKilledProgramLeavesNothing(t *testing.T) {
 	child.Env = append(os.Environ(), "NETNS_TEST_CHILD=1")
 	expectDaemonDies(t, func(out *os.File) {
 		child.Stdout = out
-		must(t, child.Start())
+		must.Do(t, child.Start())
 	}, func() error {
 		err := child.Process.Kill()
 		_ = child.Wait() // reports the kill

@@ -14,20 +14,14 @@ import (
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/examples/iot"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // someCaptures returns the first capture of each class of the example data.
-func someCaptures() *traffic.Corpus {
-	corpus := must(traffic.FindFS(nil, iot.Captures(), "iot"))
+func someCaptures(t testing.TB) *traffic.Corpus {
+	corpus := must.Get(traffic.FindFS(nil, iot.Captures(), "iot"))(t)
 	corpus.Captures = slices.CompactFunc(corpus.Captures, func(a, b traffic.Capture) bool { return a.Class == b.Class })
 	return corpus
 }
@@ -44,16 +38,16 @@ func read(t *testing.T, text string, d *model.Declaration) (*traffic.Dataset, er
 func written(t *testing.T, corpus *traffic.Corpus, d *model.Declaration, options Options) string {
 	t.Helper()
 	var table bytes.Buffer
-	must(Write(t.Context(), &table, corpus, d, options))
+	must.Get(Write(t.Context(), &table, corpus, d, options))(t)
 	return table.String()
 }
 
 func TestRowsAreWhatFirmwareComputes(t *testing.T) {
-	corpus := someCaptures()
+	corpus := someCaptures(t)
 	for _, m := range []*model.Model{modeltest.Rich(1, 16, 4), modeltest.Paper(1), modeltest.Forest(1, 5, 4, 4)} {
-		compiled := must(compiler.Compile(m, compiler.Options{}))
+		compiled := must.Get(compiler.Compile(m, compiler.Options{}))(t)
 		machine, d := ref.NewMachine(compiled.Program, compiled.Contents), m.Declaration()
-		flows, rows := must(corpus.Dataset(m.Window)), must(read(t, written(t, corpus, d, Options{}), d))
+		flows, rows := must.Get(corpus.Dataset(m.Window))(t), must.Get(read(t, written(t, corpus, d, Options{}), d))(t)
 		if len(rows.Samples) != len(flows.Samples) || !slices.Equal(rows.Classes, flows.Classes) {
 			t.Fatalf("%d rows of %v for %d flows", len(rows.Samples), rows.Classes, len(flows.Samples))
 		}
@@ -75,13 +69,13 @@ func TestRowsAreWhatFirmwareComputes(t *testing.T) {
 }
 
 func TestPrefixesAreReadAsWholeFlows(t *testing.T) {
-	corpus, d := someCaptures(), model.StandardDeclaration()
+	corpus, d := someCaptures(t), model.StandardDeclaration()
 	whole, prefixes := written(t, corpus, d, Options{Keys: true}), written(t, corpus, d, Options{Prefixes: true})
 	if len(prefixes) < 2*len(whole) {
 		t.Errorf("%d bytes of prefixes, and %d of flows", len(prefixes), len(whole))
 	}
-	got := must(read(t, prefixes, d))
-	if diff := cmp.Diff(must(read(t, whole, d)), got); diff != "" || len(got.Captures) != len(corpus.Captures) {
+	got := must.Get(read(t, prefixes, d))(t)
+	if diff := cmp.Diff(must.Get(read(t, whole, d))(t), got); diff != "" || len(got.Captures) != len(corpus.Captures) {
 		t.Error(got.Captures, diff)
 	}
 }

@@ -15,17 +15,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/wiresum/wiresum/internal/matrix"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model/dataflow"
 	"github.com/wiresum/wiresum/model/ggnn/internal/fluid"
 	"github.com/wiresum/wiresum/model/opening"
 )
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // dumbbell has flows from hosts of their own through link 0, which has 10 Mbit/s.
 // Its opening takes no time, so all is left to the fluid.
@@ -53,7 +47,7 @@ func randomModel(shape Shape) *Model {
 
 func TestTheBaselineObeysPhysics(t *testing.T) {
 	const payloadRate = 10.0 * fluid.PayloadSize / fluid.PacketSize
-	p := must(Analyze(dumbbell(3, 30))).Baseline
+	p := must.Get(Analyze(dumbbell(3, 30)))(t).Baseline
 	if total := floats.Sum(p.Rate); total > payloadRate || total < 0.95*payloadRate {
 		t.Errorf("the flows have %v Mbit/s of %v", total, payloadRate)
 	}
@@ -68,7 +62,7 @@ func TestTheBaselineObeysPhysics(t *testing.T) {
 	} {
 		n := dumbbell(2, 30)
 		change(n)
-		if rate := must(Analyze(n)).Baseline.Rate[0]; rate < 0.88*payloadRate {
+		if rate := must.Get(Analyze(n))(t).Baseline.Rate[0]; rate < 0.88*payloadRate {
 			t.Errorf("beside a %s flow, CUBIC has only %v Mbit/s", name, rate)
 		}
 	}
@@ -92,7 +86,7 @@ func TestBrokenNetworksAreRefused(t *testing.T) {
 }
 
 func TestRepresentations(t *testing.T) {
-	a := must(Analyze(dumbbell(2, 1))) // 2 flows, 3 queues, 4 hops and 4 devices
+	a := must.Get(Analyze(dumbbell(2, 1)))(t) // 2 flows, 3 queues, 4 hops and 4 devices
 	for representation, want := range map[Representation][2]int{Interfaces: {5, 4}, Paths: {9, 8}, Devices: {9, 12}} {
 		in := a.Graph(Shape{Representation: representation}).ONNXInputs()
 		if got := [2]int{len(in.Nodes), len(in.EdgeWeights) / 2}; got != want || math.Abs(floats.Sum(in.EdgeWeights)-float64(want[0])) > 1e-9 {
@@ -104,9 +98,9 @@ func TestRepresentations(t *testing.T) {
 func TestOutside(t *testing.T) {
 	n := dumbbell(2, 1)
 	known, found := Range{}, Range{}
-	known.Include(must(Analyze(n)))
+	known.Include(must.Get(Analyze(n))(t))
 	n.Ports[0].Bandwidth, n.Ports[2].Loss, n.Ports[1].QueueSize = 5, 0.01, 999 // the last carries no data
-	found.Include(must(Analyze(n)))
+	found.Include(must.Get(Analyze(n))(t))
 	want := []string{"bandwidth (Mbit/s) is 5, and the model was trained on 10 to 100", "loss is 0.01, and the model was trained on only 0"}
 	if got := known.Outside(found); !slices.Equal(got, want) || known.Outside(known) != nil {
 		t.Errorf("got %q", got)
@@ -114,8 +108,8 @@ func TestOutside(t *testing.T) {
 }
 
 func TestVersion1StillLoads(t *testing.T) {
-	data := must(os.ReadFile("testdata/v1.json"))
-	if m := must(Decode("v1", data)); !bytes.Equal(must(m.Encode()), data) {
+	data := must.Get(os.ReadFile("testdata/v1.json"))(t)
+	if m := must.Get(Decode("v1", data))(t); !bytes.Equal(must.Get(m.Encode())(t), data) {
 		t.Error("it does not encode as it was read")
 	}
 	for old, damage := range map[string]string{`"gru"`: `"rnn"`, `"hidden": 1`: `"hidden": 2`, `"values": [`: `"values": [1,`, `"version": 1`: `"version": 2`} {
@@ -126,8 +120,8 @@ func TestVersion1StillLoads(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	a := must(Analyze(dumbbell(2, 0.1)))
-	f.Add(must(os.ReadFile("testdata/v1.json")))
+	a := must.Get(Analyze(dumbbell(2, 0.1)))(f)
+	f.Add(must.Get(os.ReadFile("testdata/v1.json"))(f))
 	f.Fuzz(func(_ *testing.T, data []byte) {
 		if m, err := Decode("fuzz", data); err == nil {
 			m.Predict(a)
@@ -141,19 +135,19 @@ func TestONNXMatchesOnnxruntime(t *testing.T) {
 		t.Skip("WIRESUM_PYTHON names no Python with onnxruntime")
 	}
 	// The first is over before anything queues, so that its list of delays is empty.
-	analyses := []*Analysis{must(Analyze(dumbbell(1, 0.01))), must(Analyze(dumbbell(1, 5))), must(Analyze(dumbbell(9, 5))), must(Analyze(dumbbell(300, 2)))}
+	analyses := []*Analysis{must.Get(Analyze(dumbbell(1, 0.01)))(t), must.Get(Analyze(dumbbell(1, 5)))(t), must.Get(Analyze(dumbbell(9, 5)))(t), must.Get(Analyze(dumbbell(300, 2)))(t)}
 	for _, m := range []*Model{
-		must(Embedded()),
+		must.Get(Embedded())(t),
 		randomModel(Shape{Representation: Paths, Cell: LSTM, Hidden: 40, Steps: 4, Layers: 2, Bounded: true, Dropout: 0.5}),
 		randomModel(Shape{Representation: Devices, Cell: Residual, Hidden: 9, Steps: 3, Layers: 1, LinearInput: true}),
 	} {
 		args := []string{"-B", "../../examples/tcp/predict.py", temporary(t, m.ONNX())}
 		for _, a := range analyses {
-			args = append(args, temporary(t, must(json.Marshal(a.Graph(m.Shape).ONNXInputs()))))
+			args = append(args, temporary(t, must.Get(json.Marshal(a.Graph(m.Shape).ONNXInputs()))(t)))
 		}
 		cmd := exec.CommandContext(t.Context(), python, args...)
 		cmd.Stderr = t.Output()
-		outputs, worst := json.NewDecoder(bytes.NewReader(must(cmd.Output()))), 0.0
+		outputs, worst := json.NewDecoder(bytes.NewReader(must.Get(cmd.Output())(t))), 0.0
 		for _, a := range analyses {
 			var got Prediction
 			if err := outputs.Decode(&got); err != nil {

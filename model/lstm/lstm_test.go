@@ -14,17 +14,11 @@ import (
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/wiresum/wiresum/internal/matrix"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model/dataflow"
 )
 
 const stored = "testdata/v1.json"
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // byTheBook is the cell as textbooks write it, on the weights as the file names them.
 func byTheBook(m *Model, window []float64) float64 {
@@ -49,11 +43,11 @@ func byTheBook(m *Model, window []float64) float64 {
 }
 
 func TestTheStoredModelIsAnLSTM(t *testing.T) {
-	m, window := must(Load(stored)), []float64{4e4, 4e4, 4e4, 4e4, 8e5, 9e5}
+	m, window := must.Get(Load(stored))(t), []float64{4e4, 4e4, 4e4, 4e4, 8e5, 9e5}
 	if got, want := m.Forecast(window)[0], byTheBook(m, window); math.Abs(got-want) > 1e-6 || got < 6e5 {
 		t.Errorf("the burst goes on with %g, want %g", got, want)
 	}
-	if !bytes.Equal(must(m.Encode()), must(os.ReadFile(stored))) {
+	if !bytes.Equal(must.Get(m.Encode())(t), must.Get(os.ReadFile(stored))(t)) {
 		t.Error("the file does not come back as it was")
 	}
 }
@@ -80,9 +74,9 @@ func TestOnnxruntimeAgrees(t *testing.T) {
 		t.Fatal(err)
 	}
 	cmd := exec.CommandContext(t.Context(), python, "-B", "testdata/onnxruntime_check.py", path)
-	cmd.Stdin, cmd.Stderr = bytes.NewReader(must(json.Marshal(windows))), t.Output()
+	cmd.Stdin, cmd.Stderr = bytes.NewReader(must.Get(json.Marshal(windows))(t)), t.Output()
 	var got []float64
-	if err := json.Unmarshal(must(cmd.Output()), &got); err != nil {
+	if err := json.Unmarshal(must.Get(cmd.Output())(t), &got); err != nil {
 		t.Fatal(err)
 	}
 	if distance := floats.Distance(got, m.Forecast(windows...), math.Inf(1)) / m.Scale.Deviation; distance > 1e-4 {
@@ -98,7 +92,7 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 		{`"deviation": `, `"deviation": -`, "positive deviation"},
 		{`"port"`, `"prot"`, "unknown field"},
 	} {
-		data := bytes.Replace(must(os.ReadFile(stored)), []byte(c[0]), []byte(c[1]), 1)
+		data := bytes.Replace(must.Get(os.ReadFile(stored))(t), []byte(c[0]), []byte(c[1]), 1)
 		if _, err := Decode("m", data); err == nil || !strings.Contains(err.Error(), c[2]) {
 			t.Errorf("%s: got %v, want %q", c[1], err, c[2])
 		}
@@ -106,7 +100,7 @@ func TestDamagedFilesAreRefused(t *testing.T) {
 }
 
 func FuzzDecode(f *testing.F) {
-	f.Add(must(os.ReadFile(stored)))
+	f.Add(must.Get(os.ReadFile(stored))(f))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if m, err := Decode("m", data); err == nil {
 			if got := m.Forecast(make([]float64, m.Shape.Lags))[0]; !(got >= m.Scale.Least && got <= m.Scale.Most) {

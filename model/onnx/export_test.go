@@ -11,41 +11,42 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model"
 )
 
-func imported(name, table string) *model.Model {
-	return must(Import("testdata/"+name+".onnx", Options{Declaration: declared(table)}))
+func imported(t testing.TB, name, table string) *model.Model {
+	return must.Get(Import("testdata/"+name+".onnx", Options{Declaration: declared(t, table)}))(t)
 }
 
 // exportable returns models of each kind, by the table that has their inputs.
-func exportable() map[string][]*model.Model {
+func exportable(t testing.TB) map[string][]*model.Model {
 	atZero := modeltest.Paper(2) // every sum is exactly 0, where ONNX's Sign differs from ours
 	atZero.Layers[0].Activation, atZero.SignForTanh, atZero.Decision = model.Sign, false, model.Decision{Rule: model.Margin}
 	for _, row := range append(atZero.Layers[0].Weights, atZero.Layers[0].Bias) {
 		clear(row)
 	}
-	cautious := imported("sklearn-boosted", "flows")
+	cautious := imported(t, "sklearn-boosted", "flows")
 	cautious.Decision.Threshold, cautious.Classes = 0.6, []string{`"a"`, "*/", "<script>", "=1+1"}
-	binary := must(Import("testdata/torch-dynamo-binary.onnx", Options{Declaration: declared("flows"), Classes: []string{"no", "yes"}}))
+	binary := must.Get(Import("testdata/torch-dynamo-binary.onnx", Options{Declaration: declared(t, "flows"), Classes: []string{"no", "yes"}}))(t)
 	return map[string][]*model.Model{
 		"sizes": {modeltest.Paper(1), atZero},
-		"flows": {cautious, binary, imported("sklearn-forest", "flows"), imported("torch-dynamo-relu", "flows"), imported("sklearn-svc", "flows")},
+		"flows": {cautious, binary, imported(t, "sklearn-forest", "flows"), imported(t, "torch-dynamo-relu", "flows"), imported(t, "sklearn-svc", "flows")},
 	}
 }
 
 func export(t *testing.T, m *model.Model) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "model.onnx")
-	if err := os.WriteFile(path, must(Export(m)), 0o644); err != nil {
+	if err := os.WriteFile(path, must.Get(Export(m))(t), 0o644); err != nil {
 		t.Fatal(err)
 	}
 	return path
 }
 
 func TestExportImportsAgainUnaided(t *testing.T) {
-	all := exportable()
-	for i, want := range slices.Concat(all["sizes"], all["flows"], []*model.Model{modeltest.Rich(1, 64, 9), imported("sklearn-sizes", "sizes")}) {
+	all := exportable(t)
+	for i, want := range slices.Concat(all["sizes"], all["flows"], []*model.Model{modeltest.Rich(1, 64, 9), imported(t, "sklearn-sizes", "sizes")}) {
 		got, err := Import(export(t, want), Options{Warn: func(message string) { t.Error(message) }})
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("model %d: %v\n%s", i, err, diff)
@@ -55,7 +56,7 @@ func TestExportImportsAgainUnaided(t *testing.T) {
 
 func TestVersion1StillImports(t *testing.T) {
 	m, err := Import("testdata/wiresum-v1.onnx", Options{})
-	if diff := cmp.Diff(imported("sklearn-sizes", "sizes"), m); err != nil || diff != "" {
+	if diff := cmp.Diff(imported(t, "sklearn-sizes", "sizes"), m); err != nil || diff != "" {
 		t.Error(err, diff)
 	}
 }
@@ -76,14 +77,14 @@ func python(t *testing.T, script string, args ...string) []byte {
 }
 
 func TestExportMatchesOnnxruntime(t *testing.T) {
-	for name, models := range exportable() {
+	for name, models := range exportable(t) {
 		args := []string{"testdata/" + name + ".csv"}
 		for _, m := range models {
 			args = append(args, export(t, m))
 		}
 		recordings := readRecordings(t, python(t, "run.py", args...))
 		for i, m := range models {
-			ours := traces(m, args[0])
+			ours := traces(t, m, args[0])
 			worst := recordings[i].distance(t, ours)
 			if t.Logf("%s %d: greatest difference %.1e", name, i, worst); !(worst <= tolerance) {
 				t.Error("that is too much")
@@ -104,7 +105,7 @@ func TestExampleScripts(t *testing.T) {
 	python(t, "train_sklearn.py", "forest", table, forest)
 	recordings := readRecordings(t, python(t, "run.py", table, network, forest))
 	for i, path := range []string{network, forest} {
-		worst := recordings[i].distance(t, traces(must(Import(path, Options{Declaration: declared("flows")})), table))
+		worst := recordings[i].distance(t, traces(t, must.Get(Import(path, Options{Declaration: declared(t, "flows")}))(t), table))
 		if t.Logf("%s: greatest difference %.1e", filepath.Base(path), worst); !(worst <= tolerance) {
 			t.Error("that is too much")
 		}

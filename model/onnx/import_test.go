@@ -12,6 +12,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/model/featurecsv"
 	"github.com/wiresum/wiresum/model/internal/onnx"
@@ -41,20 +42,13 @@ func readRecordings(t *testing.T, lines []byte) (all []recording) {
 	return all
 }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
-func declared(table string) *model.Declaration {
-	return must(model.LoadDeclaration("testdata/" + table + ".features.json"))
+func declared(t testing.TB, table string) *model.Declaration {
+	return must.Get(model.LoadDeclaration("testdata/" + table + ".features.json"))(t)
 }
 
 // traces runs a model on a table.
-func traces(m *model.Model, table string) (all []model.Trace) {
-	for _, sample := range must(featurecsv.Read(table, m.Declaration())).Samples {
+func traces(t testing.TB, m *model.Model, table string) (all []model.Trace) {
+	for _, sample := range must.Get(featurecsv.Read(table, m.Declaration()))(t).Samples {
 		all = append(all, m.Apply(sample.Inputs()))
 	}
 	return all
@@ -83,9 +77,9 @@ func (r recording) distance(t *testing.T, ours []model.Trace) (worst float64) {
 }
 
 func TestImportMatchesOnnxruntime(t *testing.T) {
-	for _, r := range readRecordings(t, must(os.ReadFile("testdata/onnxruntime.jsonl"))) {
+	for _, r := range readRecordings(t, must.Get(os.ReadFile("testdata/onnxruntime.jsonl"))(t)) {
 		t.Run(r.Name, func(t *testing.T) {
-			options := Options{Declaration: declared(r.Table)}
+			options := Options{Declaration: declared(t, r.Table)}
 			if strings.HasSuffix(r.Name, "binary") {
 				options.Declaration.Classes = nil
 			}
@@ -93,7 +87,7 @@ func TestImportMatchesOnnxruntime(t *testing.T) {
 			if err != nil {
 				t.Fatal(err)
 			}
-			ours := traces(m, "testdata/"+r.Table+".csv")
+			ours := traces(t, m, "testdata/"+r.Table+".csv")
 			worst := r.distance(t, ours)
 			// The SVC without a scaler has scores above 1,000, which float32 cannot hold to the tolerance.
 			resolution := 0x1p-22 * floats.Norm(slices.Concat(r.Scores...), math.Inf(1))
@@ -117,10 +111,10 @@ func TestLinearStepsAreFolded(t *testing.T) {
 		"sklearn-mlp-binary":  {model.ReLU, model.ReLU, model.Identity},
 		"sklearn-pca":         {model.Identity},
 	} {
-		d := declared("flows")
+		d := declared(t, "flows")
 		d.Classes = nil
 		var got []model.Activation
-		for _, layer := range must(Import("testdata/"+name+".onnx", Options{Declaration: d})).Layers {
+		for _, layer := range must.Get(Import("testdata/"+name+".onnx", Options{Declaration: d}))(t).Layers {
 			got = append(got, layer.Activation)
 		}
 		if !slices.Equal(got, want) {
@@ -144,7 +138,7 @@ func TestClassNames(t *testing.T) {
 		{"sklearn-tree-binary", []string{"1", "0"}, nil, "0 1"},
 		{"sklearn-tree-binary", []string{"a", "b", "c"}, nil, "0 1"},
 	} {
-		d := declared("flows")
+		d := declared(t, "flows")
 		d.Classes = c.declared
 		m, err := Import("testdata/"+c.file+".onnx", Options{Declaration: d, Classes: c.given})
 		if err == nil && strings.Join(m.Classes, " ") != c.want || err != nil && !strings.Contains(err.Error(), c.want) {
@@ -184,10 +178,10 @@ func TestThresholdsFollowFloat32(t *testing.T) {
 	} {
 		for _, c := range []struct{ offset, scale, at float32 }{{0, 1, 100}, {0, 1, 99.5}, {0, 1, -3}, {0, 1, 1e9}, {3.7, 0.1, 100}, {-1e8, -0.3, 100}} {
 			scaled := func(x float32) float32 { return float32(x-c.offset) * c.scale }
-			m := must(importBuilt(func(b *onnx.Builder, x string) string {
+			m := must.Get(importBuilt(func(b *onnx.Builder, x string) string {
 				x = b.OpWith("Scaler", []string{x}, onnx.FloatsAttribute("offset", float64(c.offset)), onnx.FloatsAttribute("scale", float64(c.scale)))
 				return stump(b, x, mode, float64(scaled(c.at)), 1)
-			}))
+			}))(t)
 			for x := range 200 {
 				if got := m.Apply([]float64{float64(x), 0}).Verdict == model.VerdictFor(0); got != holds(scaled(float32(x)), scaled(c.at)) {
 					t.Fatalf("%s, %+v: %d takes the wrong branch", mode, c, x)
@@ -233,10 +227,10 @@ func TestRefusals(t *testing.T) {
 }
 
 func FuzzImport(f *testing.F) {
-	for _, path := range must(filepath.Glob("testdata/*.onnx")) {
-		f.Add(must(os.ReadFile(path)))
+	for _, path := range must.Get(filepath.Glob("testdata/*.onnx"))(f) {
+		f.Add(must.Get(os.ReadFile(path))(f))
 	}
-	d := declared("flows")
+	d := declared(f, "flows")
 	d.Classes = nil
 	f.Fuzz(func(t *testing.T, data []byte) {
 		graph, err := onnx.Decode(data, nil)

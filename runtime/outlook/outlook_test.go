@@ -12,6 +12,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus"
 
 	"github.com/wiresum/wiresum/internal/dataplane"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/model/rwnd"
 	"github.com/wiresum/wiresum/runtime/p4rt"
@@ -21,32 +22,25 @@ import (
 	"github.com/wiresum/wiresum/trainer/forecast"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 // deploy loads the window firmware, which joins ports 0 and 1.
 func deploy(t *testing.T, sw switchtest.Switch) {
-	client := must(p4rt.Dial(sw.Addr(), p4rt.Options{}))
+	client := must.Get(p4rt.Dial(sw.Addr(), p4rt.Options{}))(t)
 	defer client.Close()
-	b := must(window.Build(t.Context(), must(rwnd.New([]uint32{1 << 16})), "bmv2", frontend.Builtin))
-	if err := must(client.OpenWindows(t.Context(), b, false)).Close(); err != nil {
+	b := must.Get(window.Build(t.Context(), must.Get(rwnd.New([]uint32{1 << 16}))(t), "bmv2", frontend.Builtin))(t)
+	if err := must.Get(client.OpenWindows(t.Context(), b, false))(t).Close(); err != nil {
 		t.Fatal(err)
 	}
 }
 
 // send puts packets of 100 bytes into port 0.
-func send(wire *dataplane.Client, packets int) {
-	must(wire.Exchange(slices.Repeat([]dataplane.Packet{{Port: 0, Data: make([]byte, 100)}}, packets)))
+func send(t testing.TB, wire *dataplane.Client, packets int) {
+	must.Get(wire.Exchange(slices.Repeat([]dataplane.Packet{{Port: 0, Data: make([]byte, 100)}}, packets)))(t)
 }
 
-func gauges(l *Loop) map[string]float64 {
+func gauges(t testing.TB, l *Loop) map[string]float64 {
 	registry, values := prometheus.NewPedanticRegistry(), map[string]float64{}
 	registry.MustRegister(l)
-	for _, family := range must(registry.Gather()) {
+	for _, family := range must.Get(registry.Gather())(t) {
 		for _, metric := range family.GetMetric() {
 			name := strings.TrimPrefix(family.GetName(), "wiresum_")
 			if labels := metric.GetLabel(); len(labels) == 3 {
@@ -62,29 +56,29 @@ func gauges(l *Loop) map[string]float64 {
 func TestForecastsASwitch(t *testing.T) {
 	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
 		deploy(t, sw)
-		wire := must(dataplane.Dial(t.Context(), sw.DataplaneAddr(), 0))
+		wire := must.Get(dataplane.Dial(t.Context(), sw.DataplaneAddr(), 0))(t)
 		defer wire.Close()
-		client := must(p4rt.Dial(sw.Addr(), p4rt.Options{}))
+		client := must.Get(p4rt.Dial(sw.Addr(), p4rt.Options{}))(t)
 		defer client.Close()
 		options := forecast.DefaultOptions()
 		options.Train = 50
-		l := &Loop{Device: "s1", Counter: must(client.FindCounter(t.Context(), "", false)), Interval: 2 * time.Second}
-		ports := must(Ports(l.Counter))
-		l.Forecaster = must(forecast.New(ports, options))
+		l := &Loop{Device: "s1", Counter: must.Get(client.FindCounter(t.Context(), "", false))(t), Interval: 2 * time.Second}
+		ports := must.Get(Ports(l.Counter))(t)
+		l.Forecaster = must.Get(forecast.New(ports, options))(t)
 		pattern := []int{1, 8, 3}
 		for step := range 70 {
-			send(wire, pattern[step%3])
+			send(t, wire, pattern[step%3])
 			poll := &Poll{Time: time.Unix(int64(2*step+2), 0)}
-			if err := l.forecast(poll, ports, must(l.Counter.Read(t.Context()))); err != nil {
+			if err := l.forecast(poll, ports, must.Get(l.Counter.Read(t.Context()))(t)); err != nil {
 				t.Fatal(err)
 			}
 			l.last.Store(poll)
 		}
-		got := gauges(l)
+		got := gauges(t, l)
 		if len(got) != 4 || got["forecast_up"] != 1 || got["port_bytes_per_second 1"] != 50 || math.Abs(got["port_forecast_bytes_per_second 1"]-400) > 20 {
 			t.Errorf("port 1 sent 50 bytes a second, and will send 400; got %v", got)
 		}
-		if counts := must(must(client.FindCounter(t.Context(), "received", true)).Read(t.Context())); counts[0] != 23*12+1 {
+		if counts := must.Get(must.Get(client.FindCounter(t.Context(), "received", true))(t).Read(t.Context()))(t); counts[0] != 23*12+1 {
 			t.Errorf("port 0 received %d packets", counts[0])
 		}
 		if _, err := client.FindCounter(t.Context(), "ent", false); err == nil || !strings.Contains(err.Error(), "WindowEgress.sent") {
@@ -96,13 +90,13 @@ func TestForecastsASwitch(t *testing.T) {
 func TestOutlivesARestart(t *testing.T) {
 	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
 		deploy(t, sw)
-		wire := must(dataplane.Dial(t.Context(), sw.DataplaneAddr(), 0))
-		send(wire, 5)
+		wire := must.Get(dataplane.Dial(t.Context(), sw.DataplaneAddr(), 0))(t)
+		send(t, wire, 5)
 		_ = wire.Close() // its switch is about to go
-		client := must(p4rt.Dial(sw.Addr(), p4rt.Options{}))
+		client := must.Get(p4rt.Dial(sw.Addr(), p4rt.Options{}))(t)
 		defer client.Close()
-		l := &Loop{Counter: must(client.FindCounter(t.Context(), "sent", false)), Interval: 10 * time.Millisecond}
-		l.Forecaster = must(forecast.New(must(Ports(l.Counter)), forecast.DefaultOptions()))
+		l := &Loop{Counter: must.Get(client.FindCounter(t.Context(), "sent", false))(t), Interval: 10 * time.Millisecond}
+		l.Forecaster = must.Get(forecast.New(must.Get(Ports(l.Counter))(t), forecast.DefaultOptions()))(t)
 		ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 		defer cancel()
 		polls, restarted, errReset := 0, false, errors.New("reset")
@@ -111,7 +105,7 @@ func TestOutlivesARestart(t *testing.T) {
 			case polls == 3:
 				return sw.Close()
 			case poll.Failure != "" && !restarted:
-				if up := gauges(l)["forecast_up"]; up != 0 {
+				if up := gauges(t, l)["forecast_up"]; up != 0 {
 					t.Errorf("up is %g", up)
 				}
 				restarted = true

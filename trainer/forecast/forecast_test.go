@@ -10,17 +10,11 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/traffic/series"
 )
 
 var models = []Model{Best, ARIMA, ADPLSTM}
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 // small returns options that make each model quick.
 func small(model Model, delay int) Options {
@@ -30,14 +24,14 @@ func small(model Model, delay int) Options {
 	return o
 }
 
-func example() *series.Series {
-	return must(series.ReadFile("../../examples/forecast/ports.csv", series.Options{}, new(series.Cursor)))
+func example(t testing.TB) *series.Series {
+	return must.Get(series.ReadFile("../../examples/forecast/ports.csv", series.Options{}, new(series.Cursor)))(t)
 }
 
 // untidy returns the example's first rows, in which one port starts late, one
 // is idle for long, and some values are missing.
-func untidy(count int) (ports []string, rows [][]float64) {
-	s := example()
+func untidy(t testing.TB, count int) (ports []string, rows [][]float64) {
+	s := example(t)
 	for t, step := range s.Steps[:count] {
 		if rows = append(rows, step.Values); t < 45 {
 			step.Values[2], step.Values[3] = math.NaN(), 0
@@ -49,17 +43,17 @@ func untidy(count int) (ports []string, rows [][]float64) {
 	return s.Ports, rows
 }
 
-func observeAll(f *Forecaster, rows [][]float64) (forecasts [][]float64) {
+func observeAll(t testing.TB, f *Forecaster, rows [][]float64) (forecasts [][]float64) {
 	for _, row := range rows {
-		forecasts = append(forecasts, must(f.Observe(row)))
+		forecasts = append(forecasts, must.Get(f.Observe(row))(t))
 	}
 	return forecasts
 }
 
 func identical(a, b []float64) bool { return slices.Compare(a, b) == 0 }
 
-func run(s *series.Series, o Options) *Result {
-	return must(must(New(s.Ports, o)).Run(context.Background(), s, func(int, int) {}))
+func run(t testing.TB, s *series.Series, o Options) *Result {
+	return must.Get(must.Get(New(s.Ports, o))(t).Run(context.Background(), s, func(int, int) {}))(t)
 }
 
 func seriesOf(count int, value func(t int) float64) *series.Series {
@@ -86,7 +80,7 @@ func TestNoForecastLooksAhead(t *testing.T) {
 			}
 			text += fmt.Sprintf("%d,%g,%g,%d\n", at, a, b, count)
 		}
-		r := run(must(series.Read(strings.NewReader(text), "", series.Options{Survey: o.Known()}, new(series.Cursor))), o)
+		r := run(t, must.Get(series.Read(strings.NewReader(text), "", series.Options{Survey: o.Known()}, new(series.Cursor)))(t), o)
 		var lines []string
 		for step := range rows {
 			lines = append(lines, fmt.Sprint(r.forecasts[0][step], r.forecasts[1][step], r.forecasts[2][step]))
@@ -108,15 +102,15 @@ func TestNoForecastLooksAhead(t *testing.T) {
 }
 
 func TestRunEqualsObserveWhateverTheColumns(t *testing.T) {
-	s := example()
+	s := example(t)
 	s.Steps = s.Steps[:blockRows+20]
 	for _, model := range models {
 		o := small(model, 2)
-		all := run(s, o)
+		all := run(t, s, o)
 		o.Columns = []string{"LEAF2"}
-		f := must(New(s.Ports, o))
+		f := must.Get(New(s.Ports, o))(t)
 		for step := range len(s.Steps) - o.Delay {
-			if got, want := must(f.Observe(s.Steps[step].Values))[0], all.forecasts[2][step+o.Delay]; got != want {
+			if got, want := must.Get(f.Observe(s.Steps[step].Values))(t)[0], all.forecasts[2][step+o.Delay]; got != want {
 				t.Fatalf("%s, step %d: %g alone and %g among all", model, step, got, want)
 			}
 		}
@@ -124,11 +118,11 @@ func TestRunEqualsObserveWhateverTheColumns(t *testing.T) {
 }
 
 func TestModelsBeatTheLastValue(t *testing.T) {
-	s, mse := example(), map[Model]float64{}
+	s, mse := example(t), map[Model]float64{}
 	for _, model := range models {
 		o := DefaultOptions()
 		o.Model, o.Columns = model, []string{"leaf2"}
-		r := run(s, o)
+		r := run(t, s, o)
 		if mse[model] = r.MeanMSE; r.MeanMSE > 0.75*r.LastValue.MSE {
 			t.Errorf("%s: MSE %g, and the last value has %g", model, r.MeanMSE, r.LastValue.MSE)
 		}
@@ -146,7 +140,7 @@ func TestScoresByHand(t *testing.T) {
 	}
 	o := small(ARIMA, 1)
 	o.Order, o.Train = Order{D: 1}, 5 // which repeats the last value
-	r := run(s, o)
+	r := run(t, s, o)
 	want := Errors{MSE: (0.2*0.2 + 0.5*0.5) / 2, MAE: (0.2 + 0.5) / 2}
 	for _, got := range []Errors{{r.MeanMSE, r.MeanMAE}, r.LastValue, r.Ports[0].Errors} {
 		if math.Abs(got.MSE-want.MSE)+math.Abs(got.MAE-want.MAE) > 1e-12 {
@@ -172,7 +166,7 @@ func TestForecastsStayBounded(t *testing.T) {
 		for _, model := range models {
 			o := small(model, 5)
 			o.LearningRate = 1
-			r, most := run(s, o), 0.0
+			r, most := run(t, s, o), 0.0
 			for step := r.Trained; step < len(s.Steps); step++ {
 				most = slices.Max(s.Column(0)[:step-o.Delay+1])
 				if got := r.forecasts[0][step]; !(got >= 0 && got <= 1.25*most) {
@@ -191,7 +185,7 @@ func TestSeriesWithoutNoiseAreExact(t *testing.T) {
 		for _, model := range []Model{Best, ARIMA} {
 			o := DefaultOptions()
 			o.Model, o.Delay = model, 3
-			if r := run(seriesOf(230, value), o); r.MeanMSE > r.LastValue.MSE/1000 {
+			if r := run(t, seriesOf(230, value), o); r.MeanMSE > r.LastValue.MSE/1000 {
 				t.Errorf("%s on a %s: MSE %g, and the last value has %g", model, name, r.MeanMSE, r.LastValue.MSE)
 			}
 		}
@@ -199,7 +193,7 @@ func TestSeriesWithoutNoiseAreExact(t *testing.T) {
 }
 
 func TestBadInputChangesNothing(t *testing.T) {
-	f := must(New([]string{"a", "b"}, DefaultOptions()))
+	f := must.Get(New([]string{"a", "b"}, DefaultOptions()))(t)
 	for _, row := range [][]float64{{1}, {1, math.Inf(1)}, {-1e31, 0}} {
 		if _, err := f.Observe(row); err == nil || f.steps > 0 {
 			t.Errorf("%v was taken", row)
@@ -207,8 +201,8 @@ func TestBadInputChangesNothing(t *testing.T) {
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	s := example()
-	if _, err := must(New(s.Ports, DefaultOptions())).Run(ctx, s, func(int, int) {}); !errors.Is(err, context.Canceled) {
+	s := example(t)
+	if _, err := must.Get(New(s.Ports, DefaultOptions()))(t).Run(ctx, s, func(int, int) {}); !errors.Is(err, context.Canceled) {
 		t.Errorf("a cancelled run gives %v", err)
 	}
 }

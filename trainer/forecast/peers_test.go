@@ -9,6 +9,7 @@ import (
 
 	"gonum.org/v1/gonum/stat"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/traffic/series"
 )
 
@@ -19,7 +20,7 @@ func TestARIMAForecastsAsStatsmodelsDoes(t *testing.T) {
 		Order               Order
 		Values, Next, Third []float64
 	}
-	if err := json.Unmarshal(must(os.ReadFile("testdata/statsmodels.json")), &cases); err != nil || len(cases) == 0 {
+	if err := json.Unmarshal(must.Get(os.ReadFile("testdata/statsmodels.json"))(t), &cases); err != nil || len(cases) == 0 {
 		t.Fatal("no cases", err)
 	}
 	for _, c := range cases {
@@ -34,9 +35,9 @@ func TestARIMAForecastsAsStatsmodelsDoes(t *testing.T) {
 		for delay, want := range map[int][]float64{1: c.Next, 3: c.Third} {
 			o := DefaultOptions()
 			o.Model, o.Order, o.Delay, o.Train = ARIMA, c.Order, delay, o.Window+delay-1
-			f, worst := must(New([]string{"a"}, o)), 0.0
+			f, worst := must.Get(New([]string{"a"}, o))(t), 0.0
 			for step, value := range c.Values[:len(c.Values)-1] {
-				if got := must(f.Observe([]float64{value}))[0]; f.Trained() {
+				if got := must.Get(f.Observe([]float64{value}))(t)[0]; f.Trained() {
 					worst = max(worst, math.Abs(got-want[step+1-o.Window])/stat.StdDev(differences, nil))
 				}
 			}
@@ -59,7 +60,7 @@ func TestThePapersPorts(t *testing.T) {
 			}
 			o := DefaultOptions()
 			o.Model, o.Columns = model, strings.Fields("R0L0 R0G0 R0T0 R18L0 R18G0 R18T0 R35L0 R35G0 R35T0")
-			if r := run(must(s, err), o); r.MeanMSE > limit || math.Abs(r.LastValue.MSE-0.098) > 0.0005 {
+			if r := run(t, must.Get(s, err)(t), o); r.MeanMSE > limit || math.Abs(r.LastValue.MSE-0.098) > 0.0005 {
 				t.Errorf("%s: MSE %.4f, want at most %g; the last value has %.4f", model, r.MeanMSE, limit, r.LastValue.MSE)
 			}
 		})

@@ -6,7 +6,6 @@ import (
 	"math"
 	"path/filepath"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -14,37 +13,36 @@ import (
 	"gonum.org/v1/gonum/diff/fd"
 
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model/ggnn"
 	"github.com/wiresum/wiresum/trainer/netsim"
 )
 
 func TestMain(m *testing.M) { modeltest.Main(m) }
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
+func examplesOf(t testing.TB, runs []netsim.Run) []Example {
+	return must.Get(Examples(context.Background(), runs, func(int, int) {}))(t)
 }
 
-func examplesOf(runs []netsim.Run) []Example {
-	return must(Examples(context.Background(), runs, func(int, int) {}))
+func stored(t testing.TB, set string) []netsim.Run {
+	return must.Get(netsim.ReadRuns("../../examples/tcp/ns3/" + set + ".jsonl.gz"))(t)
 }
 
-func stored(set string) []netsim.Run {
-	return must(netsim.ReadRuns("../../examples/tcp/ns3/" + set + ".jsonl.gz"))
-}
+var skewedExamples []Example // made once
 
-// skewed are examples whose truth follows a rule that the fluid model does not
+// skewed returns examples whose truth follows a rule that the fluid model does not
 // know: CUBIC is slower, and Reno faster.
-var skewed = sync.OnceValue(func() []Example {
-	g := must(netsim.Preset("D2"))
+func skewed(t testing.TB) []Example {
+	if skewedExamples != nil {
+		return skewedExamples
+	}
+	g := must.Get(netsim.Preset("D2"))(t)
 	g.Duration, g.Flows.Max = 0.3, 3
 	runs := make([]netsim.Run, 40)
 	for i := range runs {
-		runs[i].Topology = *must(g.Generate(string(rune('A' + i))))
+		runs[i].Topology = *must.Get(g.Generate(string(rune('A' + i))))(t)
 	}
-	examples := examplesOf(runs)
+	examples := examplesOf(t, runs)
 	for _, e := range examples {
 		for i, flow := range e.Network.Flows {
 			factor := map[ggnn.Algorithm]float64{ggnn.Cubic: 0.7, ggnn.Reno: 1.3}[flow.Algorithm]
@@ -54,8 +52,9 @@ var skewed = sync.OnceValue(func() []Example {
 			e.Run.Queues = append(e.Run.Queues, netsim.QueueResult{Use: use})
 		}
 	}
+	skewedExamples = examples
 	return examples
-})
+}
 
 func small() Options {
 	o := DefaultOptions()
@@ -65,7 +64,7 @@ func small() Options {
 
 func finish(t *testing.T, training *Training) (*ggnn.Model, Errors) {
 	for !training.Done() {
-		must(training.Step(t.Context()))
+		must.Get(training.Step(t.Context()))(t)
 	}
 	return training.Model()
 }
@@ -82,7 +81,7 @@ func TestEveryVariantLearns(t *testing.T) {
 	} {
 		options := small()
 		change(&options)
-		training := must(NewTraining(skewed(), options))
+		training := must.Get(NewTraining(skewed(t), options))(t)
 		_, got := finish(t, training)
 		if baseline := training.Baseline(); got.Rate > baseline.Rate/2 || got.RTT > baseline.RTT/2 {
 			t.Errorf("%s: errors %+v, and %+v before training", name, got, baseline)
@@ -91,8 +90,8 @@ func TestEveryVariantLearns(t *testing.T) {
 }
 
 func TestImportanceFindsTheRule(t *testing.T) {
-	m, _ := finish(t, must(NewTraining(skewed(), small())))
-	if first := Importances(m, skewed())[0]; first.Feature != "flow.cubic" || first.Rate < 0.1 {
+	m, _ := finish(t, must.Get(NewTraining(skewed(t), small()))(t))
+	if first := Importances(m, skewed(t))[0]; first.Feature != "flow.cubic" || first.Rate < 0.1 {
 		t.Errorf("the first is %+v", first)
 	}
 }
@@ -113,12 +112,12 @@ func TestLossSlopes(t *testing.T) {
 func TestResumingChangesNothing(t *testing.T) {
 	options, path := small(), filepath.Join(t.TempDir(), "checkpoint.json")
 	options.Epochs, options.Shape.Dropout = 3, 0.1
-	whole := must(NewTraining(skewed(), options))
-	must(whole.Step(t.Context()))
+	whole := must.Get(NewTraining(skewed(t), options))(t)
+	must.Get(whole.Step(t.Context()))(t)
 	if err := whole.Save(path); err != nil {
 		t.Fatal(err)
 	}
-	resumed := must(NewTraining(skewed(), options))
+	resumed := must.Get(NewTraining(skewed(t), options))(t)
 	if err := resumed.Resume(path); err != nil || resumed.Epoch != 1 {
 		t.Fatal(resumed.Epoch, err)
 	}
@@ -129,7 +128,7 @@ func TestResumingChangesNothing(t *testing.T) {
 	}
 	otherSeed := options
 	otherSeed.Seed++
-	for _, other := range []*Training{must(NewTraining(skewed()[1:], options)), must(NewTraining(skewed(), otherSeed))} {
+	for _, other := range []*Training{must.Get(NewTraining(skewed(t)[1:], options))(t), must.Get(NewTraining(skewed(t), otherSeed))(t)} {
 		if err := other.Resume(path); err == nil || !strings.Contains(err.Error(), "other options or runs") {
 			t.Errorf("got %v", err)
 		}
@@ -139,7 +138,7 @@ func TestResumingChangesNothing(t *testing.T) {
 func TestACheckpointOfVersion1Resumes(t *testing.T) {
 	options := small()
 	options.Shape.Hidden = 1
-	training := must(NewTraining(examplesOf(stored("D2")[:2]), options))
+	training := must.Get(NewTraining(examplesOf(t, stored(t, "D2")[:2]), options))(t)
 	if err := training.Resume("testdata/checkpoint-v1.json"); err != nil || training.Epoch != 1 {
 		t.Fatal(training.Epoch, err)
 	}
@@ -149,13 +148,13 @@ func TestSearchKeepsTheBestTrial(t *testing.T) {
 	given := small()
 	given.LearningRate = 1e-9
 	var trials []Trial
-	best := must(Search(t.Context(), skewed()[:12], given, 2, func(trial Trial) { trials = append(trials, trial) }))
+	best := must.Get(Search(t.Context(), skewed(t)[:12], given, 2, func(trial Trial) { trials = append(trials, trial) }))(t)
 	if len(trials) != 2 || trials[0].Options.LearningRate != given.LearningRate || best.Shape != trials[1].Options.Shape || best.Epochs != given.Epochs {
 		t.Errorf("chose %+v of %+v", best, trials)
 	}
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if _, err := Search(ctx, skewed(), given, 1, nil); !errors.Is(err, context.Canceled) {
+	if _, err := Search(ctx, skewed(t), given, 1, nil); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -10,15 +10,25 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"pgregory.net/rapid"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model/ggnn"
 	"github.com/wiresum/wiresum/trainer/netsim"
 )
 
-func campus() *netsim.Topology { return must(netsim.ReadTopology("../../examples/tcp/campus.json")) }
+func campus(t testing.TB) *netsim.Topology {
+	return must.Get(netsim.ReadTopology("../../examples/tcp/campus.json"))(t)
+}
+
+func check[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
 
 func ExampleAnalyze() {
-	topology := must(netsim.ReadTopology("../../examples/tcp/campus.json"))
-	prediction := must(ggnn.Embedded()).Predict(must(Analyze(topology)))
+	topology := check(netsim.ReadTopology("../../examples/tcp/campus.json"))
+	prediction := check(ggnn.Embedded()).Predict(check(Analyze(topology)))
 	fmt.Printf("%.0f Mbit/s\n", prediction.Rate[1])
 	// Output: 10 Mbit/s
 }
@@ -29,7 +39,7 @@ func TestAModelOfVersion1PredictsAsItDid(t *testing.T) {
 	if runtime.GOARCH != "amd64" {
 		t.Skip("fused multiplications round otherwise, and TCP magnifies that")
 	}
-	got := must(ggnn.Load("../../model/ggnn/testdata/v1.json")).Predict(must(Analyze(campus())))
+	got := must.Get(ggnn.Load("../../model/ggnn/testdata/v1.json"))(t).Predict(must.Get(Analyze(campus(t)))(t))
 	wantRTT, wantRate := []float64{77.115, 114.718, 63.720, 64.624}, []float64{15.647, 9.547, 17.616, 5.947}
 	if !floats.EqualApprox(got.RTT, wantRTT, 1e-3) || !floats.EqualApprox(got.Rate, wantRate, 1e-3) {
 		t.Errorf("got RTTs of %.4f and rates of %.4f", got.RTT, got.Rate)
@@ -37,9 +47,9 @@ func TestAModelOfVersion1PredictsAsItDid(t *testing.T) {
 }
 
 func TestFlowsThatEndInTheOpeningAreAsSimulated(t *testing.T) {
-	topology := campus()
+	topology := campus(t)
 	topology.Flows[0].DataLimit, topology.Flows[1].TimeLimit = new(int64(400_000)), new(4.0)
-	want, got := must(netsim.Builtin.Simulate(t.Context(), topology, 1)).Flows, must(Analyze(topology)).Baseline
+	want, got := must.Get(netsim.Builtin.Simulate(t.Context(), topology, 1))(t).Flows, must.Get(Analyze(topology))(t).Baseline
 	for flow, tolerance := range []float64{1e-4, 0.05} {
 		if math.Abs(got.Rate[flow]/want[flow].Rate-1) > tolerance || math.Abs(got.RTT[flow]/want[flow].RTT-1) > 1e-4 {
 			t.Errorf("flow %d: got %v ms and %v Mbit/s, want %+v", flow, got.RTT[flow], got.Rate[flow], want[flow])
@@ -48,22 +58,23 @@ func TestFlowsThatEndInTheOpeningAreAsSimulated(t *testing.T) {
 }
 
 func TestFastFlowsHaveAShortOpening(t *testing.T) {
-	topology := campus()
+	topology := campus(t)
 	for i := range topology.Links {
 		topology.Links[i].Bandwidth, topology.Links[i].Delay = 100_000, 0.001
 	}
 	topology.Flows = topology.Flows[:1]
-	a := must(Analyze(topology))
+	a := must.Get(Analyze(topology))(t)
 	if opening := a.Network.Opening; opening.Time > 0.01 || a.Baseline.Rate[0] < 80_000 {
 		t.Errorf("after an opening of %v s, the rate is %v Mbit/s", opening.Time, a.Baseline.Rate[0])
 	}
 }
 
 func TestAnyTopologyHasAFinitePrediction(t *testing.T) {
-	m := must(ggnn.Embedded())
+	m := must.Get(ggnn.Embedded())(t)
+	outer := t
 	rapid.Check(t, func(t *rapid.T) {
 		one := func(values ...float64) float64 { return rapid.SampledFrom(values).Draw(t, "value") }
-		topology := campus()
+		topology := campus(outer)
 		topology.Duration, topology.Flows = one(1e-6, 0.01, 0.3, 0.3, 1, 1, 10, 86_400), topology.Flows[:2]
 		for i := range topology.Links {
 			link := &topology.Links[i]
@@ -73,7 +84,7 @@ func TestAnyTopologyHasAFinitePrediction(t *testing.T) {
 			topology.Nodes[i].QueueSize = one(2, 125, 1e6)
 		}
 		topology.Flows[1].Start, topology.Flows[1].DataLimit = topology.Duration*one(0, 0.99), new(int64(one(1, 1e5, 1e15)))
-		p := m.Predict(must(Analyze(topology)))
+		p := m.Predict(check(Analyze(topology))) // a panic lets rapid shrink the case
 		if slices.ContainsFunc(append(p.RTT, p.Rate...), func(x float64) bool { return !(x > 0 && x < math.MaxFloat32) }) ||
 			slices.ContainsFunc(p.Use, func(x float64) bool { return !(x >= 0 && x <= 1) }) {
 			t.Fatalf("got %+v", p)
@@ -83,8 +94,8 @@ func TestAnyTopologyHasAFinitePrediction(t *testing.T) {
 
 // The limits are the best figures of Schwegmann's thesis.
 func TestTheEmbeddedModelBeatsTheThesisOnNS3(t *testing.T) {
-	examples := examplesOf(stored("D2"))
-	got, fluid := Evaluate(examples, must(ggnn.Embedded()).Predict).Errors, Evaluate(examples, Baseline).Errors
+	examples := examplesOf(t, stored(t, "D2"))
+	got, fluid := Evaluate(examples, must.Get(ggnn.Embedded())(t).Predict).Errors, Evaluate(examples, Baseline).Errors
 	if len(examples) < 200 || got.RTT >= 0.0166 || got.Rate >= 0.0957 || got.Use > 0.008 || got.score() >= fluid.score() {
 		t.Errorf("on %d runs the errors are %+v, and without the graph network %+v", len(examples), got, fluid)
 	}

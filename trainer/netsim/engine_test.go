@@ -4,6 +4,8 @@ import (
 	"math"
 	"os/exec"
 	"testing"
+
+	"github.com/wiresum/wiresum/internal/testing/must"
 )
 
 const storedRuns = "testdata/runs-v1.jsonl"
@@ -27,8 +29,8 @@ func wantSameResults(t *testing.T, got, want *Run) {
 // The stored runs are ns-3's, and have all three algorithms, a cycle, tiny
 // queues, timeouts, and flows that start late, finish or are stopped.
 func TestBuiltinDropsThePacketsThatNS3Drops(t *testing.T) {
-	for _, want := range must(ReadRuns(storedRuns)) {
-		wantSameResults(t, must(Builtin.Simulate(t.Context(), &want.Topology, want.Seed)), &want)
+	for _, want := range must.Get(ReadRuns(storedRuns))(t) {
+		wantSameResults(t, must.Get(Builtin.Simulate(t.Context(), &want.Topology, want.Seed))(t), &want)
 	}
 }
 
@@ -38,16 +40,16 @@ func TestNS3(t *testing.T) {
 	}
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 
-	campus := must(ReadTopology(campusFile))
+	campus := must.Get(ReadTopology(campusFile))(t)
 	campus.Duration = 3
 	campus.Flows[2].Start, campus.Flows[2].TimeLimit = 0.5, new(1.5)
 	campus.Flows[3].Start, campus.Flows[3].DataLimit = 1, new(int64(20_000))
-	wantSameResults(t, must(Builtin.Simulate(t.Context(), campus, 1)), must(NS3.Simulate(t.Context(), campus, 1)))
+	wantSameResults(t, must.Get(Builtin.Simulate(t.Context(), campus, 1))(t), must.Get(NS3.Simulate(t.Context(), campus, 1))(t))
 
 	// The engines draw their losses apart, so they can agree only on average.
 	lossy := line(Reno, 100, 20, 125, 100)
 	lossy.Links[0].Loss = 0.01
-	got, want := must(Builtin.Simulate(t.Context(), lossy, 1)).Flows[0], must(NS3.Simulate(t.Context(), lossy, 1)).Flows[0]
+	got, want := must.Get(Builtin.Simulate(t.Context(), lossy, 1))(t).Flows[0], must.Get(NS3.Simulate(t.Context(), lossy, 1))(t).Flows[0]
 	if want.Rate > 10 || !near(got.Rate, want.Rate, 0.2) {
 		t.Errorf("over a lossy link: got %+v, ns-3 %+v", got, want)
 	}
@@ -56,6 +58,6 @@ func TestNS3(t *testing.T) {
 func TestMissingCompilerIsExplained(t *testing.T) {
 	t.Setenv("XDG_CACHE_HOME", t.TempDir())
 	t.Setenv("PATH", t.TempDir())
-	_, err := NS3.Simulate(t.Context(), must(ReadTopology(campusFile)), 1)
+	_, err := NS3.Simulate(t.Context(), must.Get(ReadTopology(campusFile))(t), 1)
 	wantError(t, err, "needs g++ and libns3-dev")
 }

@@ -8,16 +8,18 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"github.com/wiresum/wiresum/internal/testing/must"
 )
 
 func TestPresetsDrawTreesThatFlowsCover(t *testing.T) {
 	for _, preset := range []string{"D1", "D2", "D3", "D4", "D5", "D6"} {
-		g := must(Preset(preset))
+		g := must.Get(Preset(preset))(t)
 		flows, bandwidths := map[float64]bool{}, map[float64]bool{}
 		for i := range 100 {
-			topology := must(g.Generate(fmt.Sprint(preset, i)))
+			topology := must.Get(g.Generate(fmt.Sprint(preset, i)))(t)
 			used := map[int]bool{}
-			for _, path := range must(topology.Paths()) {
+			for _, path := range must.Get(topology.Paths())(t) {
 				if len(path) < 3 {
 					t.Fatalf("%s %d: a flow's hosts share a router", preset, i)
 				}
@@ -53,9 +55,9 @@ func TestEveryTreeIsEquallyLikely(t *testing.T) {
 }
 
 func TestStoredRunsAreWhatTheirNamesGenerate(t *testing.T) {
-	for _, run := range must(ReadRuns("../../examples/tcp/ns3")) {
+	for _, run := range must.Get(ReadRuns("../../examples/tcp/ns3"))(t) {
 		preset, _, _ := strings.Cut(run.Name, "-")
-		if drawn := must(must(Preset(preset)).Generate(run.Name)); run.Engine != NS3 || !reflect.DeepEqual(drawn.essence(), run.Topology) {
+		if drawn := must.Get(must.Get(Preset(preset))(t).Generate(run.Name))(t); run.Engine != NS3 || !reflect.DeepEqual(drawn.essence(), run.Topology) {
 			t.Errorf("%s, by %s, is not what its name generates", run.Name, run.Engine)
 		}
 	}

@@ -6,10 +6,12 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/wiresum/wiresum/internal/testing/must"
 )
 
 func TestBrokenRunsAreRefused(t *testing.T) {
-	stored := string(must(os.ReadFile(storedRuns)))
+	stored := string(must.Get(os.ReadFile(storedRuns))(t))
 	for _, c := range []struct{ old, new, want string }{
 		{`"version":1`, `"version":2`, "line 1: wiresum-tcp-run version 2 needs a newer wiresum"},
 		{`"queues":[`, `"queues":[{"use":0},`, "results for 4 flows and 15 queues, but its topology has 4 and 14"},
@@ -26,7 +28,7 @@ func TestBrokenRunsAreRefused(t *testing.T) {
 
 func TestCutArchiveIsRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "cut.jsonl.gz")
-	if err := os.WriteFile(path, must(os.ReadFile("../../examples/tcp/ns3/D2.jsonl.gz"))[:3000], 0o600); err != nil {
+	if err := os.WriteFile(path, must.Get(os.ReadFile("../../examples/tcp/ns3/D2.jsonl.gz"))(t)[:3000], 0o600); err != nil {
 		t.Fatal(err)
 	}
 	_, err := ReadRuns(path)
@@ -34,7 +36,7 @@ func TestCutArchiveIsRefused(t *testing.T) {
 }
 
 func FuzzRuns(f *testing.F) {
-	first, _, _ := bytes.Cut(must(os.ReadFile(storedRuns)), []byte("\n"))
+	first, _, _ := bytes.Cut(must.Get(os.ReadFile(storedRuns))(f), []byte("\n"))
 	f.Add(first)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		runs, _ := decodeRuns("f", bytes.NewReader(data))

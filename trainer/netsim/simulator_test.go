@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"testing"
 	"time"
+
+	"github.com/wiresum/wiresum/internal/testing/must"
 )
 
 const segment = 1448
@@ -29,11 +31,11 @@ func advance(t *testing.T, s *Simulator, until time.Duration) {
 
 // Steps of a few microseconds leave nodes no room to run ahead of each other.
 func TestStepsChangeNothing(t *testing.T) {
-	g := must(Preset("D6"))
+	g := must.Get(Preset("D6"))(t)
 	g.Duration, g.Delay, g.Loss = 1, Range{0, 10, 1}, Range{0, 0.002, 0.001}
 	for seed := range 4 {
-		topology := must(g.Generate(fmt.Sprint(seed)))
-		whole, stepped := must(NewSimulator(topology, SimulatorOptions{})), must(NewSimulator(topology, SimulatorOptions{}))
+		topology := must.Get(g.Generate(fmt.Sprint(seed)))(t)
+		whole, stepped := must.Get(NewSimulator(topology, SimulatorOptions{}))(t), must.Get(NewSimulator(topology, SimulatorOptions{}))(t)
 		advance(t, whole, time.Hour)
 		for i := range 50_000 {
 			advance(t, stepped, time.Duration(i+1)*20*time.Microsecond)
@@ -53,7 +55,7 @@ func TestStepsChangeNothing(t *testing.T) {
 }
 
 func TestReceiveWindowSetsTheRate(t *testing.T) {
-	s := must(NewSimulator(line(Cubic, 100, 10, 125, 100), SimulatorOptions{}))
+	s := must.Get(NewSimulator(line(Cubic, 100, 10, 125, 100), SimulatorOptions{}))(t)
 	for i, segments := range []int64{10, 60, 4} {
 		start := time.Duration(i) * 4 * time.Second
 		s.SetWindow(0, segments*segment+100)
@@ -76,7 +78,7 @@ func TestFiniteFlowsArriveWholeAndEveryPacketIsCounted(t *testing.T) {
 	for i, size := range []int64{1, segment, segment + 1, 100_000, 3_000_000, 3_000_001} {
 		topology := line([]Algorithm{Cubic, Reno, NewReno}[i%3], 10, 1, 6, 1000)
 		topology.Links[0].Loss, topology.Flows[0].DataLimit = 0.02, &size
-		s := must(NewSimulator(topology, SimulatorOptions{Seed: uint64(i), LinuxTimers: true}))
+		s := must.Get(NewSimulator(topology, SimulatorOptions{Seed: uint64(i), LinuxTimers: true}))(t)
 		advance(t, s, time.Hour)
 		flow, first, second := s.Flow(0), s.Port(2), s.Port(0)
 		if flow.Delivered != size || flow.Finished == 0 || flow.Packets-flow.Retransmitted != (size+segment-1)/segment {
@@ -98,7 +100,7 @@ func TestFiniteFlowsArriveWholeAndEveryPacketIsCounted(t *testing.T) {
 func TestDeadLinkDeliversNothing(t *testing.T) {
 	topology := line(Cubic, 10, 1, 125, maxDuration)
 	topology.Links[0].Loss = 1
-	if got := must(Builtin.Simulate(t.Context(), topology, 1)).Flows[0]; got != (FlowResult{}) {
+	if got := must.Get(Builtin.Simulate(t.Context(), topology, 1))(t).Flows[0]; got != (FlowResult{}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -6,16 +6,11 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/wiresum/wiresum/internal/testing/must"
 )
 
 const campusFile = "../../examples/tcp/campus.json"
-
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
 
 func wantError(t *testing.T, err error, want string) {
 	t.Helper()
@@ -26,13 +21,13 @@ func wantError(t *testing.T, err error, want string) {
 
 func TestPathsFollowTheRoutes(t *testing.T) {
 	want := [][]int{{6, 0, 2, 13}, {8, 4, 13}, {10, 1, 9}, {8, 0, 11}}
-	if got := must(must(ReadTopology(campusFile)).Paths()); !reflect.DeepEqual(got, want) {
+	if got := must.Get(must.Get(ReadTopology(campusFile))(t).Paths())(t); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
 
 func TestErrorsNameWhatIsBroken(t *testing.T) {
-	campus := string(must(os.ReadFile(campusFile)))
+	campus := string(must.Get(os.ReadFile(campusFile))(t))
 	for _, c := range []struct{ old, new, want string }{
 		{"[10, 1, 2, 3, 30]", "[10, 2, 3, 30]", "f.json: flow 0: its route goes from node 10 to node 2, but no link joins them"},
 		{"[10, 1, 2, 3, 30]", "[10, 1, 2, 1, 3, 30]", "flow 0: its route visits node 1 twice"},
@@ -67,10 +62,10 @@ func TestErrorsNameWhatIsBroken(t *testing.T) {
 
 // FuzzTopology also checks that what is accepted can be simulated.
 func FuzzTopology(f *testing.F) {
-	f.Add(must(os.ReadFile(campusFile)))
+	f.Add(must.Get(os.ReadFile(campusFile))(f))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		if topology, err := decodeTopology("f.json", data); err == nil {
-			advance(t, must(NewSimulator(topology, SimulatorOptions{})), 100*time.Millisecond)
+			advance(t, must.Get(NewSimulator(topology, SimulatorOptions{}))(t), 100*time.Millisecond)
 		}
 	})
 }

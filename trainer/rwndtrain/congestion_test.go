@@ -10,22 +10,16 @@ import (
 	"testing"
 	"time"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model/rwnd"
 )
-
-func must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func scenario(t testing.TB, name string) *Scenario {
 	t.Helper()
 	data, err := os.ReadFile("../../examples/congestion/" + name + ".json")
-	must(t, err)
+	must.Do(t, err)
 	s, err := DecodeScenario(name, data)
-	must(t, err)
+	must.Do(t, err)
 	return s
 }
 
@@ -91,13 +85,13 @@ func TestPaperReward(t *testing.T) {
 
 func TestControllerFollowsAFlowAndRecordsIt(t *testing.T) {
 	p, err := Embedded()
-	must(t, err)
+	must.Do(t, err)
 	var text strings.Builder
 	var seen []Observation
 	recorder := NewRecorder(&text)
 	c := Controller{Policy: p, Rates: map[uint32]float64{1: 8}, Observe: func(d *Decision) {
 		seen = append(seen, d.Ports[0].Observation)
-		must(t, recorder.Write(d))
+		must.Do(t, recorder.Write(d))
 	}}
 	for i, step := range []struct {
 		bytes, dropped, diff uint64
@@ -112,7 +106,7 @@ func TestControllerFollowsAFlowAndRecordsIt(t *testing.T) {
 		}
 	}
 	path := filepath.Join(t.TempDir(), "run.csv")
-	must(t, os.WriteFile(path, []byte(text.String()), 0o600))
+	must.Do(t, os.WriteFile(path, []byte(text.String()), 0o600))
 	runs, err := ReadRecording(path)
 	if err != nil || len(runs) != 1 || !slices.Equal(runs[0], seen) {
 		t.Errorf("read %v, %v from:\n%s", runs, err, &text)
@@ -121,7 +115,7 @@ func TestControllerFollowsAFlowAndRecordsIt(t *testing.T) {
 
 func TestRecordingVersion1(t *testing.T) {
 	runs, err := ReadRecording("testdata/recording-v1.csv")
-	must(t, err)
+	must.Do(t, err)
 	if got := runs[0][len(runs[0])-1]; len(runs) != 1 || got.TxBytes != 659389 || got.Flows != 2 || got.Rule() != rwnd.High {
 		t.Errorf("read %d ports, and last %+v", len(runs), got)
 	}
@@ -133,7 +127,7 @@ func TestTrainingFindsTheWindowBetween(t *testing.T) {
 	s.Delay, s.Flows, s.Sizes = 1, 8, Sizes{{1e6, 0}, {2e6, 1}}
 	o := Options{Windows: []uint32{1500, 16 << 10, 8 << 20}, Reward: Share, Episodes: 12, Seed: 1, Scenarios: []*Scenario{s}}
 	p, err := Train(t.Context(), o)
-	must(t, err)
+	must.Do(t, err)
 	if got := p.Choose(rwnd.StateOf(600e3, rwnd.Claim(0), 2, rwnd.High)); got != 1 {
 		t.Errorf("it chose %d", p.Windows[got])
 	}
@@ -145,14 +139,14 @@ func TestTrainingFindsTheWindowBetween(t *testing.T) {
 
 func TestClassifiersOnUnseenRuns(t *testing.T) {
 	p, err := Embedded()
-	must(t, err)
+	must.Do(t, err)
 	runs, err := (&Options{Seed: 99, Sizes: Sizes{{0, 0}, {6e5, 1}}}).Observe(t.Context(), p, 16)
-	must(t, err)
+	must.Do(t, err)
 	if got := accuracy(func(e *example) rwnd.Load { return p.Forest.Classify(&e.inputs) }, examplesOf(runs, 0)); got < 0.98 {
 		t.Errorf("the embedded forest is right on %g", got)
 	}
 	c, err := Compare(t.Context(), runs, 1)
-	must(t, err)
+	must.Do(t, err)
 	for _, score := range c.Scores {
 		if score.Now < 0.85 || score.Next >= score.Now {
 			t.Errorf("%+v", score)
@@ -163,12 +157,12 @@ func TestClassifiersOnUnseenRuns(t *testing.T) {
 // This path holds 250 kB, over which windows of a few kB would crawl.
 func TestTheEmbeddedPolicyServesALongPath(t *testing.T) {
 	p, err := Embedded()
-	must(t, err)
+	must.Do(t, err)
 	s := scenario(t, "deep")
 	s.Rate, s.Delay, s.Flows = 400, 5, 40
 	transfers := s.Transfers(s.Seed)
 	total := func(times []time.Duration, err error) (seconds float64) {
-		must(t, err)
+		must.Do(t, err)
 		for _, time := range times {
 			seconds += time.Seconds()
 		}

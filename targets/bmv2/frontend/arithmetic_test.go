@@ -6,6 +6,8 @@ import (
 	"math/rand/v2"
 	"strings"
 	"testing"
+
+	"github.com/wiresum/wiresum/internal/testing/must"
 )
 
 // number is the type bit<width> or int<width>.
@@ -175,6 +177,6 @@ func TestRandomArithmetic(t *testing.T) {
 			apply { %s }
 		}
 		%s`, inputWidth, &fields, &code, readFile(t, "testdata/frame.p4")))
-	check(t, err)
+	must.Do(t, err)
 	playOnBoth(t, p, script.String())
 }

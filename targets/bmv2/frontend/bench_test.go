@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend"
 )
 
@@ -42,7 +43,7 @@ func compileToFiles(source, jsonPath, infoPath string) error {
 func BenchmarkAgainstP4C(b *testing.B) {
 	needP4C(b)
 	self, err := os.Executable()
-	check(b, err)
+	must.Do(b, err)
 	jsonPath, infoPath := filepath.Join(b.TempDir(), "out.json"), filepath.Join(b.TempDir(), "out.bin")
 	for _, source := range []string{"../testdata/fused.p4", "../testdata/paper.p4", "testdata/tables.p4"} {
 		b.Run(filepath.Base(source), func(b *testing.B) {

@@ -11,6 +11,7 @@ import (
 	p4configv1 "github.com/p4lang/p4runtime/go/p4/config/v1"
 	"google.golang.org/protobuf/encoding/prototext"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/targets/bmv2"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend"
 )
@@ -34,7 +35,7 @@ type sample struct {
 // compileSamples fails the test if a sample is called wrong rather than unsupported.
 func compileSamples(t *testing.T) (samples []sample) {
 	scripts, err := filepath.Glob(filepath.Join(directoryIn(t, samplesVariable), "*-bmv2.stf"))
-	check(t, err)
+	must.Do(t, err)
 	refused := 0
 	for _, script := range scripts {
 		stem := strings.TrimSuffix(script, ".stf")
@@ -83,7 +84,7 @@ func TestSamplesHaveP4CsNames(t *testing.T) {
 			continue // this p4c is older than the sample
 		}
 		want := new(p4configv1.P4Info)
-		check(t, errors.Join(err, prototext.Unmarshal(text, want)))
+		must.Do(t, errors.Join(err, prototext.Unmarshal(text, want)))
 		t.Run(s.name, func(t *testing.T) { compareP4Info(t, s.pipeline.P4Info, want) })
 		compared++
 	}

@@ -7,6 +7,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend"
 	"github.com/wiresum/wiresum/targets/bmv2/internal/bmjson"
 )
@@ -172,9 +173,9 @@ func TestLongCodeStaysLoadable(t *testing.T) {
 	p, err := compileText(snippet{
 		apply: "hdr.h.a = 1" + strings.Repeat(" * hdr.h.a", 900) + ";" + strings.Repeat("if (hdr.h.a == 1) { hdr.h.b = 2; } else ", 900) + ";",
 	}.String())
-	check(t, err)
+	must.Do(t, err)
 	program, err := bmjson.Parse(p.JSON)
-	check(t, err)
+	must.Do(t, err)
 	if tables := len(program.Pipelines[0].Tables); tables != 1 {
 		t.Errorf("code without a table took %d tables, want 1", tables)
 	}
@@ -201,7 +202,7 @@ func TestPreprocessor(t *testing.T) {
 #endif
 #define r r
 register<bit<8>>(SIZE) r;`}.String())
-	check(t, err)
+	must.Do(t, err)
 	if r := p.P4Info.Registers[0]; r.Preamble.Name != "r" || r.Size != 8 {
 		t.Errorf("got %v, want r of size 8", r)
 	}
@@ -209,12 +210,12 @@ register<bit<8>>(SIZE) r;`}.String())
 
 func TestMacrosLeaveTheBuiltInFilesAlone(t *testing.T) {
 	_, err := compileText("#define Cell 1\n#define N 2\n" + snippet{}.String())
-	check(t, err)
+	must.Do(t, err)
 }
 
 func TestWarnings(t *testing.T) {
 	p, err := compileText(snippet{apply: "hdr.h.a = 256;"}.String())
-	check(t, err)
+	must.Do(t, err)
 	if want := "main.p4:11:23: warning: 256 does not fit in bit<8>"; len(p.Warnings) != 1 || p.Warnings[0] != want {
 		t.Errorf("got %q, want %q", p.Warnings, want)
 	}
@@ -231,7 +232,7 @@ func FuzzCompile(f *testing.F) {
 		p, err := compileText(text)
 		if err == nil {
 			_, err = bmjson.Parse(p.JSON)
-			check(t, err)
+			must.Do(t, err)
 		} else if fault, ok := errors.AsType[*frontend.Error](err); !ok || fault.File == "" || fault.Message == "" {
 			t.Fatalf("got %#v", err)
 		}

@@ -12,6 +12,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/targets/bmv2"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend"
 )
@@ -28,7 +29,7 @@ func eachFrontEnd(t *testing.T, test func(*testing.T, frontend.Kind)) {
 func compile(t *testing.T, kind frontend.Kind, path string, includeDirs ...string) *frontend.Pipeline {
 	t.Helper()
 	p, err := frontend.Compile(t.Context(), kind, path, includeDirs...)
-	check(t, err)
+	must.Do(t, err)
 	return p
 }
 
@@ -66,7 +67,7 @@ func TestSignedActionDataKeepsItsSign(t *testing.T) {
 		apply:    "t.apply();",
 		deparser: "packet.emit(hdr);",
 	}.String())
-	check(t, err)
+	must.Do(t, err)
 	playOnBoth(t, p, "packet 0 000000 00\nexpect 0 000000 fd $\n")
 }
 
@@ -78,8 +79,8 @@ func TestFirmwareHasP4CsNames(t *testing.T) {
 
 func write(t *testing.T, path, text string) string {
 	t.Helper()
-	check(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	check(t, os.WriteFile(path, []byte(text), 0o644))
+	must.Do(t, os.MkdirAll(filepath.Dir(path), 0o755))
+	must.Do(t, os.WriteFile(path, []byte(text), 0o644))
 	return path
 }
 

@@ -14,23 +14,17 @@ import (
 	"google.golang.org/protobuf/proto"
 	"google.golang.org/protobuf/testing/protocmp"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/stf"
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/targets/bmv2"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend"
 )
 
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func readFile(t testing.TB, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)
-	check(t, err)
+	must.Do(t, err)
 	return string(text)
 }
 
@@ -46,7 +40,7 @@ func play(t *testing.T, kind bmv2.Switch, p *frontend.Pipeline, script string) {
 	sw := switchtest.Start(t, kind, switchtest.Options{CPUPort: stf.CPUPort})
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	check(t, stf.Run(ctx, sw, p.JSON, p.P4Info, script))
+	must.Do(t, stf.Run(ctx, sw, p.JSON, p.P4Info, script))
 }
 
 // compareP4Info wants all that a client can use to be as p4c has it.

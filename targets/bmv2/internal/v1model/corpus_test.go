@@ -13,6 +13,7 @@ import (
 	configv1 "github.com/p4lang/p4runtime/go/p4/config/v1"
 	"google.golang.org/protobuf/encoding/prototext"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/stf"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/softswitch"
@@ -35,7 +36,7 @@ func TestP4CCorpus(t *testing.T) {
 	names, passed := baseline(t, dir), 0
 	for _, name := range names {
 		sw, err := softswitch.Start(softswitch.Options{CPUPort: stf.CPUPort})
-		check(t, err)
+		must.Do(t, err)
 		switch err := runCorpusTest(t, sw, filepath.Join(dir, name)); {
 		case err == nil:
 			passed++
@@ -57,14 +58,14 @@ func baseline(t *testing.T, dir string) []string {
 		return strings.Fields(string(text))
 	}
 	programs, err := filepath.Glob(filepath.Join(dir, "*.json"))
-	check(t, err)
+	must.Do(t, err)
 	var names []string
 	for _, program := range programs {
 		sw, err := simpleswitch.Start(t.Context(), device.ServerOptions{CPUPort: stf.CPUPort})
 		if errors.Is(err, exec.ErrNotFound) {
 			t.Skip(err)
 		}
-		check(t, err)
+		must.Do(t, err)
 		stem := strings.TrimSuffix(program, ".json")
 		if err := runCorpusTest(t, sw, stem); err != nil {
 			t.Logf("on BMv2, %s: %v", filepath.Base(stem), err)
@@ -73,14 +74,14 @@ func baseline(t *testing.T, dir string) []string {
 		}
 	}
 	t.Logf("%d of %d compiled tests pass on BMv2", len(names), len(programs))
-	check(t, os.WriteFile(path, []byte(strings.Join(names, "\n")+"\n"), 0o644))
+	must.Do(t, os.WriteFile(path, []byte(strings.Join(names, "\n")+"\n"), 0o644))
 	return names
 }
 
 // runCorpusTest runs one test, and closes the switch.
 func runCorpusTest(t *testing.T, sw device.Server, stem string) error {
 	info := &configv1.P4Info{}
-	check(t, prototext.Unmarshal(readFile(t, stem+".txtpb"), info))
+	must.Do(t, prototext.Unmarshal(readFile(t, stem+".txtpb"), info))
 	ctx, cancel := context.WithTimeout(t.Context(), 20*time.Second)
 	defer cancel()
 	err := stf.Run(ctx, sw, readFile(t, stem+".json"), info, string(readFile(t, stem+".stf")))

@@ -6,6 +6,8 @@ import (
 
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
 	"google.golang.org/grpc/codes"
+
+	"github.com/wiresum/wiresum/internal/testing/must"
 )
 
 // Pieces of entities, in protobuf text.
@@ -217,7 +219,7 @@ func TestReadBack(t *testing.T) {
 	eachLoaded(t, func(t *testing.T, c *client) {
 		const note = `metadata: "note"`
 		optional := match(3, "optional", `value: "\3"`)
-		check(t, c.write(insert,
+		must.Do(t, c.write(insert,
 			entry("by_value", exact(`\0\0`), set(`\0\0\7`), note),
 			entry("by_prefix", prefix(`\1\0`, 8), set(`\1`)),
 			entry("by_rank", optional, between(`\0\0`, `\0\xff`), set(`\1`), "priority: 5"),
@@ -244,10 +246,10 @@ func TestDefaultAction(t *testing.T) {
 	eachLoaded(t, func(t *testing.T, c *client) {
 		reset, changed := entry("by_value", isDefault), entry("by_value", isDefault, set(`\x09`))
 		c.wantResult(byValue, 1, missed)
-		check(t, c.write(modify, changed))
+		must.Do(t, c.write(modify, changed))
 		c.wantResult(byValue, 1, 9)
 		c.wantRead(reset, changed)
-		check(t, c.write(modify, reset))
+		must.Do(t, c.write(modify, reset))
 		c.wantResult(byValue, 1, missed)
 		c.wantRead(reset, entry("by_value", isDefault, set(`\xdd`)))
 	})
@@ -289,7 +291,7 @@ func TestCounters(t *testing.T) {
 		}
 		const twice = "packet_count: 2 byte_count: 8"
 		c.writeSTF(insert, "by_value key:1 set(result:1)")
-		check(t, c.write(modify, cell(3, "packet_count: 10 byte_count: 100")))
+		must.Do(t, c.write(modify, cell(3, "packet_count: 10 byte_count: 100")))
 		c.exchange(probe(byValue, 1), probe(byValue, 1), probe(byValue, 2), probe(byFixed, 1), probe(visit, 0))
 		c.wantRead("counter_entry {}",
 			cell(0, "packet_count: 3 byte_count: 12"), cell(1, ""), cell(2, ""), cell(3, "packet_count: 11 byte_count: 104"))
@@ -298,7 +300,7 @@ func TestCounters(t *testing.T) {
 		c.wantRead("direct_counter_entry {"+entry("by_value")+"}", direct(twice))
 		c.wantRead(entry("by_value", "counter_data {}"), entry("by_value", exact(`\1`), set(`\2`), "counter_data {", twice, "}"))
 
-		check(t, c.write(remove, cell(0, ""), direct("")))
+		must.Do(t, c.write(remove, cell(0, ""), direct("")))
 		c.wantRead(cell(0, ""), cell(0, ""))
 		c.wantRead(direct(""), direct(""))
 	})

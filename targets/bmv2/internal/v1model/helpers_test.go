@@ -22,17 +22,11 @@ import (
 	"google.golang.org/protobuf/testing/protocmp"
 
 	"github.com/wiresum/wiresum/internal/dataplane"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/stf"
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend"
 )
-
-func check(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
 
 func wantCode(t testing.TB, what string, err error, want codes.Code) {
 	t.Helper()
@@ -51,7 +45,7 @@ func wantEqual[T any](t testing.TB, what string, got, want T) {
 func readFile(t testing.TB, path string) []byte {
 	t.Helper()
 	data, err := os.ReadFile(path)
-	check(t, err)
+	must.Do(t, err)
 	return data
 }
 
@@ -70,7 +64,7 @@ func compile(t testing.TB, name string) *frontend.Pipeline {
 	}
 	if compiled[name] == nil {
 		p, err := frontend.Compile(t.Context(), frontend.Builtin, stem+".p4")
-		check(t, err)
+		must.Do(t, err)
 		compiled[name] = p
 	}
 	return compiled[name]
@@ -90,7 +84,7 @@ type client struct {
 
 func dial(t testing.TB, sw switchtest.Switch, creds credentials.TransportCredentials) *client {
 	conn, err := grpc.NewClient(sw.Addr(), grpc.WithTransportCredentials(creds), grpc.WithNoProxy())
-	check(t, err)
+	must.Do(t, err)
 	c := &client{P4RuntimeClient: p4v1.NewP4RuntimeClient(conn), t: t, sw: sw, device: sw.Options.DeviceID}
 	c.program = compile(t, "control")
 	var cancel context.CancelFunc
@@ -109,7 +103,7 @@ func eachEmpty(t *testing.T, test func(*testing.T, *client)) {
 // eachLoaded is eachEmpty after a push.
 func eachLoaded(t *testing.T, test func(*testing.T, *client)) {
 	eachEmpty(t, func(t *testing.T, c *client) {
-		check(t, c.push(verifyAndCommit, 1))
+		must.Do(t, c.push(verifyAndCommit, 1))
 		test(t, c)
 	})
 }
@@ -155,7 +149,7 @@ func (c *client) parse(text string, m proto.Message) {
 		}
 		return strconv.Itoa(int(ids[name[1:]]))
 	})
-	check(c.t, prototext.Unmarshal([]byte(text), m))
+	must.Do(c.t, prototext.Unmarshal([]byte(text), m))
 }
 
 func addIDs[T interface{ GetPreamble() *configv1.Preamble }](ids map[string]uint32, objects []T) {
@@ -193,8 +187,8 @@ func (c *client) writeSTF(op p4v1.Update_Type, entries ...string) {
 	c.t.Helper()
 	for _, text := range entries {
 		e, err := stf.Entry(c.program.P4Info, text)
-		check(c.t, err)
-		check(c.t, c.writeEntities(op, []*p4v1.Entity{{Entity: &p4v1.Entity_TableEntry{TableEntry: e}}}))
+		must.Do(c.t, err)
+		must.Do(c.t, c.writeEntities(op, []*p4v1.Entity{{Entity: &p4v1.Entity_TableEntry{TableEntry: e}}}))
 	}
 }
 
@@ -212,7 +206,7 @@ func updateCodes(err error) (out []codes.Code) {
 func (c *client) read(filters ...string) ([]*p4v1.Entity, error) {
 	c.t.Helper()
 	stream, err := c.Read(c.ctx, &p4v1.ReadRequest{DeviceId: c.device, Entities: c.entities(filters...)})
-	check(c.t, err)
+	must.Do(c.t, err)
 	resp, err := stream.Recv()
 	if err != nil {
 		return nil, err
@@ -229,7 +223,7 @@ func (c *client) read(filters ...string) ([]*p4v1.Entity, error) {
 func (c *client) wantRead(filter string, want ...string) {
 	c.t.Helper()
 	got, err := c.read(filter)
-	check(c.t, err)
+	must.Do(c.t, err)
 	wantEqual(c.t, "read of "+filter, got, c.entities(want...))
 }
 
@@ -259,19 +253,19 @@ func (c *client) exchange(packets ...dataplane.Packet) []dataplane.Packet {
 	if c.ports == nil {
 		var err error
 		c.ports, err = dataplane.Dial(c.ctx, c.sw.DataplaneAddr(), c.device)
-		check(c.t, err)
+		must.Do(c.t, err)
 		c.t.Cleanup(func() { c.ports.Close() })
 	}
 	out, err := c.ports.Exchange(packets)
-	check(c.t, err)
+	must.Do(c.t, err)
 	return out
 }
 
 // roundTrip returns once the data plane's present stream has reached the switch.
 func (c *client) roundTrip() {
-	check(c.t, c.ports.Send(probe(byFixed, 1)))
+	must.Do(c.t, c.ports.Send(probe(byFixed, 1)))
 	_, err := c.ports.Recv()
-	check(c.t, err)
+	must.Do(c.t, err)
 }
 
 func (c *client) wantResult(kind byte, key uint16, want int) {
@@ -294,7 +288,7 @@ type channel struct {
 // stand opens a channel with an election id, and leaves the answer unread.
 func (c *client) stand(election uint64) channel {
 	stream, err := c.StreamChannel(c.ctx)
-	check(c.t, err)
+	must.Do(c.t, err)
 	ch := channel{stream, c}
 	ch.arbitrate(c.device, election)
 	return ch
@@ -310,20 +304,20 @@ func (c *client) lead() channel {
 
 func (ch channel) arbitrate(device, election uint64) {
 	update := &p4v1.MasterArbitrationUpdate{DeviceId: device, ElectionId: &p4v1.Uint128{Low: election}}
-	check(ch.c.t, ch.Send(&p4v1.StreamMessageRequest{Update: &p4v1.StreamMessageRequest_Arbitration{Arbitration: update}}))
+	must.Do(ch.c.t, ch.Send(&p4v1.StreamMessageRequest{Update: &p4v1.StreamMessageRequest_Arbitration{Arbitration: update}}))
 }
 
 func (ch channel) send(text string) {
 	ch.c.t.Helper()
 	req := &p4v1.StreamMessageRequest{}
 	ch.c.parse(text, req)
-	check(ch.c.t, ch.Send(req))
+	must.Do(ch.c.t, ch.Send(req))
 }
 
 func (ch channel) next() *p4v1.StreamMessageResponse {
 	ch.c.t.Helper()
 	m, err := ch.Recv()
-	check(ch.c.t, err)
+	must.Do(ch.c.t, err)
 	if d := m.GetDigest(); d != nil {
 		d.Timestamp = 0
 	}

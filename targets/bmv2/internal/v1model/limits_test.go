@@ -14,6 +14,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 
 	"github.com/wiresum/wiresum/internal/p4rtserver"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/stf"
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/targets/bmv2"
@@ -57,7 +58,7 @@ func TestRefusedAtLoad(t *testing.T) {
 		return func(p *bmjson.Program) { p.Pipelines[1].Tables = []bmjson.Table{t} }
 	}
 	c := dial(t, switchtest.Start(t, bmv2.Embedded, switchtest.Options{}), insecure.NewCredentials())
-	check(t, c.push(verifyAndCommit, 1))
+	must.Do(t, c.push(verifyAndCommit, 1))
 	for want, change := range map[string]edit{
 		`meter "m" is not supported`:          func(p *bmjson.Program) { p.Meters = []bmjson.Meter{{Name: "m"}} },
 		`extern "e" of type "t" is not`:       func(p *bmjson.Program) { p.Externs = []bmjson.Extern{{Name: "e", Type: "t"}} },
@@ -130,9 +131,9 @@ func TestRegistersTakeMemoryOnlyWhenWritten(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	pipeline, err := v1model.Load(nil, json)
-	check(t, err)
+	must.Do(t, err)
 	for i := range byte(16) {
-		check(t, pipeline.Process(0, []byte{0, i, 0, 0, 0}, nowhere{}))
+		must.Do(t, pipeline.Process(0, []byte{0, i, 0, 0, 0}, nowhere{}))
 	}
 	runtime.ReadMemStats(&after)
 	if used := after.TotalAlloc - before.TotalAlloc; used > 1<<20 {

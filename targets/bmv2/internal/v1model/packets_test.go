@@ -12,6 +12,7 @@ import (
 	"google.golang.org/grpc/codes"
 
 	"github.com/wiresum/wiresum/internal/dataplane"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/stf"
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 )
@@ -28,7 +29,7 @@ func TestPrograms(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			p := compile(t, name)
 			switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
-				check(t, stf.Run(t.Context(), sw, p.JSON, p.P4Info, string(readFile(t, script))))
+				must.Do(t, stf.Run(t.Context(), sw, p.JSON, p.P4Info, string(readFile(t, script))))
 			})
 		})
 	}
@@ -56,7 +57,7 @@ func TestPacketInAndOut(t *testing.T) {
 		c.roundTrip()
 		primary.send(`packet { payload: "out?" metadata { metadata_id: 1 value: "\1\2" } }`)
 		got, err := c.ports.Recv()
-		check(t, err)
+		must.Do(t, err)
 		wantEqual(t, "packet-out", got, dataplane.Packet{Port: 0x102, Data: []byte("out\x00")})
 	})
 }
@@ -84,7 +85,7 @@ func TestDigests(t *testing.T) {
 		t.Run(test.name, func(t *testing.T) {
 			eachLoaded(t, func(t *testing.T, c *client) {
 				primary, subscription := c.lead(), "digest_entry { digest_id: $sighting_t config {"+test.config+"} }"
-				check(t, c.write(insert, subscription))
+				must.Do(t, c.write(insert, subscription))
 				c.wantRead(subscription, subscription)
 				for _, key := range test.keys {
 					c.exchange(probe(sighting, key))
@@ -102,7 +103,7 @@ func TestDigestRepeatsAfterAckOrTimeout(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			eachLoaded(t, func(t *testing.T, c *client) {
 				primary := c.lead()
-				check(t, c.write(insert, fmt.Sprintf("digest_entry { digest_id: $sighting_t config { max_list_size: 1 ack_timeout_ns: %d } }", ackTimeout)))
+				must.Do(t, c.write(insert, fmt.Sprintf("digest_entry { digest_id: $sighting_t config { max_list_size: 1 ack_timeout_ns: %d } }", ackTimeout)))
 				c.exchange(probe(sighting, 1))
 				primary.want(digestList(1, 1))
 
@@ -120,7 +121,7 @@ func TestDigestRepeatsAfterAckOrTimeout(t *testing.T) {
 					}
 					c.exchange(probe(sighting, 1))
 				}
-				check(t, <-ended)
+				must.Do(t, <-ended)
 				wantEqual(t, "list id", second.GetDigest().GetListId(), 2)
 			})
 		})
@@ -130,7 +131,7 @@ func TestDigestRepeatsAfterAckOrTimeout(t *testing.T) {
 func TestEmptyDigestConfigWaitsFor1024Samples(t *testing.T) {
 	eachLoaded(t, func(t *testing.T, c *client) {
 		primary := c.lead()
-		check(t, c.write(insert, "digest_entry { digest_id: $sighting_t config {} }"))
+		must.Do(t, c.write(insert, "digest_entry { digest_id: $sighting_t config {} }"))
 		var sightings []dataplane.Packet
 		for key := range uint16(1024) {
 			sightings = append(sightings, probe(sighting, key))
@@ -146,13 +147,13 @@ func TestDataplaneAdmitsOneClient(t *testing.T) {
 		_, err := dataplane.Dial(c.ctx, c.sw.DataplaneAddr(), c.device)
 		wantCode(t, "without a pipeline", err, codes.Unavailable)
 
-		check(t, c.push(verifyAndCommit, 1))
+		must.Do(t, c.push(verifyAndCommit, 1))
 		c.wantResult(byFixed, 1, 0x11)
 		c.roundTrip()
 		_, err = dataplane.Dial(c.ctx, c.sw.DataplaneAddr(), c.device)
 		wantCode(t, "second client", err, codes.ResourceExhausted)
 
-		check(t, c.ports.Close())
+		must.Do(t, c.ports.Close())
 		c.ports = nil
 		c.wantResult(byFixed, 1, 0x11)
 	})
@@ -199,6 +200,6 @@ func TestWritesWhilePacketsFlow(t *testing.T) {
 				seen = p.Data[3]
 			}
 		}
-		check(t, <-written)
+		must.Do(t, <-written)
 	})
 }

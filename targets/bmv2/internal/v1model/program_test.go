@@ -4,6 +4,7 @@ import (
 	"math/big"
 	"testing"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/targets/bmv2/internal/bmjson"
 )
 
@@ -61,6 +62,6 @@ func number(n int) bmjson.Operand { return bmjson.Const(big.NewInt(int64(n)), 8)
 func marshal(t testing.TB, p *bmjson.Program) []byte {
 	t.Helper()
 	data, err := bmjson.Marshal(p)
-	check(t, err)
+	must.Do(t, err)
 	return data
 }

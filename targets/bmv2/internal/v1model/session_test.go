@@ -10,6 +10,7 @@ import (
 	"google.golang.org/grpc/credentials/insecure"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 )
 
@@ -21,7 +22,7 @@ func (c *client) getConfig(parts p4v1.GetForwardingPipelineConfigRequest_Respons
 func TestBeforeTheFirstPipeline(t *testing.T) {
 	eachEmpty(t, func(t *testing.T, c *client) {
 		version, err := c.Capabilities(c.ctx, &p4v1.CapabilitiesRequest{})
-		check(t, err)
+		must.Do(t, err)
 		wantEqual(t, "version", version.GetP4RuntimeApiVersion(), "1.3.0")
 
 		wantCode(t, "write", c.write(insert), codes.FailedPrecondition)
@@ -31,9 +32,9 @@ func TestBeforeTheFirstPipeline(t *testing.T) {
 		wantCode(t, "get", err, codes.FailedPrecondition)
 		wantCode(t, "no action", c.push(p4v1.SetForwardingPipelineConfigRequest_UNSPECIFIED, 1), codes.InvalidArgument)
 
-		check(t, c.push(verify, 1))
+		must.Do(t, c.push(verify, 1))
 		config, err := c.getConfig(p4v1.GetForwardingPipelineConfigRequest_ALL)
-		check(t, err)
+		must.Do(t, err)
 		wantEqual(t, "config after VERIFY", config, &p4v1.ForwardingPipelineConfig{})
 	})
 }
@@ -48,7 +49,7 @@ func TestGetPipeline(t *testing.T) {
 			p4v1.GetForwardingPipelineConfigRequest_DEVICE_CONFIG_AND_COOKIE: {Cookie: all.Cookie, P4DeviceConfig: all.P4DeviceConfig},
 		} {
 			got, err := c.getConfig(parts)
-			check(t, err)
+			must.Do(t, err)
 			if !proto.Equal(got, want) { // a diff of the whole JSON would be slow
 				t.Errorf("%v: got %.200v", parts, got)
 			}
@@ -62,10 +63,10 @@ func TestSaveThenCommit(t *testing.T) {
 		c.writeSTF(insert, "by_value key:1 set(result:1)")
 		c.wantResult(visit, 0, 0)
 
-		check(t, c.push(verifyAndSave, 2))
+		must.Do(t, c.push(verifyAndSave, 2))
 		wantCode(t, "second push", c.push(verifyAndCommit, 3), codes.Unknown)
 		config, err := c.getConfig(p4v1.GetForwardingPipelineConfigRequest_COOKIE_ONLY)
-		check(t, err)
+		must.Do(t, err)
 		wantEqual(t, "cookie", config.GetCookie().GetCookie(), 2)
 
 		// Writes go to the new program, and packets to the old.
@@ -73,7 +74,7 @@ func TestSaveThenCommit(t *testing.T) {
 		c.wantResult(byValue, 1, 1)
 		c.wantResult(visit, 0, 1)
 
-		check(t, c.push(commit, 0))
+		must.Do(t, c.push(commit, 0))
 		c.wantResult(byValue, 1, 2)
 		c.wantResult(visit, 0, 0)
 	})
@@ -121,7 +122,7 @@ func TestArbitration(t *testing.T) {
 		writeAs(5, codes.PermissionDenied)
 
 		// Against the specification, a demoted primary is promoted again.
-		check(t, high.CloseSend())
+		must.Do(t, high.CloseSend())
 		first.wantRole(codes.OK, 5)
 		low.wantRole(codes.AlreadyExists, 5)
 		writeAs(5, codes.OK)
@@ -159,7 +160,7 @@ func TestMutualTLS(t *testing.T) {
 			wantCode(t, name, dial(t, sw, creds).push(verifyAndCommit, 1), codes.Unavailable)
 		}
 		c := dial(t, sw, credentials.NewTLS(certs.ClientConfig()))
-		check(t, c.push(verifyAndCommit, 1))
+		must.Do(t, c.push(verifyAndCommit, 1))
 		c.wantResult(byFixed, 1, 0x11)
 	})
 }
