@@ -21,8 +21,8 @@ import (
 
 // Limits of a table. The number of rows has none.
 const (
-	MaxRowBytes = 4 << 20
-	MaxColumns  = 1 << 16
+	maxRowBytes = 4 << 20
+	maxColumns  = 1 << 16
 )
 
 // Reader reads a table a row at a time.
@@ -108,8 +108,8 @@ func (r *Reader) readHeader() error {
 			r.Columns = append(r.Columns, r.Text(column))
 		}
 	}
-	if len(r.Columns) > MaxColumns {
-		return fmt.Errorf("%s:%d: more than the limit of %d columns", r.name, r.headerLine, MaxColumns)
+	if len(r.Columns) > maxColumns {
+		return fmt.Errorf("%s:%d: more than the limit of %d columns", r.name, r.headerLine, maxColumns)
 	}
 	for column, name := range r.Columns {
 		r.byName[fold(name)] = append(r.byName[fold(name)], column)
@@ -172,13 +172,13 @@ func (r *Reader) Next() bool {
 // read moves to the next row that is not blank.
 func (r *Reader) read() bool {
 	for r.err == nil {
-		r.source.left = MaxRowBytes
+		r.source.left = maxRowBytes
 		row, err := r.rows.Read()
 		switch parse, isParse := errors.AsType[*csv.ParseError](err); {
 		case errors.Is(err, io.EOF):
 			return false
 		case r.source.left <= 0:
-			r.err = fmt.Errorf("%s: a row is over the limit of %d MiB; is a quote left open?", r.name, MaxRowBytes>>20)
+			r.err = fmt.Errorf("%s: a row is over the limit of %d MiB; is a quote left open?", r.name, maxRowBytes>>20)
 		case isParse:
 			r.err = fmt.Errorf("%s:%d: %w", r.name, r.dialect.linesBefore+parse.StartLine, parse.Err)
 		case err != nil:

@@ -94,7 +94,7 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 		{plain + "1,\"a\n2,b\n", "t.csv:4: extraneous or missing \""},
 		{"mean size;class\n1,234;a\n", `t.csv:2: column "mean size": "1,234" may be 1.234 or 1234`},
 		{"mean size;class\n1.000;a\n", "may be 1 or 1000"},
-		{plain + "1,\"" + strings.Repeat("a", 2*MaxRowBytes), "over the limit"},
+		{plain + "1,\"" + strings.Repeat("a", 2*maxRowBytes), "over the limit"},
 	} {
 		if _, err := readAll(c[0]); err == nil || !strings.Contains(err.Error(), c[1]) {
 			t.Errorf("%.40q: got %v, want %q", c[0], err, c[1])

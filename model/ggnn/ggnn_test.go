@@ -75,7 +75,7 @@ func TestBrokenNetworksAreRefused(t *testing.T) {
 		"port 1":            func(n *Network) { n.Ports[1].Bandwidth = math.NaN() },
 		"flow 0: its path":  func(n *Network) { n.Flows[0].Path[0] = 4 },
 		"flow 0: its times": func(n *Network) { n.Flows[0].Start = 2 },
-		"over the limit":    func(n *Network) { n.Flows[0].Path = make([]int, MaxHops+1) },
+		"over the limit":    func(n *Network) { n.Flows[0].Path = make([]int, maxHops+1) },
 	} {
 		n := dumbbell(1, 1)
 		change(n)

@@ -56,8 +56,8 @@ type Prediction struct {
 	Use  []float64 // the mean share of the queue that is filled
 }
 
-// MaxHops bounds the sum of the lengths of a network's paths.
-const MaxHops = 200_000
+// maxHops bounds the sum of the lengths of a network's paths.
+const maxHops = 200_000
 
 func (n *Network) check() error {
 	within := func(x, least, most float64) bool { return x >= least && x <= most }
@@ -82,8 +82,8 @@ func (n *Network) check() error {
 		}
 		hops += len(f.Path)
 	}
-	if hops > MaxHops {
-		return fmt.Errorf("the routes have %d hops in all, over the limit of %d", hops, MaxHops)
+	if hops > maxHops {
+		return fmt.Errorf("the routes have %d hops in all, over the limit of %d", hops, maxHops)
 	}
 	return nil
 }

@@ -13,8 +13,8 @@ import (
 
 // Limits of a Shape.
 const (
-	MaxLags   = 256
-	MaxHidden = 512
+	maxLags   = 256
+	maxHidden = 512
 )
 
 // maxInput is how many standard deviations an input may lie from the mean.
@@ -28,8 +28,8 @@ type Shape struct {
 
 // Validate reports what is wrong with a shape.
 func (s Shape) Validate() error {
-	if s.Lags < 1 || s.Lags > MaxLags || s.Hidden < 1 || s.Hidden > MaxHidden {
-		return fmt.Errorf("the lags must be from 1 to %d, and the hidden size from 1 to %d", MaxLags, MaxHidden)
+	if s.Lags < 1 || s.Lags > maxLags || s.Hidden < 1 || s.Hidden > maxHidden {
+		return fmt.Errorf("the lags must be from 1 to %d, and the hidden size from 1 to %d", maxLags, maxHidden)
 	}
 	return nil
 }

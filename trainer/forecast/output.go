@@ -82,9 +82,9 @@ func fileNames(ports []string) []string {
 	return names
 }
 
-// Freeze returns a copy of each column's LSTM as it is now, or nil for one that
+// freeze returns a copy of each column's LSTM as it is now, or nil for one that
 // has none: it is untrained or constant, or the model is not ADPLSTM.
-func (f *Forecaster) Freeze() []*lstm.Model {
+func (f *Forecaster) freeze() []*lstm.Model {
 	models := make([]*lstm.Model, len(f.ports))
 	for i, p := range f.ports {
 		if p.LSTM != nil {
@@ -96,10 +96,10 @@ func (f *Forecaster) Freeze() []*lstm.Model {
 	return models
 }
 
-// SaveModels writes a file, named after its port, for each model that Freeze returns.
+// SaveModels writes a file, named after its port, for each model that freeze returns.
 func (f *Forecaster) SaveModels(dir string) (paths []string, err error) {
 	names := fileNames(f.Columns())
-	for i, m := range f.Freeze() {
+	for i, m := range f.freeze() {
 		if m == nil {
 			continue
 		}

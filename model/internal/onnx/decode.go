@@ -15,7 +15,7 @@ func Load(path string) (*Model, error) {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, MaxFileSize+1))
+	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
 	if err != nil {
 		return nil, err
 	}
@@ -33,8 +33,8 @@ func Load(path string) (*Model, error) {
 
 // Decode is Load for a file in memory. Without external data, beside may be nil.
 func Decode(data []byte, beside fs.FS) (*Model, error) {
-	if len(data) > MaxFileSize {
-		return nil, fmt.Errorf("the file is over the limit of %d MiB", MaxFileSize>>20)
+	if len(data) > maxFileSize {
+		return nil, fmt.Errorf("the file is over the limit of %d MiB", maxFileSize>>20)
 	}
 	d := &decoder{beside: beside}
 	m := &Model{Opsets: map[string]int64{}, Metadata: map[string]string{}}

@@ -9,9 +9,9 @@ import (
 
 // Limits of a file.
 const (
-	MaxFileSize = 256 << 20
-	MaxElements = 1 << 25 // numbers in all tensors and attributes
-	MaxParts    = 1 << 20 // nodes, attributes, tensors and the like
+	maxFileSize = 256 << 20
+	maxElements = 1 << 25 // numbers in all tensors and attributes
+	maxParts    = 1 << 20 // nodes, attributes, tensors and the like
 )
 
 // ML is the domain of the operators of classical machine learning.

@@ -66,7 +66,7 @@ func TestRefusals(t *testing.T) {
 		{"must lie beside the model", external("missing", "0")},
 		{"must lie beside the model", external("../weights", "0")},
 		{"does not hold 4 bytes", external("weights", "2")},
-		{"more than the limit", bytes.Repeat(message{}.bytes(modelGraph, nil), MaxParts)},
+		{"more than the limit", bytes.Repeat(message{}.bytes(modelGraph, nil), maxParts)},
 	} {
 		if _, err := Decode(c.file, beside); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("got %v, want %q", err, c.want)

@@ -53,8 +53,8 @@ func (d *decoder) tensor(data []byte) *Tensor {
 func (d *decoder) fill(t *Tensor, raw []byte, external map[string]string) (err error) {
 	size := int64(1)
 	for _, length := range t.Shape {
-		if size *= length; length < 0 || length > MaxElements || size > MaxElements {
-			return fmt.Errorf("the shape must hold 0 to %d numbers", MaxElements)
+		if size *= length; length < 0 || length > maxElements || size > maxElements {
+			return fmt.Errorf("the shape must hold 0 to %d numbers", maxElements)
 		}
 	}
 	if rawSizes[t.Type] == 0 && t.Type != String {

@@ -27,8 +27,8 @@ func (d *decoder) fail(err error) {
 
 // admit counts elements against the limit, before they take memory.
 func (d *decoder) admit(elements int) bool {
-	if d.elements += elements; d.elements > MaxElements {
-		d.fail(fmt.Errorf("more than the limit of %d numbers", MaxElements))
+	if d.elements += elements; d.elements > maxElements {
+		d.fail(fmt.Errorf("more than the limit of %d numbers", maxElements))
 	}
 	return d.err == nil
 }
@@ -45,8 +45,8 @@ func (f field) text() string { return string(f.bytes) }
 // fields yields the fields of a message.
 func (d *decoder) fields(message []byte) iter.Seq2[protowire.Number, field] {
 	return func(yield func(protowire.Number, field) bool) {
-		if d.parts++; d.parts > MaxParts {
-			d.fail(fmt.Errorf("more than the limit of %d nodes, attributes and tensors", MaxParts))
+		if d.parts++; d.parts > maxParts {
+			d.fail(fmt.Errorf("more than the limit of %d nodes, attributes and tensors", maxParts))
 		}
 		for len(message) > 0 && d.err == nil {
 			number, wire, size := protowire.ConsumeTag(message)

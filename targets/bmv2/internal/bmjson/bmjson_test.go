@@ -32,7 +32,7 @@ var spellings = []struct {
 }{
 	{bmjson.Field{Name: "f", Width: 8, Signed: true}, `["f",8,true]`},
 	{bmjson.Field{Name: "f", Varbit: true}, `["f","*"]`},
-	{bmjson.FieldAlias{Name: "a.b", Target: field.Ref()}, `["a.b",["h","f"]]`},
+	{bmjson.FieldAlias{Name: "a.b", Target: bmjson.FieldRef{Header: "h", Field: "f"}}, `["a.b",["h","f"]]`},
 	{bmjson.Constant{Name: "NoError", Value: 1}, `["NoError",1]`},
 	{bmjson.Transition{Type: "default"}, `{"type":"default","value":null,"mask":null,"next_state":null}`},
 	{sum, sumJSON},

@@ -25,10 +25,7 @@ const (
 	KindUnionStackField Kind = "union_stack_field"  // Name, Member, Field
 	KindRegister        Kind = "register_array"     // Name
 	KindCounter         Kind = "counter_array"      // Name
-	KindMeter           Kind = "meter_array"        // Name
 	KindCalculation     Kind = "calculation"        // Name
-	KindExtern          Kind = "extern"             // Name
-	KindString          Kind = "string"             // Name
 	KindVector          Kind = "parameters_vector"  // List
 	KindPayload         Kind = "payload"            // in a Calculation
 	KindInt             Kind = "int"                // Index: the bare number to the right of "access_field"
@@ -93,9 +90,6 @@ func Binary(op string, x, y Operand) Operand {
 func Choose(cond, x, y Operand) Operand {
 	return Operand{Kind: KindExpr, Expr: &Expr{Op: "?", Cond: &cond, Left: &x, Right: &y}}
 }
-
-// Ref returns the field that a KindField operand names.
-func (o Operand) Ref() FieldRef { return FieldRef{o.Name, o.Field} }
 
 // Hex writes v with two digits for each byte of a width-bit field, or with
 // more if v needs them.
