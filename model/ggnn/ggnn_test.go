@@ -135,7 +135,8 @@ func TestONNXMatchesOnnxruntime(t *testing.T) {
 		t.Skip("WIRESUM_PYTHON names no Python with onnxruntime")
 	}
 	// The first is over before anything queues, so that its list of delays is empty.
-	analyses := []*Analysis{must.Get(Analyze(dumbbell(1, 0.01)))(t), must.Get(Analyze(dumbbell(1, 5)))(t), must.Get(Analyze(dumbbell(9, 5)))(t), must.Get(Analyze(dumbbell(300, 2)))(t)}
+	analyses := []*Analysis{must.Get(Analyze(dumbbell(1, 0.01)))(t), must.Get(Analyze(dumbbell(1, 5)))(t),
+		must.Get(Analyze(dumbbell(9, 5)))(t), must.Get(Analyze(dumbbell(300, 2)))(t)}
 	for _, m := range []*Model{
 		must.Get(Embedded())(t),
 		randomModel(Shape{Representation: Paths, Cell: LSTM, Hidden: 40, Steps: 4, Layers: 2, Bounded: true, Dropout: 0.5}),

@@ -28,10 +28,12 @@ func exportable(t testing.TB) map[string][]*model.Model {
 	}
 	cautious := imported(t, "sklearn-boosted", "flows")
 	cautious.Decision.Threshold, cautious.Classes = 0.6, []string{`"a"`, "*/", "<script>", "=1+1"}
-	binary := must.Get(Import("testdata/torch-dynamo-binary.onnx", Options{Declaration: declared(t, "flows"), Classes: []string{"no", "yes"}}))(t)
+	binary := must.Get(Import("testdata/torch-dynamo-binary.onnx",
+		Options{Declaration: declared(t, "flows"), Classes: []string{"no", "yes"}}))(t)
 	return map[string][]*model.Model{
 		"sizes": {modeltest.Paper(1), atZero},
-		"flows": {cautious, binary, imported(t, "sklearn-forest", "flows"), imported(t, "torch-dynamo-relu", "flows"), imported(t, "sklearn-svc", "flows")},
+		"flows": {cautious, binary, imported(t, "sklearn-forest", "flows"), imported(t, "torch-dynamo-relu", "flows"),
+			imported(t, "sklearn-svc", "flows")},
 	}
 }
 
@@ -46,7 +48,8 @@ func export(t *testing.T, m *model.Model) string {
 
 func TestExportImportsAgainUnaided(t *testing.T) {
 	all := exportable(t)
-	for i, want := range slices.Concat(all["sizes"], all["flows"], []*model.Model{modeltest.Rich(1, 64, 9), imported(t, "sklearn-sizes", "sizes")}) {
+	for i, want := range slices.Concat(all["sizes"], all["flows"],
+		[]*model.Model{modeltest.Rich(1, 64, 9), imported(t, "sklearn-sizes", "sizes")}) {
 		got, err := Import(export(t, want), Options{Warn: func(message string) { t.Error(message) }})
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("model %d: %v\n%s", i, err, diff)
@@ -105,7 +108,8 @@ func TestExampleScripts(t *testing.T) {
 	python(t, "train_sklearn.py", "forest", table, forest)
 	recordings := readRecordings(t, python(t, "run.py", table, network, forest))
 	for i, path := range []string{network, forest} {
-		worst := recordings[i].distance(t, traces(t, must.Get(Import(path, Options{Declaration: declared(t, "flows")}))(t), table))
+		worst := recordings[i].distance(t, traces(t, must.Get(Import(path,
+			Options{Declaration: declared(t, "flows")}))(t), table))
 		if t.Logf("%s: greatest difference %.1e", filepath.Base(path), worst); !(worst <= tolerance) {
 			t.Error("that is too much")
 		}

@@ -78,7 +78,8 @@ func TestForecastsASwitch(t *testing.T) {
 		if len(got) != 4 || got["forecast_up"] != 1 || got["port_bytes_per_second 1"] != 50 || math.Abs(got["port_forecast_bytes_per_second 1"]-400) > 20 {
 			t.Errorf("port 1 sent 50 bytes a second, and will send 400; got %v", got)
 		}
-		if counts := must.Get(must.Get(client.FindCounter(t.Context(), "received", true))(t).Read(t.Context()))(t); counts[0] != 23*12+1 {
+		if counts := must.Get(must.Get(client.FindCounter(t.Context(), "received",
+			true))(t).Read(t.Context()))(t); counts[0] != 23*12+1 {
 			t.Errorf("port 0 received %d packets", counts[0])
 		}
 		if _, err := client.FindCounter(t.Context(), "ent", false); err == nil || !strings.Contains(err.Error(), "WindowEgress.sent") {

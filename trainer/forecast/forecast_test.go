@@ -80,7 +80,8 @@ func TestNoForecastLooksAhead(t *testing.T) {
 			}
 			text += fmt.Sprintf("%d,%g,%g,%d\n", at, a, b, count)
 		}
-		r := run(t, must.Get(series.Read(strings.NewReader(text), "", series.Options{Survey: o.Known()}, new(series.Cursor)))(t), o)
+		r := run(t, must.Get(series.Read(strings.NewReader(text), "", series.Options{Survey: o.Known()},
+			new(series.Cursor)))(t), o)
 		var lines []string
 		for step := range rows {
 			lines = append(lines, fmt.Sprint(r.forecasts[0][step], r.forecasts[1][step], r.forecasts[2][step]))
@@ -202,7 +203,8 @@ func TestBadInputChangesNothing(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
 	s := example(t)
-	if _, err := must.Get(New(s.Ports, DefaultOptions()))(t).Run(ctx, s, func(int, int) {}); !errors.Is(err, context.Canceled) {
+	if _, err := must.Get(New(s.Ports, DefaultOptions()))(t).Run(ctx, s, func(int, int) {}); !errors.Is(err,
+		context.Canceled) {
 		t.Errorf("a cancelled run gives %v", err)
 	}
 }

@@ -20,7 +20,8 @@ func TestARIMAForecastsAsStatsmodelsDoes(t *testing.T) {
 		Order               Order
 		Values, Next, Third []float64
 	}
-	if err := json.Unmarshal(must.Get(os.ReadFile("testdata/statsmodels.json"))(t), &cases); err != nil || len(cases) == 0 {
+	if err := json.Unmarshal(must.Get(os.ReadFile("testdata/statsmodels.json"))(t), &cases); err != nil ||
+		len(cases) == 0 {
 		t.Fatal("no cases", err)
 	}
 	for _, c := range cases {

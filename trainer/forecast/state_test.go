@@ -53,7 +53,8 @@ func TestTheStateStopsGrowing(t *testing.T) {
 		if sizes[1] > sizes[0]+32 {
 			t.Errorf("%s: the state grew from %d bytes to %d", model, sizes[0], sizes[1])
 		}
-		if got, want := must.Get(must.Get(Load(path))(t).Observe([]float64{1e5}))(t), must.Get(f.Observe([]float64{1e5}))(t); !identical(got, want) {
+		if got, want := must.Get(must.Get(Load(path))(t).Observe([]float64{1e5}))(t),
+			must.Get(f.Observe([]float64{1e5}))(t); !identical(got, want) {
 			t.Errorf("%s: %v once resumed, want %v", model, got, want)
 		}
 	}
@@ -64,12 +65,14 @@ func storedStates(t testing.TB) []string { return must.Get(filepath.Glob("testda
 // Each was saved after 60 rows. The forecasts that followed are stored beside them.
 func TestStoredStatesStillResume(t *testing.T) {
 	var want map[string][]float64
-	if err := json.Unmarshal(must.Get(os.ReadFile("testdata/resumed.json"))(t), &want); err != nil || len(want) < len(models) {
+	if err := json.Unmarshal(must.Get(os.ReadFile("testdata/resumed.json"))(t), &want); err != nil ||
+		len(want) < len(models) {
 		t.Fatal(want, err)
 	}
 	_, rows := untidy(t, 70)
 	for _, path := range storedStates(t) {
-		if got := observeAll(t, must.Get(Load(path))(t), rows[60:])[9]; !floats.EqualApprox(got, want[filepath.Base(path)], 1e-3) {
+		if got := observeAll(t, must.Get(Load(path))(t), rows[60:])[9]; !floats.EqualApprox(got,
+			want[filepath.Base(path)], 1e-3) {
 			t.Errorf("%s: %v, want %v", path, got, want[filepath.Base(path)])
 		}
 	}

@@ -128,7 +128,8 @@ func TestResumingChangesNothing(t *testing.T) {
 	}
 	otherSeed := options
 	otherSeed.Seed++
-	for _, other := range []*Training{must.Get(NewTraining(skewed(t)[1:], options))(t), must.Get(NewTraining(skewed(t), otherSeed))(t)} {
+	for _, other := range []*Training{must.Get(NewTraining(skewed(t)[1:], options))(t),
+		must.Get(NewTraining(skewed(t), otherSeed))(t)} {
 		if err := other.Resume(path); err == nil || !strings.Contains(err.Error(), "other options or runs") {
 			t.Errorf("got %v", err)
 		}
@@ -148,7 +149,8 @@ func TestSearchKeepsTheBestTrial(t *testing.T) {
 	given := small()
 	given.LearningRate = 1e-9
 	var trials []Trial
-	best := must.Get(Search(t.Context(), skewed(t)[:12], given, 2, func(trial Trial) { trials = append(trials, trial) }))(t)
+	best := must.Get(Search(t.Context(), skewed(t)[:12], given, 2,
+		func(trial Trial) { trials = append(trials, trial) }))(t)
 	if len(trials) != 2 || trials[0].Options.LearningRate != given.LearningRate || best.Shape != trials[1].Options.Shape || best.Epochs != given.Epochs {
 		t.Errorf("chose %+v of %+v", best, trials)
 	}

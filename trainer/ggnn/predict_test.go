@@ -49,7 +49,8 @@ func TestAModelOfVersion1PredictsAsItDid(t *testing.T) {
 func TestFlowsThatEndInTheOpeningAreAsSimulated(t *testing.T) {
 	topology := campus(t)
 	topology.Flows[0].DataLimit, topology.Flows[1].TimeLimit = new(int64(400_000)), new(4.0)
-	want, got := must.Get(netsim.Builtin.Simulate(t.Context(), topology, 1))(t).Flows, must.Get(Analyze(topology))(t).Baseline
+	want, got := must.Get(netsim.Builtin.Simulate(t.Context(), topology, 1))(t).Flows,
+		must.Get(Analyze(topology))(t).Baseline
 	for flow, tolerance := range []float64{1e-4, 0.05} {
 		if math.Abs(got.Rate[flow]/want[flow].Rate-1) > tolerance || math.Abs(got.RTT[flow]/want[flow].RTT-1) > 1e-4 {
 			t.Errorf("flow %d: got %v ms and %v Mbit/s, want %+v", flow, got.RTT[flow], got.Rate[flow], want[flow])

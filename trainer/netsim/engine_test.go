@@ -44,12 +44,14 @@ func TestNS3(t *testing.T) {
 	campus.Duration = 3
 	campus.Flows[2].Start, campus.Flows[2].TimeLimit = 0.5, new(1.5)
 	campus.Flows[3].Start, campus.Flows[3].DataLimit = 1, new(int64(20_000))
-	wantSameResults(t, must.Get(Builtin.Simulate(t.Context(), campus, 1))(t), must.Get(NS3.Simulate(t.Context(), campus, 1))(t))
+	wantSameResults(t, must.Get(Builtin.Simulate(t.Context(), campus, 1))(t),
+		must.Get(NS3.Simulate(t.Context(), campus, 1))(t))
 
 	// The engines draw their losses apart, so they can agree only on average.
 	lossy := line(Reno, 100, 20, 125, 100)
 	lossy.Links[0].Loss = 0.01
-	got, want := must.Get(Builtin.Simulate(t.Context(), lossy, 1))(t).Flows[0], must.Get(NS3.Simulate(t.Context(), lossy, 1))(t).Flows[0]
+	got, want := must.Get(Builtin.Simulate(t.Context(), lossy, 1))(t).Flows[0],
+		must.Get(NS3.Simulate(t.Context(), lossy, 1))(t).Flows[0]
 	if want.Rate > 10 || !near(got.Rate, want.Rate, 0.2) {
 		t.Errorf("over a lossy link: got %+v, ns-3 %+v", got, want)
 	}

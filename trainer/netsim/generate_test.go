@@ -57,7 +57,8 @@ func TestEveryTreeIsEquallyLikely(t *testing.T) {
 func TestStoredRunsAreWhatTheirNamesGenerate(t *testing.T) {
 	for _, run := range must.Get(ReadRuns("../../examples/tcp/ns3"))(t) {
 		preset, _, _ := strings.Cut(run.Name, "-")
-		if drawn := must.Get(must.Get(Preset(preset))(t).Generate(run.Name))(t); run.Engine != NS3 || !reflect.DeepEqual(drawn.essence(), run.Topology) {
+		if drawn := must.Get(must.Get(Preset(preset))(t).Generate(run.Name))(t); run.Engine != NS3 ||
+			!reflect.DeepEqual(drawn.essence(), run.Topology) {
 			t.Errorf("%s, by %s, is not what its name generates", run.Name, run.Engine)
 		}
 	}

@@ -28,7 +28,8 @@ func TestBrokenRunsAreRefused(t *testing.T) {
 
 func TestCutArchiveIsRefused(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "cut.jsonl.gz")
-	if err := os.WriteFile(path, must.Get(os.ReadFile("../../examples/tcp/ns3/D2.jsonl.gz"))(t)[:3000], 0o600); err != nil {
+	if err := os.WriteFile(path, must.Get(os.ReadFile("../../examples/tcp/ns3/D2.jsonl.gz"))(t)[:3000],
+		0o600); err != nil {
 		t.Fatal(err)
 	}
 	_, err := ReadRuns(path)

@@ -35,7 +35,8 @@ func TestStepsChangeNothing(t *testing.T) {
 	g.Duration, g.Delay, g.Loss = 1, Range{0, 10, 1}, Range{0, 0.002, 0.001}
 	for seed := range 4 {
 		topology := must.Get(g.Generate(fmt.Sprint(seed)))(t)
-		whole, stepped := must.Get(NewSimulator(topology, SimulatorOptions{}))(t), must.Get(NewSimulator(topology, SimulatorOptions{}))(t)
+		whole, stepped := must.Get(NewSimulator(topology, SimulatorOptions{}))(t),
+			must.Get(NewSimulator(topology, SimulatorOptions{}))(t)
 		advance(t, whole, time.Hour)
 		for i := range 50_000 {
 			advance(t, stepped, time.Duration(i+1)*20*time.Microsecond)

@@ -304,7 +304,8 @@ func (c *client) lead() channel {
 
 func (ch channel) arbitrate(device, election uint64) {
 	update := &p4v1.MasterArbitrationUpdate{DeviceId: device, ElectionId: &p4v1.Uint128{Low: election}}
-	must.Do(ch.c.t, ch.Send(&p4v1.StreamMessageRequest{Update: &p4v1.StreamMessageRequest_Arbitration{Arbitration: update}}))
+	must.Do(ch.c.t, ch.Send(
+		&p4v1.StreamMessageRequest{Update: &p4v1.StreamMessageRequest_Arbitration{Arbitration: update}}))
 }
 
 func (ch channel) send(text string) {

@@ -103,7 +103,8 @@ func TestDigestRepeatsAfterAckOrTimeout(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			eachLoaded(t, func(t *testing.T, c *client) {
 				primary := c.lead()
-				must.Do(t, c.write(insert, fmt.Sprintf("digest_entry { digest_id: $sighting_t config { max_list_size: 1 ack_timeout_ns: %d } }", ackTimeout)))
+				const entry = "digest_entry { digest_id: $sighting_t config { max_list_size: 1 ack_timeout_ns: %d } }"
+				must.Do(t, c.write(insert, fmt.Sprintf(entry, ackTimeout)))
 				c.exchange(probe(sighting, 1))
 				primary.want(digestList(1, 1))
 
