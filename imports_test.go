@@ -1,74 +1,119 @@
 package wiresum_test
 
 import (
-	"go/parser"
-	"go/token"
-	"io/fs"
-	"path/filepath"
+	"go/types"
 	"slices"
 	"strings"
+	"sync"
 	"testing"
+
+	"golang.org/x/tools/go/packages"
+	"golang.org/x/tools/go/types/typeutil"
+
+	"github.com/wiresum/wiresum/internal/testing/must"
 )
 
-const module = "github.com/wiresum/wiresum/"
+const module = "github.com/wiresum/wiresum"
 
 // layers lists, from the bottom, the folders that may import those before them.
-var layers = []string{"traffic", "model", "compiler", "firmware", "targets", "runtime", "conformance", "cmd"}
+// Package device is the contract between targets and the rest of runtime.
+var layers = []string{
+	"internal", "traffic", "model", "compiler", "firmware", "runtime/device", "targets", "runtime", "conformance", "", "cmd",
+}
+
+// product returns the packages that users get, without the helpers of tests and the examples' own.
+var product = sync.OnceValue(func() []*packages.Package {
+	mode := packages.NeedName | packages.NeedImports | packages.NeedTypes
+	return slices.DeleteFunc(must.Be(packages.Load(&packages.Config{Mode: mode}, "./...")),
+		func(p *packages.Package) bool {
+			return within(pathOf(p.PkgPath), "internal/testing") || within(pathOf(p.PkgPath), "examples") ||
+				strings.HasSuffix(p.PkgPath, "test")
+		})
+})
+
+func pathOf(pkg string) string { return strings.TrimPrefix(strings.TrimPrefix(pkg, module), "/") }
+
+func within(path, folder string) bool { return path == folder || strings.HasPrefix(path, folder+"/") }
+
+func layerOf(path string) int {
+	return slices.IndexFunc(layers, func(layer string) bool { return within(path, layer) })
+}
 
 func mayImport(from, to string) bool {
-	layerOf := func(path string) string { return strings.Split(path, "/")[0] }
-	above := func(a, b string) bool { return slices.Index(layers, a) >= slices.Index(layers, b) }
-	switch source, target := layerOf(from), layerOf(to); {
-	case source == target:
-		return true
-	case target == "trainer":
-		return strings.HasPrefix(from, "runtime/control") || above(source, "conformance")
-	case source == "trainer":
-		return above("model", target)
-	default:
-		return above(source, target)
+	switch {
+	case within(to, "internal/testing"):
+		return false
+	case within(from, "trainer"):
+		return within(to, "trainer") || layerOf(to) >= 0 && layerOf(to) <= layerOf("model")
+	case within(to, "trainer"):
+		return from == "runtime/rwndloop" || from == "runtime/outlook" || layerOf(from) >= layerOf("conformance")
+	case within(to, "examples"):
+		return layerOf(from) >= layerOf("")
+	case strings.HasPrefix(from, "targets/") && strings.HasPrefix(to, "targets/"):
+		target := func(path string) string { return strings.Split(path, "/")[1] }
+		return target(to) == target(from) || target(to) == "internal"
+	}
+	return layerOf(from) >= layerOf(to)
+}
+
+func TestImportsRunOneWay(t *testing.T) {
+	shared := 0
+	for _, p := range product() {
+		from := pathOf(p.PkgPath)
+		if within(from, "internal") {
+			shared++
+		}
+		for to := range p.Imports {
+			if within(to, module) && !mayImport(from, pathOf(to)) {
+				t.Errorf("%s imports %s", from, pathOf(to))
+			}
+		}
+	}
+	if shared == 0 || shared > 12 {
+		t.Errorf("internal has %d packages, and is to have at most 12", shared)
 	}
 }
 
-// Shared packages under internal/ belong to no layer, so they are followed to
-// what they import in turn.
-func TestImportsRunOneWay(t *testing.T) {
-	imports := map[string][]string{}
-	err := filepath.WalkDir(".", func(path string, _ fs.DirEntry, err error) error {
-		if err != nil || !strings.HasSuffix(path, ".go") || strings.HasSuffix(path, "_test.go") {
-			return err
+func TestOnlyTheXDPTargetImportsEBPF(t *testing.T) {
+	for _, p := range product() {
+		if _, imports := p.Imports["github.com/cilium/ebpf"]; imports && !within(pathOf(p.PkgPath), "targets/xdp") {
+			t.Errorf("%s does", p.PkgPath)
 		}
-		file, err := parser.ParseFile(token.NewFileSet(), path, nil, parser.ImportsOnly)
-		if err != nil {
-			return err
+	}
+}
+
+func TestNoExportedSignatureNamesAnInternalType(t *testing.T) {
+	public := 0
+	for _, p := range product() {
+		if slices.Contains(strings.Split(p.PkgPath, "/"), "internal") {
+			continue
 		}
-		from := filepath.ToSlash(filepath.Dir(path))
-		for _, spec := range file.Imports {
-			if to, ours := strings.CutPrefix(strings.Trim(spec.Path.Value, `"`), module); ours && !slices.Contains(imports[from], to) {
-				imports[from] = append(imports[from], to)
+		for _, name := range p.Types.Scope().Names() {
+			for _, object := range exportedParts(p.Types.Scope().Lookup(name)) {
+				if public++; strings.Contains(types.TypeString(object.Type(), nil), "/internal/") {
+					t.Errorf("%s: %s", name, object)
+				}
 			}
 		}
+	}
+	t.Log(public, "exported names, with methods and fields")
+}
+
+// exportedParts returns an object with its methods and fields, as far as they are exported.
+func exportedParts(object types.Object) []types.Object {
+	if !object.Exported() {
 		return nil
-	})
-	if err != nil || len(imports["cmd/wiresum"]) == 0 {
-		t.Fatalf("found no imports (%v)", err)
 	}
-	outside := func(path string) bool {
-		return strings.HasPrefix(path, "internal/") || strings.HasPrefix(path, "examples/")
-	}
-	var follow func(from, through string)
-	follow = func(from, through string) {
-		for _, to := range imports[through] {
-			if outside(to) {
-				follow(from, to)
-			} else if !mayImport(from, to) {
-				t.Errorf("%s imports %s, in %s", from, to, through)
+	parts := []types.Object{object}
+	if named, ok := object.Type().(*types.Named); ok && named.Obj() == object {
+		for _, method := range typeutil.IntuitiveMethodSet(named, nil) {
+			parts = append(parts, method.Obj())
+		}
+		if fields, ok := named.Underlying().(*types.Struct); ok {
+			for field := range fields.Fields() {
+				parts = append(parts, field)
 			}
 		}
 	}
-	for from := range imports {
-		if !outside(from) {
-			follow(from, from)
-		}
-	}
+	return slices.DeleteFunc(parts, func(part types.Object) bool { return !part.Exported() })
 }

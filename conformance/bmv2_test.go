@@ -60,7 +60,7 @@ func relink(t *testing.T, b *bundle.Bundle, kind frontend.Kind, program string) 
 	if kind == frontend.P4C {
 		needTool(t, "p4c-bm2-ss")
 	}
-	linked, warnings, err := bmv2.Link(t.Context(), b, kind, program)
+	linked, warnings, err := bmv2.Program{Frontend: kind, Source: program}.Host(t.Context(), b)
 	if err != nil || len(warnings) > 0 {
 		t.Fatalf("compiling with %s: %v; warnings: %q", kind, err, warnings)
 	}

@@ -6,7 +6,8 @@ import (
 	"math"
 	"slices"
 
-	"github.com/wiresum/wiresum/model/dataflow"
+	"github.com/wiresum/wiresum/compiler/tensor"
+	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/model/lstm"
 	"github.com/wiresum/wiresum/traffic/series"
 )
@@ -17,18 +18,6 @@ const (
 	// negligibleMSE is an error of a thousandth of the range. Below it, shares mean nothing.
 	negligibleMSE = 1e-6
 )
-
-// FixedLSTM is a frozen forecaster in both arithmetics.
-type FixedLSTM struct {
-	fixedNetwork
-	model *lstm.Model
-}
-
-// OpenFixedLSTM reads the bundle of an LSTM.
-func OpenFixedLSTM(dir string) (*FixedLSTM, error) {
-	m, network, err := openFixed(dir, lstm.Decode, func(m *lstm.Model) *dataflow.Program { return m.Shape.Program() })
-	return &FixedLSTM{network, m}, err
-}
 
 // LSTMReport compares the integer network of an LSTM with its float one. Errors
 // are divided by the port's range.
@@ -42,30 +31,40 @@ type LSTMReport struct {
 	Difference float64 `json:"largest_difference"` // between the two, at any step
 }
 
-// read returns the model's port of a series, or its only one, read as in training.
-func (f *FixedLSTM) read(path string, options series.Options) (*series.Series, int, error) {
+// readPort returns the model's port of a series, or its only one, read as in training.
+func readPort(m *lstm.Model, path string, options series.Options) (*series.Series, int, error) {
 	options.Counters = []string{series.None}
-	if f.model.Counter {
+	if m.Counter {
 		options.Counters = []string{series.All}
 	}
 	s, err := series.ReadFile(path, options, new(series.Cursor))
 	if err != nil || len(s.Ports) == 1 {
 		return s, 0, err
 	}
-	ports, err := series.Choose(s.Ports, []string{f.model.Port})
+	ports, err := series.Choose(s.Ports, []string{m.Port})
 	if err != nil {
 		return nil, 0, fmt.Errorf("%s: %w", path, err)
 	}
 	return s, ports[0], nil
 }
 
-// Verify forecasts, in both arithmetics, each value of a series that follows a whole window.
-func (f *FixedLSTM) Verify(ctx context.Context, path string, options series.Options) (*LSTMReport, error) {
-	s, port, err := f.read(path, options)
+// VerifyLSTM forecasts, in both arithmetics, each value of a series that follows a whole window.
+func VerifyLSTM(
+	ctx context.Context, b *bundle.Bundle, path string, reading series.Options, options Options,
+) (*LSTMReport, error) {
+	m, err := lstm.Decode(bundle.ModelFile, b.Files[bundle.ModelFile])
 	if err != nil {
 		return nil, err
 	}
-	values, span, lags := s.Column(port), s.Range(port), f.model.Shape.Lags
+	network, err := tensor.Decode(bundle.NetworkFile, b.Files[bundle.NetworkFile], m.Shape.Program())
+	if err != nil {
+		return nil, err
+	}
+	s, port, err := readPort(m, path, reading)
+	if err != nil {
+		return nil, err
+	}
+	values, span, lags := s.Column(port), s.Range(port), m.Shape.Lags
 	var windows [][]float64 // each has its outcome just beyond its end
 	for end := lags; end < len(values); end++ {
 		if !slices.ContainsFunc(values[end-lags:end+1], math.IsNaN) {
@@ -75,15 +74,15 @@ func (f *FixedLSTM) Verify(ctx context.Context, path string, options series.Opti
 	if len(windows) == 0 || span == 0 {
 		return nil, fmt.Errorf("%s: port %.60q must vary, and have over %d values in a row", path, s.Ports[port], lags)
 	}
-	r := &LSTMReport{FixedOutcome: f.outcome(), Port: s.Ports[port], Forecasts: len(windows)}
+	r := &LSTMReport{FixedOutcome: newFixedOutcome(options), Port: s.Ports[port], Forecasts: len(windows)}
 	for batch := range slices.Chunk(windows, 256) {
 		if ctx.Err() != nil {
 			return nil, ctx.Err()
 		}
-		outputs, saturated := f.network.Run(f.model.Inputs(batch...))
+		outputs, saturated := network.Run(m.Inputs(batch...))
 		r.Saturated += saturated
-		for i, float := range f.model.Forecast(batch...) {
-			fixed, actual := f.model.Scale.Out(outputs[0].Values[i]), batch[i][:lags+1][lags]
+		for i, float := range m.Forecast(batch...) {
+			fixed, actual := m.Scale.Out(outputs[0].Values[i]), batch[i][:lags+1][lags]
 			share := func(forecast float64) float64 {
 				miss := (forecast - actual) / span
 				return miss * miss / float64(len(windows))
@@ -93,6 +92,6 @@ func (f *FixedLSTM) Verify(ctx context.Context, path string, options series.Opti
 		}
 	}
 	gap := math.Abs(r.FixedMSE-r.FloatMSE) / max(r.FloatMSE, negligibleMSE)
-	r.add(Check{"MSE", gap <= maxLSTMGap, fmt.Sprintf("the MSE is %.4f%% from float's, and may be %g%%", 100*gap, 100*maxLSTMGap)})
+	r.check("MSE", gap <= maxLSTMGap, "the MSE is %.4f%% from float's, and may be %g%%", 100*gap, 100*maxLSTMGap)
 	return r, nil
 }

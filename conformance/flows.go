@@ -50,7 +50,8 @@ func (s *flowStudy) observe(p *traffic.Packet, fixed, target ref.Result) {
 	if p.Skip != traffic.NotSkipped {
 		return
 	}
-	index, number, observation := s.splitter.Split(p)
+	index, progress := s.splitter.Split(p)
+	number, observation := int(progress.Packets), progress.Fields(p)
 	if index == len(s.open) {
 		s.open = append(s.open, followedFlow{})
 	}

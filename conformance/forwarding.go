@@ -8,10 +8,10 @@ import (
 	"slices"
 
 	"github.com/wiresum/wiresum/compiler/ref"
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/internal/dataplane"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/device"
-	"github.com/wiresum/wiresum/runtime/probe"
 	"github.com/wiresum/wiresum/traffic"
 )
 
@@ -39,8 +39,14 @@ type sampledPacket struct {
 	traffic.Packet
 }
 
-func (s *forwardingSample) offer(capture string, record *traffic.Record, p *traffic.Packet, slot func(traffic.Key) uint32) {
+func (s *forwardingSample) offer(capture string, record *traffic.Record, slot func(traffic.Key) uint32) {
 	if len(s.packets) == maxForwarded || record.Number > maxForwardedPerFile {
+		return
+	}
+	var p traffic.Packet
+	p.Decode(record.Link, record.Data, record.WireLength)
+	data := frame.Ethernet(record, &p)
+	if data == nil {
 		return
 	}
 	if p.Skip == traffic.NotSkipped {
@@ -51,9 +57,7 @@ func (s *forwardingSample) offer(capture string, record *traffic.Record, p *traf
 		}
 		s.owners[slot(p.Key)] = p.Key
 	}
-	if frame := probe.Frame(record, p); frame != nil {
-		s.packets = append(s.packets, sampledPacket{capture, record.Number, frame, *p})
-	}
+	s.packets = append(s.packets, sampledPacket{capture, record.Number, data, p})
 }
 
 func treatmentOf(v model.Verdict) device.Treatment {
@@ -64,7 +68,7 @@ func treatmentOf(v model.Verdict) device.Treatment {
 	return t
 }
 
-func (v *verifier) checkForwarding(ctx context.Context, e *switchEngine) error {
+func (v *verifier) checkForwarding(ctx context.Context, e *engine) error {
 	config := device.Config{Policy: device.Policy{Settle: forwardingSettle}, Treatments: map[string]device.Treatment{}}
 	for verdict := range model.VerdictFor(len(v.bundle.Model.Classes)) {
 		config.Treatments[verdict.Name(v.bundle.Model.Classes)] = treatmentOf(verdict)
@@ -72,7 +76,7 @@ func (v *verifier) checkForwarding(ctx context.Context, e *switchEngine) error {
 	if err := e.session.Configure(ctx, e.state, config); err != nil {
 		return err
 	}
-	arrived, err := exchange(ctx, e.dataplane, v.traffic.packets)
+	arrived, err := exchange(ctx, e.Server.DataplaneAddr(), v.traffic.packets)
 	if err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@ package conformance
 import (
 	"encoding/xml"
 	"io"
-	"strings"
 )
 
 type junitSuites struct {
@@ -31,17 +30,13 @@ type junitFailure struct {
 }
 
 // WriteJUnit writes the checks as JUnit XML, a test case each.
-func (r *Report) WriteJUnit(w io.Writer) error {
-	var mismatches strings.Builder
-	for _, m := range r.FirstMismatches {
-		mismatches.WriteString(m.String() + "\n")
-	}
-	suite := junitSuite{Name: "wiresum verify on " + r.EngineDetail, Tests: len(r.Checks)}
-	for _, check := range r.Checks {
-		test := junitCase{Name: check.Name, Class: "wiresum." + r.Engine, Output: check.Detail}
+func (o *Outcome) WriteJUnit(w io.Writer) error {
+	suite := junitSuite{Name: "wiresum verify on " + o.EngineDetail, Tests: len(o.Checks)}
+	for _, check := range o.Checks {
+		test := junitCase{Name: check.Name, Class: "wiresum." + o.Engine, Output: check.Detail}
 		if !check.Passed {
 			suite.Failures++
-			test.Failure = &junitFailure{check.Detail, mismatches.String()}
+			test.Failure = &junitFailure{check.Detail, o.evidence}
 		}
 		suite.Cases = append(suite.Cases, test)
 	}

@@ -2,6 +2,7 @@ package conformance_test
 
 import (
 	"bytes"
+	"context"
 	"os"
 	"path/filepath"
 	"strings"
@@ -21,7 +22,7 @@ import (
 // buildNP5 builds with a flow table so small that flows collide.
 func buildNP5(t rapid.TB, compiled *compiler.Compiled) *bundle.Bundle {
 	t.Helper()
-	b, err := np5.Build(compiled, bundle.Frame{Slots: 16})
+	b, err := bundle.New(context.Background(), np5.Target{}, compiled, bundle.Frame{Slots: 16})
 	if err != nil {
 		t.Fatal(err)
 	}

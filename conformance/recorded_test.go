@@ -19,9 +19,11 @@ import (
 
 	"github.com/wiresum/wiresum/conformance"
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/firmware/p4text"
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/dataplane"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/p4rt"
@@ -40,10 +42,10 @@ func TestEmbeddedSwitchRepeatsBMv2sRecordings(t *testing.T) {
 		t.Run(p.name, func(t *testing.T) {
 			b, path := buildP4(t, compileModel(t, p.model, p.lowering)), filepath.Join("testdata", "bmv2", p.name+".txt")
 			if *record {
-				check(t, atomicfile.Write(path, []byte(transcript(t, bmv2.Real, relink(t, b, frontend.P4C, p.program)))))
+				must.Do(t, atomicfile.Write(path, []byte(transcript(t, bmv2.Real, relink(t, b, frontend.P4C, p.program)))))
 			}
 			want, err := os.ReadFile(path)
-			check(t, err)
+			must.Do(t, err)
 			if diff := gocmp.Diff(string(want), transcript(t, bmv2.Embedded, relink(t, b, frontend.Builtin, p.program))); diff != "" {
 				t.Errorf("the embedded switch differs from %s:\n%s", path, diff)
 			}
@@ -51,17 +53,10 @@ func TestEmbeddedSwitchRepeatsBMv2sRecordings(t *testing.T) {
 	}
 }
 
-func check(t *testing.T, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
 func dialSwitch(t *testing.T, sw switchtest.Switch) *p4rt.Client {
 	client, err := p4rt.Dial(sw.Addr(), p4rt.Options{})
-	check(t, err)
-	t.Cleanup(func() { check(t, client.Close()) })
+	must.Do(t, err)
+	t.Cleanup(func() { must.Do(t, client.Close()) })
 	return client
 }
 
@@ -73,7 +68,7 @@ func transcript(t *testing.T, kind bmv2.Switch, b *bundle.Bundle) string {
 		"unknown": {Mark: true, DSCP: 1}, "class0": {Mark: true, DSCP: 46}, "class1": {Steer: true, Port: 9}, "class2": {Drop: true},
 	}}
 	_, err := rollout.Deploy(ctx, client, b, rollout.Options{Config: &config})
-	check(t, err)
+	must.Do(t, err)
 	addRoute(t, sw, b)
 
 	var packets []dataplane.Packet
@@ -85,10 +80,10 @@ func transcript(t *testing.T, kind bmv2.Switch, b *bundle.Bundle) string {
 		}
 	}
 	ports, err := dataplane.Dial(ctx, sw.DataplaneAddr(), 0)
-	check(t, err)
+	must.Do(t, err)
 	defer ports.Close()
 	out, err := ports.Exchange(packets)
-	check(t, err)
+	must.Do(t, err)
 	slices.SortFunc(out, func(a, b dataplane.Packet) int { return cmp.Compare(a.ID, b.ID) })
 	var text strings.Builder
 	for _, p := range out {
@@ -96,15 +91,15 @@ func transcript(t *testing.T, kind bmv2.Switch, b *bundle.Bundle) string {
 	}
 
 	session, err := client.Lock(ctx)
-	check(t, err)
+	must.Do(t, err)
 	defer session.Unlock()
 	answers, err := session.Probe(ctx, device.ProbeRun{ID: 1, Model: device.Live{Version: 1}, Accumulators: b.Program.StateLanes()}, probes)
-	check(t, err)
+	must.Do(t, err)
 	for i, a := range answers {
 		fmt.Fprintf(&text, "probe %d: %s %d %d %t %x\n", i+1, a.Skip, a.Class, a.Packets, a.Midstream, a.Accumulators)
 	}
 	counters, err := client.Counters(ctx)
-	check(t, err)
+	must.Do(t, err)
 	fmt.Fprintf(&text, "classes %v\nskipped %v\nflows %d, slots %d, announcements %d\n",
 		counters.Classes, counters.Skipped, counters.FlowsStarted, counters.SlotsFilled, counters.Announcements)
 	return text.String()
@@ -113,29 +108,29 @@ func transcript(t *testing.T, kind bmv2.Switch, b *bundle.Bundle) string {
 // addRoute plays the router's own controller. It returns a function that counts the routes.
 func addRoute(t *testing.T, sw switchtest.Switch, b *bundle.Bundle) (routes func() int) {
 	var info p4configv1.P4Info
-	check(t, prototext.Unmarshal(b.Files[bmv2.P4InfoFile], &info))
+	must.Do(t, prototext.Unmarshal(b.Files[p4text.TextFile], &info))
 	i := slices.IndexFunc(info.Tables, func(table *p4configv1.Table) bool { return table.Preamble.Name == "RouterIngress.routes" })
 	if i < 0 {
 		return nil
 	}
 	table := info.Tables[i]
 	conn, err := grpc.NewClient(sw.Addr(), grpc.WithTransportCredentials(insecure.NewCredentials()))
-	check(t, err)
-	t.Cleanup(func() { check(t, conn.Close()) })
+	must.Do(t, err)
+	t.Cleanup(func() { must.Do(t, conn.Close()) })
 	var write p4v1.WriteRequest
-	check(t, prototext.Unmarshal(fmt.Appendf(nil, `updates { type: INSERT entity { table_entry { table_id: %d
+	must.Do(t, prototext.Unmarshal(fmt.Appendf(nil, `updates { type: INSERT entity { table_entry { table_id: %d
 		match { field_id: 1 lpm { value: "\300\000\002\000" prefix_len: 24 } }
 		action { action { action_id: %d params { param_id: 1 value: "\002\000\000\000\000\011" } params { param_id: 2 value: "\005" } } } } } }`,
 		table.Preamble.Id, table.ActionRefs[0].Id), &write))
 	rpc := p4v1.NewP4RuntimeClient(conn)
 	_, err = rpc.Write(t.Context(), &write)
-	check(t, err)
+	must.Do(t, err)
 	return func() int {
 		all := &p4v1.Entity{Entity: &p4v1.Entity_TableEntry{TableEntry: &p4v1.TableEntry{TableId: table.Preamble.Id}}}
 		responses, err := rpc.Read(t.Context(), &p4v1.ReadRequest{Entities: []*p4v1.Entity{all}})
-		check(t, err)
+		must.Do(t, err)
 		response, err := responses.Recv()
-		check(t, err)
+		must.Do(t, err)
 		return len(response.Entities)
 	}
 }
@@ -153,12 +148,12 @@ func TestVerifyOnARunningRouterTouchesNothing(t *testing.T) {
 			t.Errorf("with a model that is not live: %v", err)
 		}
 		_, err := rollout.Deploy(t.Context(), client, second, rollout.Options{})
-		check(t, err)
+		must.Do(t, err)
 		if r := verified(t, second, corpus, options); !r.Passed {
 			t.Error(r.Err())
 		}
 		counters, err := client.Counters(t.Context())
-		check(t, err)
+		must.Do(t, err)
 		if routes() != 1 || counters.FlowsStarted+counters.Announcements != 0 || len(counters.Classes)+len(counters.Skipped) != 0 {
 			t.Errorf("%d routes are left, and the counters are %+v", routes(), counters)
 		}

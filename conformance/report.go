@@ -1,9 +1,7 @@
 package conformance
 
 import (
-	"errors"
 	"fmt"
-	"strings"
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ir"
@@ -15,20 +13,18 @@ import (
 
 // Report is the outcome of a verification.
 type Report struct {
-	Passed bool    `json:"passed"`
-	Checks []Check `json:"checks"`
+	Outcome
 
-	Target       bundle.Target     `json:"target"`
-	Lowering     compiler.Lowering `json:"lowering"`
-	Format       compiler.Format   `json:"format"`
-	Engine       string            `json:"engine"` // what really ran
-	EngineDetail string            `json:"engine_detail"`
+	Target   bundle.Target     `json:"target"`
+	Lowering compiler.Lowering `json:"lowering"`
+	Format   compiler.Format   `json:"format"`
 
 	// The target against the fixed-point reference.
 	Captures        int                  `json:"captures"`
 	Packets         int                  `json:"packets"`
 	Classified      int                  `json:"classified"`
 	Skipped         map[traffic.Skip]int `json:"skipped"`
+	Rewritten       int                  `json:"rewritten"` // frames of another link type, which a device was sent on Ethernet
 	Forwarded       int                  `json:"forwarded"` // also sent through ordinary ports
 	Mismatches      int                  `json:"mismatches"`
 	FirstMismatches []Mismatch           `json:"first_mismatches,omitempty"`
@@ -54,13 +50,6 @@ type Report struct {
 	// What the model costs.
 	Numbers   []LayerNumbers `json:"numbers"`
 	Resources ir.Resources   `json:"resources"`
-}
-
-// Check is one thing that a bundle must pass.
-type Check struct {
-	Name   string `json:"name"`
-	Passed bool   `json:"passed"`
-	Detail string `json:"detail"`
 }
 
 // Mismatch is a packet on which the target and the reference differ.
@@ -103,42 +92,26 @@ func (r *Report) mismatch(capture string, number int, p *traffic.Packet, differe
 		m.Flow = p.Key.String()
 	}
 	r.FirstMismatches = append(r.FirstMismatches, m)
+	r.evidence += m.String() + "\n"
 }
 
 func (r *Report) judge(options Options) {
-	check := func(name string, passed bool, format string, args ...any) {
-		r.Checks = append(r.Checks, Check{name, passed, fmt.Sprintf(format, args...)})
-	}
-	if len(options.Changed) > 0 {
-		check("bundle is as compiled", false, "%s changed after compiling", strings.Join(options.Changed, " and "))
-	}
 	if first := ""; r.TargetRan() {
-		check("packets were classified", r.Classified > 0, "%d of %d packets were classified", r.Classified, r.Packets)
+		r.check("packets were classified", r.Classified > 0, "%d of %d packets were classified", r.Classified, r.Packets)
 		if r.Mismatches > 0 {
 			first = "; the first: " + r.FirstMismatches[0].String()
 		}
-		check("target equals fixed point", r.Mismatches == 0, "%d mismatches in %d packets on %s%s", r.Mismatches, r.Packets, r.EngineDetail, first)
+		r.check("target equals fixed point", r.Mismatches == 0, "%d mismatches in %d packets on %s%s", r.Mismatches, r.Packets, r.EngineDetail, first)
 	}
-	check("errors are within the proven bounds", r.BeyondBounds == 0, "%d of %d flows lie beyond what was proven", r.BeyondBounds, r.Flows-r.FlowsDisplaced)
+	r.check("errors are within the proven bounds", r.BeyondBounds == 0, "%d of %d flows lie beyond what was proven", r.BeyondBounds, r.Flows-r.FlowsDisplaced)
 	if options.MinAgreement > 0 {
-		check("agreement with float", r.FloatAgreement >= options.MinAgreement, "agreement with float is %.4f, and must be at least %g", r.FloatAgreement, options.MinAgreement)
+		r.check("agreement with float", r.FloatAgreement >= options.MinAgreement, "agreement with float is %.4f, and must be at least %g", r.FloatAgreement, options.MinAgreement)
 	}
 	if options.MinMacroF1 > 0 {
 		var score accuracy.Score
 		if r.Accuracy != nil {
 			score = *r.Accuracy
 		}
-		check("accuracy", score.MacroF1 >= options.MinMacroF1, "macro-F1 is %.4f on %d of %d flows, and must be at least %g", score.MacroF1, score.Flows, r.Flows, options.MinMacroF1)
+		r.check("accuracy", score.MacroF1 >= options.MinMacroF1, "macro-F1 is %.4f on %d of %d flows, and must be at least %g", score.MacroF1, score.Flows, r.Flows, options.MinMacroF1)
 	}
-	r.Passed = r.Err() == nil
-}
-
-// Err returns the checks that failed, or nil.
-func (r *Report) Err() (err error) {
-	for _, check := range r.Checks {
-		if !check.Passed {
-			err = errors.Join(err, errors.New(check.Detail))
-		}
-	}
-	return err
 }

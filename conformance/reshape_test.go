@@ -11,6 +11,7 @@ import (
 	"github.com/wiresum/wiresum/conformance"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/device"
@@ -24,21 +25,21 @@ import (
 func TestALiveDeviceTakesModelsOfOtherShapes(t *testing.T) {
 	dial := func(t *testing.T, address string) device.Device {
 		client, err := p4rt.Dial(address, p4rt.Options{})
-		xdptest.Must(t, err)
+		must.Do(t, err)
 		t.Cleanup(func() { client.Close() })
 		return client
 	}
 	switchtest.Each(t, func(t *testing.T, s switchtest.Switch) { reshape(t, dial(t, s.Addr()), buildP4) })
 	t.Run("np5", func(t *testing.T) {
 		simulator, err := np5.Start(t.Context(), device.ServerOptions{})
-		xdptest.Must(t, err)
+		must.Do(t, err)
 		defer simulator.Close()
 		reshape(t, dial(t, simulator.Addr()), buildNP5)
 	})
 	t.Run("xdp", func(t *testing.T) {
 		xdptest.Require(t)
 		d, err := xdpdevice.Unattached()
-		xdptest.Must(t, err)
+		must.Do(t, err)
 		defer d.Close()
 		reshape(t, d, buildXDP)
 	})
@@ -61,15 +62,15 @@ func reshape(t *testing.T, d device.Device, build func(rapid.TB, *compiler.Compi
 	} {
 		for i, m := range series.models {
 			compiled, err := compiler.Compile(m, compiler.Options{Room: series.room})
-			xdptest.Must(t, err)
+			must.Do(t, err)
 			b, roll := build(t, compiled), rollout.Update
 			if i == 0 {
 				roll = rollout.Deploy
 			}
 			result, err := roll(t.Context(), d, b, rollout.Options{Replace: i == 0, Force: true})
-			xdptest.Must(t, err)
+			must.Do(t, err)
 			r, err := conformance.Verify(t.Context(), b, corpus, conformance.Options{Device: d, Exact: true})
-			xdptest.Must(t, err)
+			must.Do(t, err)
 			if !r.Passed || r.Classified == 0 || result.Version != uint32(i+1) {
 				t.Fatalf("%s %d: %v, with %d packets classified by version %d", m.Kind, i+1, r.Err(), r.Classified, result.Version)
 			}

@@ -46,7 +46,7 @@ func VerifyTable(ctx context.Context, b *bundle.Bundle, table *traffic.Dataset, 
 	}
 	r := &Report{
 		Target: b.Target, Lowering: b.Options.Lowering, Skipped: map[traffic.Skip]int{}, Captures: len(table.Captures),
-		Engine: noEngine, EngineDetail: "the fixed-point reference alone",
+		Outcome: newOutcome(noEngine, "the fixed-point reference alone", options.Changed),
 	}
 	flows.finish(r)
 	r.ByPacket = nil

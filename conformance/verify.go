@@ -3,6 +3,7 @@
 package conformance
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -12,6 +13,7 @@ import (
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/targets"
 	"github.com/wiresum/wiresum/targets/bmv2"
 	"github.com/wiresum/wiresum/traffic"
 	"github.com/wiresum/wiresum/traffic/label"
@@ -53,7 +55,11 @@ const batchSize = 2048
 // Verify runs a bundle on the captures. An error means that it could not;
 // whether the bundle passed is in the report.
 func Verify(ctx context.Context, b *bundle.Bundle, corpus *traffic.Corpus, options Options) (*Report, error) {
-	if err := options.checkGates(); err != nil {
+	if err := cmp.Or(options.checkGates(), b.Classifies()); err != nil {
+		return nil, err
+	}
+	b, err := targets.Current(ctx, b)
+	if err != nil {
 		return nil, err
 	}
 	// The reference comes from the float model and not from the bundle's
@@ -73,7 +79,7 @@ func Verify(ctx context.Context, b *bundle.Bundle, corpus *traffic.Corpus, optio
 		bundle: b, engine: target, machine: ref.NewMachine(compiled.Program, compiled.Contents),
 		flows: newFlowStudy(compiled), report: &Report{Skipped: map[traffic.Skip]int{}, Target: b.Target, Lowering: b.Options.Lowering},
 	}
-	v.report.Engine, v.report.EngineDetail = target.name()
+	v.report.Outcome = newOutcome(target.Name, target.Detail, options.Changed)
 	if err := errors.Join(v.run(ctx, corpus, options), target.close()); err != nil {
 		return nil, err
 	}
@@ -84,7 +90,7 @@ func Verify(ctx context.Context, b *bundle.Bundle, corpus *traffic.Corpus, optio
 
 type verifier struct {
 	bundle  *bundle.Bundle
-	engine  engine
+	engine  *engine
 	machine *ref.Machine
 	flows   *flowStudy
 	traffic forwardingSample
@@ -99,8 +105,8 @@ func (v *verifier) run(ctx context.Context, corpus *traffic.Corpus, options Opti
 		v.report.Captures++
 		return v.capture(ctx, capture, r)
 	})
-	if ports, ok := v.engine.(*switchEngine); ok && err == nil && !ports.state.Hosted {
-		err = v.checkForwarding(ctx, ports)
+	if err == nil && v.engine.Server != nil && !v.engine.state.Hosted {
+		err = v.checkForwarding(ctx, v.engine)
 	}
 	return err
 }
@@ -118,8 +124,11 @@ func (v *verifier) capture(ctx context.Context, capture traffic.Capture, r *traf
 		for i, got := range results {
 			want := reference.Process(records[i].Time, &packets[i])
 			v.report.count(capture.Name, records[i].Number, &packets[i], want, ref.Compare(want, got, v.bundle.Model.Classes))
+			if v.engine.Device != nil && records[i].Link != traffic.Ethernet && packets[i].IPOffset >= 0 {
+				v.report.Rewritten++
+			}
 			v.flows.observe(&packets[i], want, got)
-			v.traffic.offer(capture.Name, &records[i], &packets[i], v.engine.slot)
+			v.traffic.offer(capture.Name, &records[i], v.engine.slot)
 		}
 		records, packets = records[:0], packets[:0]
 		return ctx.Err()

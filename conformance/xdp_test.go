@@ -4,6 +4,7 @@ package conformance_test
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"os"
 	"testing"
@@ -24,7 +25,7 @@ import (
 // buildXDP builds with a flow table so small that flows collide.
 func buildXDP(t rapid.TB, compiled *compiler.Compiled) *bundle.Bundle {
 	t.Helper()
-	b, err := xdp.Build(compiled, bundle.Frame{Slots: 16})
+	b, err := bundle.New(context.Background(), xdp.Target{}, compiled, bundle.Frame{Slots: 16})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -78,7 +79,7 @@ func TestAFaultInTheXDPObjectFails(t *testing.T) {
 	addEthernet := []byte{0x07, 0x01, 0, 0, 14, 0, 0, 0, 0xb5} // r1 += 14, before the check that saturates the size
 	faulty := bytes.Clone(addEthernet)
 	faulty[4] = 46
-	b.Files[xdp.ObjectFile] = bytes.Replace(b.Files[xdp.ObjectFile], addEthernet, faulty, 1)
+	b.Files["classifier.o"] = bytes.Replace(b.Files["classifier.o"], addEthernet, faulty, 1)
 	r, err := conformance.Verify(t.Context(), b, madeUpCorpus(t, 1, 100), conformance.Options{})
 	if !errors.Is(err, rollout.ErrCheckFailed) && (err != nil || r.Passed) {
 		t.Errorf("got %v", err)

@@ -9,6 +9,7 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/traffic"
 )
 
@@ -95,8 +96,8 @@ func TestDatasetErrorsNameTheCulprit(t *testing.T) {
 }
 
 func TestFindFS(t *testing.T) {
-	corpus := must(traffic.FindFS(nil, fstest.MapFS{"coap/a.pcap": {Data: []byte(oneFlow)}, "README": {}}, "example"))
-	if got := describe(must(corpus.Dataset(1))); !slices.Equal(got, []string{"coap example/coap/a.pcap tcp"}) {
+	corpus := must.Be(traffic.FindFS(nil, fstest.MapFS{"coap/a.pcap": {Data: []byte(oneFlow)}, "README": {}}, "example"))
+	if got := describe(must.Be(corpus.Dataset(1))); !slices.Equal(got, []string{"coap example/coap/a.pcap tcp"}) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -25,14 +25,27 @@ const (
 	destinationOptions = 60
 )
 
+// Limits are those of a parser in firmware. The zero Limits are none.
+type Limits struct {
+	// VLANs is the most 802.1Q and 802.1ad tags. With a limit, nothing else may lie before IP.
+	VLANs int
+	// IPHeader is the most bytes of IPv6 header and extension headers.
+	IPHeader int
+}
+
 // Decode fills p from a frame that was wireLength bytes long before capture.
-// It allocates nothing and keeps no reference to the frame. Firmware makes the
-// same checks in the same order, so both give a bad packet the same reason.
+// It allocates nothing and keeps no reference to the frame.
 func (p *Packet) Decode(link Link, frame []byte, wireLength int) {
+	p.DecodeWithin(Limits{}, link, frame, wireLength)
+}
+
+// DecodeWithin is Decode as firmware does it. That makes the same checks in
+// the same order, so both give a bad packet the same reason.
+func (p *Packet) DecodeWithin(limits Limits, link Link, frame []byte, wireLength int) {
 	*p = Packet{IPOffset: -1}
 	etherType, offset, known := field16(frame, 12), ethernetHeaderSize, true
 	if link != Ethernet || etherType != etherIPv4 && etherType != etherIPv6 { // most frames are spared the call
-		etherType, offset, known = findIP(link, frame)
+		etherType, offset, known = findIP(link, frame, limits.VLANs)
 	}
 	switch {
 	case !known:
@@ -42,7 +55,7 @@ func (p *Packet) Decode(link Link, frame []byte, wireLength int) {
 		p.Skip = p.decodeIPv4(frame[offset:], wireLength-offset)
 	case etherType == etherIPv6:
 		p.IPOffset, p.Key.IPv6 = offset, true
-		p.Skip = p.decodeIPv6(frame[offset:], wireLength-offset)
+		p.Skip = p.decodeIPv6(frame[offset:], wireLength-offset, limits.IPHeader)
 	case etherType == etherCut:
 		p.Skip = CutShort
 	default:
@@ -75,7 +88,7 @@ func (p *Packet) decodeIPv4(ip []byte, wireLength int) Skip {
 	return NotSkipped
 }
 
-func (p *Packet) decodeIPv6(ip []byte, wireLength int) Skip {
+func (p *Packet) decodeIPv6(ip []byte, wireLength, maxHeader int) Skip {
 	if len(ip) < ipv6HeaderSize {
 		return CutShort
 	}
@@ -96,7 +109,9 @@ func (p *Packet) decodeIPv6(ip []byte, wireLength int) Skip {
 		if !isFragment {
 			offset += int(header[1]) * 8
 		}
-		p.HeaderLength = saturate(offset)
+		if maxHeader > 0 && offset > maxHeader {
+			return LongHeaders
+		}
 		if offset > len(ip) {
 			return CutShort
 		}

@@ -118,8 +118,8 @@ type Features []Feature
 // Limits of a declaration.
 const (
 	MaxFeatures = 16
-	MaxAxes     = 6
-	MaxCells    = 1 << 14 // of one feature
+	maxAxes     = 6
+	maxCells    = 1 << 14 // of one feature
 )
 
 // PaperFeatures returns the input of Pant et al.: 50 size bins of 32 bytes,
@@ -165,8 +165,8 @@ func (fs Features) Validate() error {
 }
 
 func (f Feature) validate() error {
-	if len(f.Axes) == 0 || len(f.Axes) > MaxAxes {
-		return fmt.Errorf("%d axes; there must be 1 to %d", len(f.Axes), MaxAxes)
+	if len(f.Axes) == 0 || len(f.Axes) > maxAxes {
+		return fmt.Errorf("%d axes; there must be 1 to %d", len(f.Axes), maxAxes)
 	}
 	cells := 1
 	for _, axis := range f.Axes {
@@ -184,8 +184,8 @@ func (f Feature) validate() error {
 			}
 			previous = edge
 		}
-		if cells *= axis.Bins(); cells > MaxCells {
-			return fmt.Errorf("more than %d cells", MaxCells)
+		if cells *= axis.Bins(); cells > maxCells {
+			return fmt.Errorf("more than %d cells", maxCells)
 		}
 	}
 	return nil

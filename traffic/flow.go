@@ -17,8 +17,13 @@ type Progress struct {
 }
 
 // Observe counts a packet of the flow and returns its fields.
-func (f *Progress) Observe(p *Packet) (o Observation) {
+func (f *Progress) Observe(p *Packet) Observation {
 	f.Count(p)
+	return f.Fields(p)
+}
+
+// Fields returns the fields of the packet that was counted last.
+func (f *Progress) Fields(p *Packet) (o Observation) {
 	f.Describe(&o, p)
 	f.DescribeMore(&o, p)
 	return o
@@ -38,7 +43,7 @@ func (f *Progress) Count(p *Packet) {
 	}
 }
 
-// Describe sets o to the fields of the packet that was counted last.
+// Describe sets the fields that most models read.
 func (f *Progress) Describe(o *Observation, p *Packet) {
 	o.Size = min(p.Length, math.MaxUint16-ethernetHeaderSize) + ethernetHeaderSize
 	o.Payload, o.Position = p.Payload, f.Position&-min(p.Payload, 1)
@@ -50,9 +55,9 @@ func (f *Progress) DescribeMore(o *Observation, p *Packet) {
 	o.Number, o.Headers, o.TTL, o.TCPFlags = f.Packets, p.Length-p.Payload, uint16(p.TTL), uint16(p.Flags)
 }
 
-// Superseded reports whether a restart makes this flow not worth a record of
+// superseded reports whether a restart makes this flow not worth a record of
 // its own: it began with a SYN and carried nothing, so the new SYN is a retry.
-func (f *Progress) Superseded() bool { return f.Position == 0 && !f.Midstream }
+func (f *Progress) superseded() bool { return f.Position == 0 && !f.Midstream }
 
 // Step is one packet of a recorded flow.
 type Step struct {
@@ -107,38 +112,6 @@ func (s *Summary) Add(other Summary) {
 	}
 }
 
-// Splitter assigns the packets of one capture to flows as firmware does, but
-// with room for every flow. The zero Splitter is ready to use.
-type Splitter struct {
-	open  map[Key]*openFlow
-	flows int
-}
-
-type openFlow struct {
-	index int
-	Progress
-}
-
-// Split counts a packet that was not skipped. It returns the index of its flow
-// in order of appearance, its number within that flow, and its fields. A
-// retried handshake keeps its index and counts from 1 again.
-func (s *Splitter) Split(p *Packet) (flow, number int, o Observation) {
-	current := s.open[p.Key]
-	switch {
-	case current == nil || p.Opens() && !current.Superseded():
-		if s.open == nil {
-			s.open = map[Key]*openFlow{}
-		}
-		current = &openFlow{index: s.flows}
-		s.open[p.Key] = current
-		s.flows++
-	case p.Opens():
-		current.Progress = Progress{}
-	}
-	o = current.Observe(p)
-	return current.index, int(current.Packets), o
-}
-
 // ReadFlows reads the rest of a capture, and keeps up to keep steps of each flow.
 func (r *Reader) ReadFlows(keep int) ([]Flow, Summary, error) {
 	var flows []Flow
@@ -152,12 +125,12 @@ func (r *Reader) ReadFlows(keep int) ([]Flow, Summary, error) {
 			summary.Skipped[p.Skip]++
 			return nil
 		}
-		index, number, _ := splitter.Split(p)
+		index, progress := splitter.Split(p)
 		if index == len(flows) {
 			flows = append(flows, Flow{Key: p.Key, Start: record.Time})
 		}
 		flow := &flows[index]
-		if number == 1 {
+		if progress.Packets == 1 {
 			flow.Steps = flow.Steps[:0]
 		}
 		flow.Packets++

@@ -10,6 +10,7 @@ import (
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/traffic"
 )
 
@@ -32,7 +33,7 @@ func conversation(letters string) (packets [][]byte) {
 }
 
 func readFlows(keep int, packets ...[]byte) ([]traffic.Flow, traffic.Summary) {
-	flows, summary, err := must(traffic.NewReader(bytes.NewReader(pcap(recordsOf(packets...))), "test")).ReadFlows(keep)
+	flows, summary, err := must.Be(traffic.NewReader(bytes.NewReader(pcap(recordsOf(packets...))), "test")).ReadFlows(keep)
 	check(err)
 	return flows, summary
 }
@@ -97,7 +98,7 @@ func TestSummaryCountsByReason(t *testing.T) {
 	two.Add(one)
 	two.Add(one)
 	const want = `{"packets":12,"tcp":4,"udp":4,"flows":4,"skipped":{"cut_short":2,"later_fragment":2,"not_tcp_or_udp":2}}`
-	if got := string(must(json.Marshal(two))); got != want {
+	if got := string(must.Be(json.Marshal(two))); got != want {
 		t.Errorf("got %s", got)
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/traffic"
 )
 
@@ -23,7 +24,7 @@ func TestPublicCapturesAgreeWithTshark(t *testing.T) {
 	}
 	for _, row := range rows[1:] {
 		cells := strings.Split(row, "\t")
-		r := must(traffic.Open(filepath.Join(dir, cells[0])))
+		r := must.Be(traffic.Open(filepath.Join(dir, cells[0])))
 		_, s, err := r.ReadFlows(0)
 		check(r.Close())
 		if got, want := fmt.Sprint(s.Packets, s.TCP, s.UDP), strings.Join(cells[1:4], " "); err != nil || r.Cut() || got != want {

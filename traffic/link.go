@@ -43,7 +43,7 @@ const (
 
 // findIP walks the link layer and its tags, and returns the EtherType at
 // which it stopped and the offset of that header.
-func findIP(link Link, frame []byte) (etherType uint16, offset int, known bool) {
+func findIP(link Link, frame []byte, maxVLANs int) (etherType uint16, offset int, known bool) {
 	switch link {
 	case Ethernet:
 		etherType, offset = field16(frame, 12), 14
@@ -65,7 +65,10 @@ func findIP(link Link, frame []byte) (etherType uint16, offset int, known bool) 
 	default:
 		return 0, 0, false
 	}
-	for offset <= len(frame) {
+	for tags := 0; offset <= len(frame); tags++ {
+		if maxVLANs > 0 && (tags == maxVLANs || etherType != etherVLAN && etherType != etherQinQ) {
+			return etherType, offset, true
+		}
 		switch etherType {
 		case etherVLAN, etherQinQ, etherOldQinQ:
 			etherType, offset = field16(frame, offset+2), offset+4

@@ -128,7 +128,7 @@ func (s Skip) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 const (
 	FIN = 1 << iota
 	SYN
-	RST
+	rst
 	PSH
 	ACK
 )

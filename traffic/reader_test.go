@@ -19,13 +19,9 @@ import (
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/traffic"
 )
-
-func must[T any](value T, err error) T {
-	check(err)
-	return value
-}
 
 func check(err error) {
 	if err != nil {
@@ -71,7 +67,7 @@ func bigEndianPcap(records []traffic.Record) []byte {
 
 func pcapng(records []traffic.Record) []byte {
 	var file bytes.Buffer
-	w := must(pcapgo.NewNgWriter(&file, layers.LinkTypeRaw))
+	w := must.Be(pcapgo.NewNgWriter(&file, layers.LinkTypeRaw))
 	writePackets(w.WritePacket, records)
 	check(w.Flush())
 	return file.Bytes()
@@ -80,7 +76,7 @@ func pcapng(records []traffic.Record) []byte {
 func gzipped(data []byte) []byte {
 	var file bytes.Buffer
 	w := gzip.NewWriter(&file)
-	must(w.Write(data))
+	must.Be(w.Write(data))
 	check(w.Close())
 	return file.Bytes()
 }
@@ -90,7 +86,7 @@ var containers = map[string]func([]traffic.Record) []byte{
 }
 
 func words(order binary.ByteOrder, words ...uint32) []byte {
-	return must(binary.Append(nil, order, words))
+	return must.Be(binary.Append(nil, order, words))
 }
 
 // ngFile builds the pcapng blocks that gopacket does not write.
@@ -102,7 +98,7 @@ type ngFile struct {
 func (f ngFile) block(kind uint32, fields ...any) ngFile {
 	var body []byte
 	for _, field := range fields {
-		body = must(binary.Append(body, f.order, field))
+		body = must.Be(binary.Append(body, f.order, field))
 	}
 	body = append(body, make([]byte, -len(body)&3)...)
 	length := uint32(len(body) + 12)
@@ -236,19 +232,19 @@ func TestOpenTakesStandardInput(t *testing.T) {
 	path := filepath.Join(t.TempDir(), "piped")
 	check(os.WriteFile(path, pcap(recordsOf(tcpIn4)), 0o666))
 	defer func(was *os.File) { os.Stdin = was }(os.Stdin)
-	os.Stdin = must(os.Open(path))
+	os.Stdin = must.Be(os.Open(path))
 	defer os.Stdin.Close()
-	if data := must(traffic.Find(nil, "-")).Captures; len(data) != 1 || !bytes.Equal(must(must(data[0].Open()).Next()).Data, tcpIn4) {
+	if data := must.Be(traffic.Find(nil, "-")).Captures; len(data) != 1 || !bytes.Equal(must.Be(must.Be(data[0].Open()).Next()).Data, tcpIn4) {
 		t.Error("the packet did not arrive")
 	}
 }
 
 func TestReadingDoesNotAllocatePerPacket(t *testing.T) {
 	for name, write := range containers {
-		r := must(traffic.NewReader(bytes.NewReader(write(recordsOf(slices.Repeat([][]byte{tcpIn4}, 200)...))), name))
+		r := must.Be(traffic.NewReader(bytes.NewReader(write(recordsOf(slices.Repeat([][]byte{tcpIn4}, 200)...))), name))
 		var p traffic.Packet
 		if allocations := testing.AllocsPerRun(100, func() {
-			record := must(r.Next())
+			record := must.Be(r.Next())
 			p.Decode(record.Link, record.Data, record.WireLength)
 		}); allocations > 0 {
 			t.Errorf("%s: %v allocations", name, allocations)

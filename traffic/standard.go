@@ -16,7 +16,7 @@ func StandardStatistics() Statistics {
 		{Name: "second_headers", Op: Last, Field: Headers, When: []Condition{equal(Number, 2)}},
 		{Name: "syn", Op: Count, When: flagged(SYN)},
 		{Name: "fin", Op: Count, When: flagged(FIN)},
-		{Name: "rst", Op: Count, When: flagged(RST)},
+		{Name: "rst", Op: Count, When: flagged(rst)},
 		{Name: "ack", Op: Count, When: flagged(ACK)},
 	}
 	for _, s := range directedStatistics() {

@@ -121,8 +121,8 @@ func (s Statistic) Validate() error {
 		return fmt.Errorf("%s takes no field", Count)
 	case s.Op != Count && s.Field.Width() == 0:
 		return fmt.Errorf("there is no field %q", s.Field)
-	case len(s.When) > MaxAxes:
-		return fmt.Errorf("more than %d conditions", MaxAxes)
+	case len(s.When) > maxAxes:
+		return fmt.Errorf("more than %d conditions", maxAxes)
 	}
 	for _, c := range s.When {
 		if c.Field.Width() == 0 {

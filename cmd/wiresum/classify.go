@@ -36,6 +36,8 @@ on this host, and gives the verdicts that the device would.`,
 			b, err := bundle.Open(args[0])
 			if err != nil {
 				return err
+			} else if err := b.Classifies(); err != nil {
+				return fmt.Errorf("%s: %w", args[0], err)
 			}
 			corpus, err := traffic.Find(c.warn, args[1:]...)
 			if err != nil {

@@ -9,12 +9,8 @@ import (
 
 	scenarios "github.com/wiresum/wiresum/examples/congestion"
 	"github.com/wiresum/wiresum/internal/jsonfile"
-	"github.com/wiresum/wiresum/model/rwnd"
 	"github.com/wiresum/wiresum/trainer/rwndtrain"
 )
-
-// embeddedPolicy stands for the embedded policy wherever a file's name may.
-const embeddedPolicy = "congestion"
 
 func congestionCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
@@ -34,13 +30,6 @@ or the word "congestion" for the embedded one.`,
 		congestionClassifiersCommand(c),
 	)
 	return cmd
-}
-
-func openPolicy(name string) (*rwnd.Policy, error) {
-	if name == embeddedPolicy && !rwnd.IsFile(name) {
-		return rwndtrain.Embedded()
-	}
-	return rwnd.Open(name)
 }
 
 // openScenario reads an embedded scenario or a file, with the sizes of another file if that is named.

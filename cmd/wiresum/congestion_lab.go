@@ -6,6 +6,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wiresum/wiresum"
 	"github.com/wiresum/wiresum/conformance/rwndlab"
 	"github.com/wiresum/wiresum/trainer/rwndtrain"
 )
@@ -34,7 +35,7 @@ in real time, and needs root. The builtin engine simulates CUBIC.`,
 			if e.Scenario, err = openScenario(append(args, defaultScenario)[0], sizes); err != nil {
 				return err
 			}
-			if e.Policy, err = openPolicy(model); err != nil {
+			if e.Policy, err = wiresum.LoadPolicy(model); err != nil {
 				return err
 			}
 			if cmd.Flags().Changed("seed") {
@@ -56,7 +57,7 @@ in real time, and needs root. The builtin engine simulates CUBIC.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&e.Engine), "engine", string(rwndlab.Builtin), "builtin or linux")
-	flags.StringVar(&model, "model", embeddedPolicy, modelUsage)
+	flags.StringVar(&model, "model", wiresum.EmbeddedPolicy, modelUsage)
 	flags.StringVar(&sizes, "sizes", "", sizesUsage)
 	flags.StringSliceVar(&e.Arms, "arms", nil, "compare cubic only with these of bbr, dctcp, fixed, loop, tables, or any window as in fixed-4K")
 	flags.DurationVar(&e.Interval, "interval", rwndtrain.DefaultInterval, "time between the loop's steps")

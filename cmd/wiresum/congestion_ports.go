@@ -2,10 +2,6 @@ package main
 
 import (
 	"errors"
-	"fmt"
-	"io"
-	"maps"
-	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -13,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wiresum/wiresum/model/rwnd"
+	"github.com/wiresum/wiresum/runtime/device"
 )
 
 // portFlags describe the ports that a window policy controls.
@@ -26,8 +23,6 @@ func (f *portFlags) register(cmd *cobra.Command) {
 	cmd.Flags().DurationVar(&f.rtt, "rtt", rwnd.DefaultRTT, "those flows' round trip without queues, which with the capacity scales the windows; 0 for no scaling")
 }
 
-func (f *portFlags) given() bool { return f.rates != nil || f.rtt != rwnd.DefaultRTT }
-
 func (f *portFlags) check() error {
 	if f.rtt < 0 {
 		return errors.New("--rtt must not be negative")
@@ -37,14 +32,16 @@ func (f *portFlags) check() error {
 	return nil
 }
 
-func (f *portFlags) print(w io.Writer) {
-	for _, name := range slices.Sorted(maps.Keys(f.rates)) {
-		factor := "the"
-		if n := rwnd.Doublings(f.rates[name], f.rtt); n > 0 {
-			factor = fmt.Sprint(1<<n, " times the")
-		}
-		fmt.Fprintf(w, "Port %s, at %g Mbit/s, has %s policy's windows.\n", name, f.rates[name], factor)
+// config returns nil if no port is named.
+func (f *portFlags) config() *device.Config {
+	if f.rates == nil {
+		return nil
 	}
+	config := &device.Config{Ports: map[string]rwnd.Port{}}
+	for name, rate := range f.rates {
+		config.Ports[name] = rwnd.PortOf(rate, f.rtt)
+	}
+	return config
 }
 
 // capacities is the flag --port: each port's rate, by its name.
@@ -62,6 +59,9 @@ func (c *capacities) Set(text string) error {
 		rate, err := strconv.ParseFloat(number, 64)
 		if err != nil {
 			return errors.New("expected a port and its capacity in Mbit/s, as in eth0=100")
+		}
+		if err := rwnd.CheckRate(rate); err != nil {
+			return err
 		}
 		(*c)[name] = rate
 	}

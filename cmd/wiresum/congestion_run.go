@@ -11,15 +11,11 @@ import (
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
 
-	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum"
 	"github.com/wiresum/wiresum/model/rwnd"
 	"github.com/wiresum/wiresum/runtime/device"
-	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"
 	"github.com/wiresum/wiresum/runtime/rwndloop"
-	"github.com/wiresum/wiresum/targets/bmv2/frontend"
-	"github.com/wiresum/wiresum/targets/window"
-	"github.com/wiresum/wiresum/targets/xdp/rwndxdp"
 	"github.com/wiresum/wiresum/trainer/rwndtrain"
 )
 
@@ -67,7 +63,7 @@ for as long as the command runs.`,
 	f.devices.register(cmd)
 	f.ports.register(cmd)
 	flags := cmd.Flags()
-	flags.StringVar(&f.model, "model", embeddedPolicy, modelUsage)
+	flags.StringVar(&f.model, "model", wiresum.EmbeddedPolicy, modelUsage)
 	flags.DurationVar(&f.loop.Interval, "interval", rwndtrain.DefaultInterval, "time between steps")
 	flags.DurationVar(&f.loop.Lease, "lease", rwndloop.DefaultLease, "time for which limits outlive the controller")
 	flags.DurationVar(&f.duration, "duration", 0, "stop after this long")
@@ -90,7 +86,7 @@ func (f *loopFlags) run(cmd *cobra.Command, c *console, devices []device.Device)
 	if f.learn == "" && cmd.Flags().Changed("reward") {
 		return errors.New("--reward needs --learn")
 	}
-	p, err := openPolicy(f.model)
+	p, err := wiresum.LoadPolicy(f.model)
 	if err := cmp.Or(err, f.ports.check()); err != nil {
 		return err
 	}
@@ -103,15 +99,11 @@ func (f *loopFlags) run(cmd *cobra.Command, c *console, devices []device.Device)
 	summaries, loops := make([]loopSummary, len(devices)), make([]rwndloop.Loop, len(devices))
 	for i, d := range devices {
 		loops[i], summaries[i].Device = f.loop, d.Name()
-		if loops[i].Device, err = openForLoop(cmd, d, p); err != nil {
-			return fmt.Errorf("%s: %w", d.Name(), err)
-		}
-		defer loops[i].Device.Close()
-		rates, err := rwnd.Rates(loops[i].Device, f.ports.rates)
-		if err != nil {
+		if loops[i].Device, err = rwndloop.Open(cmd.Context(), d, p, f.ports.rates); err != nil {
 			return err
 		}
-		loops[i].Controller = &rwndtrain.Controller{Policy: p, Rates: rates, RTT: f.ports.rtt, Learner: learner, Observe: summaries[i].observe}
+		defer loops[i].Device.Close()
+		loops[i].Controller = &rwndtrain.Controller{Policy: p, Rates: loops[i].Device.Rates, RTT: f.ports.rtt, Learner: learner, Observe: summaries[i].observe}
 	}
 	if err = f.runLoops(cmd.Context(), loops); learner != nil && summaries[0].Steps > 0 {
 		err = errors.Join(err, p.Save(f.learn))
@@ -141,24 +133,4 @@ func (f *loopFlags) runLoops(ctx context.Context, loops []rwndloop.Loop) error {
 		group.Go(func() error { return loop.Run(ctx) })
 	}
 	return group.Wait()
-}
-
-func openForLoop(cmd *cobra.Command, d device.Device, p *rwnd.Policy) (rwnd.Device, error) {
-	if client, ok := d.(*p4rt.Client); ok {
-		b, err := window.Build(cmd.Context(), p, bundle.BMv2, frontend.Builtin)
-		if err != nil {
-			return nil, err
-		}
-		return client.OpenWindows(cmd.Context(), b, false)
-	}
-	pins, interfaces := interfacesOf(cmd)
-	deployed, err := rwndxdp.Open(pins, interfaces, nil)
-	if !errors.Is(err, rwnd.ErrNoFirmware) {
-		return deployed, err
-	}
-	object, err := window.XDP()
-	if err != nil {
-		return nil, err
-	}
-	return rwndxdp.Load(object, interfaces...)
 }

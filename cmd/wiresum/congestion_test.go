@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/wiresum/wiresum/conformance/rwndlab"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/targets/xdp/xdptest"
 )
@@ -43,14 +44,20 @@ func enterPolicies(t *testing.T, target string) {
 }
 
 func rollOutPolicies(t *testing.T, device, port string) {
-	wantOutput(t, exitBadInput, "update first"+device, "does not run wiresum's window firmware")
+	wantOutput(t, exitBadInput, "update first"+device, "runs no program")
 	wantOutput(t, exitBadInput, "deploy first"+device, "--port")
-	wantOutput(t, 0, "deploy first"+device+port, "version 1 of the policy is live")
-	wantOutput(t, exitBadInput, "update second --dry-run"+device, "--dry-run does not apply")
+	wantOutput(t, exitBadInput, "deploy first --port nowhere=5"+device, `the port "nowhere"`)
+	wantOutput(t, 0, "deploy first"+device+port, "version 1 is live")
+	wantOutput(t, 0, "status first"+device, "none")
+	wantOutput(t, exitFailedCheck, "status second"+device, "drift on")
+	wantOutput(t, 0, "update second --dry-run"+device, "go from version 1 to 2")
+	wantOutput(t, exitBadInput, "update second --soak 1s"+device, "--soak does not apply to a window policy")
 	wantOutput(t, exitBadInput, "update second --rtt 5ms"+device, "name them too")
-	wantOutput(t, 0, "update second"+device, "version 2 of the policy is live")
-	wantOutput(t, 0, "update second"+device, "live already, as version 2")
-	wantOutput(t, 0, "update second --rtt 5ms"+device+port, "at 50 Mbit/s, has 4 times the policy's windows")
+	wantOutput(t, 0, "update second"+device, "version 2 is live")
+	wantOutput(t, 0, "update second"+device, "unchanged")
+	wantOutput(t, 0, "rollback"+device, "version 1 is live in place of 2")
+	wantOutput(t, 0, "update first --rtt 5ms"+device+port, "the config changed 1")
+	wantOutput(t, 0, "status"+device, "50 Mbit/s, with 4 times the policy's windows")
 	wantExit(t, 0, "congestion run --duration 100ms --interval 10ms --record run.csv --learn learnt.json"+device+port)
 	wantOutput(t, exitBadInput, "congestion run --lease 1ms --record run.csv --learn unlearnt.json"+device+port, "the lease")
 	trainExpect(t, textOf(t, "run.csv"), "tx_dropped")
@@ -68,6 +75,6 @@ func TestStoredPolicyBundlesStillVerify(t *testing.T) {
 func TestPolicyOnASwitch(t *testing.T) {
 	enterPolicies(t, "bmv2")
 	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) { rollOutPolicies(t, " --device "+sw.Addr(), " --port 1=50") })
-	xdptest.Must(t, os.WriteFile("second/entries.json", []byte("[]"), 0o600))
-	wantOutput(t, exitBadInput, "verify second", "entries.json changed")
+	must.Do(t, os.WriteFile("second/entries.json", []byte("[]"), 0o600))
+	wantOutput(t, exitFailedCheck, "verify second", "entries.json changed")
 }

@@ -2,11 +2,10 @@ package main
 
 import (
 	"context"
-	"fmt"
-	"slices"
 
 	"github.com/spf13/cobra"
 
+	"github.com/wiresum/wiresum"
 	"github.com/wiresum/wiresum/conformance/accuracy"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/model/featurecsv"
@@ -22,14 +21,7 @@ func (l *labelsFlag) register(cmd *cobra.Command) {
 
 // find lists the captures under paths, with their labels.
 func (l labelsFlag) find(c *console, paths ...string) (*traffic.Corpus, error) {
-	if i := slices.IndexFunc(paths, featurecsv.IsTable); i >= 0 {
-		return nil, fmt.Errorf("%s is a table, and here captures are needed", paths[i])
-	}
-	corpus, err := traffic.Find(c.warn, paths...)
-	if err != nil || l == "" {
-		return corpus, err
-	}
-	return corpus, corpus.ReadLabels(string(l))
+	return wiresum.FindCaptures(c.warn, string(l), paths...)
 }
 
 // dataset reads labelled captures for the declared window, or the declared columns of a table.

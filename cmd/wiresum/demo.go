@@ -9,13 +9,13 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wiresum/wiresum"
 	"github.com/wiresum/wiresum/conformance"
 	"github.com/wiresum/wiresum/conformance/accuracy"
 	"github.com/wiresum/wiresum/examples/iot"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/targets/bmv2"
-	"github.com/wiresum/wiresum/targets/bmv2/frontend"
 	"github.com/wiresum/wiresum/targets/native"
 	"github.com/wiresum/wiresum/traffic"
 	"github.com/wiresum/wiresum/trainer/mlp"
@@ -83,15 +83,16 @@ func (d *demo) train(ctx context.Context) (err error) {
 }
 
 func (d *demo) compile(ctx context.Context) error {
-	flags := compileFlags{target: bundle.BMv2, frontend: frontend.Builtin}
-	compiled, err := flags.compile(ctx, d.console, d.model, filepath.Join(d.dir, "bundle"))
+	dir := filepath.Join(d.dir, "bundle")
+	compiled, err := wiresum.Compile(ctx, d.Model, dir, wiresum.CompileOptions{Target: bundle.BMv2})
 	if err != nil {
 		return err
 	}
-	d.P4 = filepath.Join(compiled.Bundle, bmv2.MainFile)
-	fmt.Fprintf(d.story, "2. compile   to P4: %d lookups and %d additions a packet, and no multiplication\n", compiled.Lookups, compiled.Additions)
-	d.bundle, err = bundle.Open(compiled.Bundle)
-	return err
+	d.bundle, d.P4 = compiled.Bundle, filepath.Join(dir, bmv2.MainFile)
+	cost := d.bundle.Program.Resources(d.bundle.Contents)
+	fmt.Fprintf(d.story, "2. compile   to P4: %d lookups and %d additions a packet, and no multiplication\n",
+		cost.Lookups, cost.Additions)
+	return nil
 }
 
 func (d *demo) classify(ctx context.Context) error {
@@ -120,7 +121,7 @@ func (d *demo) verify(ctx context.Context) (err error) {
 }
 
 func (d *demo) conclude(w io.Writer) {
-	printVerification(w, d.Verify)
+	printResult(w, d.Verify)
 	fmt.Fprintf(w, "\nThe P4 is in %s. It was executed on %s.\n", d.P4, d.Verify.EngineDetail)
 	fmt.Fprintf(w, "Next, try a capture of your own: wiresum classify %s FILE.pcap\n", shellWord(filepath.Dir(d.P4)))
 }

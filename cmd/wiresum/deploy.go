@@ -1,12 +1,15 @@
 package main
 
 import (
+	"cmp"
 	"errors"
 
 	"github.com/spf13/cobra"
 
+	"github.com/wiresum/wiresum"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/runtime/rollout"
+	"github.com/wiresum/wiresum/targets/bmv2"
 )
 
 // modelFlags are what deploy and update share.
@@ -22,22 +25,27 @@ func (f *modelFlags) register(cmd *cobra.Command) {
 	f.ports.register(cmd)
 	cmd.Flags().StringVar(&f.config, "config", "", "YAML `FILE` of class actions and forwarding, which replaces the device's")
 	cmd.Flags().BoolVar(&f.options.Force, "force", false, "write a new version even if the model is live, to mend edited entries")
+	only(cmd, bundle.Classifier, "config")
+	only(cmd, bundle.Rwnd, "port", "rtt")
 }
 
-// open reads the bundle, and the config into the options.
-func (f *modelFlags) open(path string) (_ *bundle.Bundle, err error) {
-	if f.ports.given() {
-		return nil, errors.New("--port and --rtt are for the bundle of a window policy")
-	}
-	if f.options.Config, err = readConfig(f.config); err != nil {
+// open reads the bundle, and the config or the ports into the options.
+func (f *modelFlags) open(cmd *cobra.Command, path string) (*bundle.Bundle, error) {
+	b, err := bundle.Open(path)
+	if err != nil {
+		return nil, err
+	} else if err := cmp.Or(checkKind(cmd, b.Kind), f.ports.check()); err != nil {
 		return nil, err
 	}
-	return bundle.Open(path)
+	if f.options.Config = f.ports.config(); f.config != "" {
+		f.options.Config, err = readConfig(f.config)
+	}
+	return b, err
 }
 
 func deployCommand(c *console) *cobra.Command {
 	var flags modelFlags
-	var program programFlags
+	var program bmv2.Program
 	cmd := &cobra.Command{
 		Use:   "deploy BUNDLE --device HOST:PORT",
 		Short: "Load a bundle's program and model onto devices",
@@ -48,25 +56,22 @@ left alone without --replace.`,
   wiresum deploy firmware --inventory fleet.yaml --program router.p4`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if bundle.IsPolicy(args[0]) {
-				return flags.rollOutPolicy(cmd, c, args[0], true)
-			}
-			b, err := flags.open(args[0])
+			b, err := flags.open(cmd, args[0])
 			if err != nil {
 				return err
 			}
-			if b, err = program.link(cmd.Context(), c, b); err != nil {
-				return err
+			if b.Kind == bundle.Rwnd && flags.options.Config == nil {
+				return errors.New("name the ports to control and their capacities, as in --port eth0=100")
 			}
-			flags.options.Exact = program.own()
+			options := wiresum.DeployOptions{Options: flags.options, Program: program, Observer: wiresum.Observer{Warn: c.warn}}
 			return flags.devices.with(func(fleet rollout.Fleet) error {
-				outcomes, err := fleet.Deploy(cmd.Context(), b, flags.options)
+				outcomes, err := wiresum.Deploy(cmd.Context(), b, fleet, options)
 				return reportOutcomes(c, outcomes, suggestDeploy(cmd, args[0], err))
 			})
 		},
 	}
 	flags.register(cmd)
-	program.register(cmd)
+	registerProgram(cmd, &program)
 	cmd.Flags().BoolVar(&flags.options.Replace, "replace", false, "replace a different program, losing its flows, counters and entries")
 	return cmd
 }

@@ -1,8 +1,13 @@
 package main
 
 import (
+	"fmt"
+	"io"
+
 	"github.com/spf13/cobra"
 
+	"github.com/wiresum/wiresum"
+	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/model/lstm"
@@ -22,31 +27,56 @@ MODEL may also be an LSTM, a TCP model or a window policy. "tcp" and "congestion
 name the embedded ones.`,
 		Args: arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			if isPolicy(args[0]) {
-				return exportPolicy(c, args[0], output)
-			}
-			if lstm.IsFile(args[0]) {
-				return exportLSTM(c, args[0], output)
-			}
-			if isTCPModel(args[0]) {
-				return exportTCP(c, args[0], output)
-			}
-			m, err := model.Load(args[0])
-			if err != nil {
-				return err
-			}
-			file, err := onnx.Export(m)
+			file, r, err := export(args[0])
 			if err != nil {
 				return err
 			}
 			if err := atomicfile.Write(output, file); err != nil {
 				return err
 			}
-			r := newModelReport(output, m)
-			return report(c, r, r.print)
+			if r.Model = output; r.classifier != nil {
+				r := newModelReport(output, r.classifier)
+				return report(c, r, r.print)
+			}
+			return report(c, r, func(w io.Writer) { fmt.Fprintf(w, "Wrote %s. %s\n", output, r.Inputs) })
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write the ONNX model to this `file`")
 	require(cmd, "output")
 	return cmd
+}
+
+type exportReport struct {
+	Model  string `json:"model"`
+	Inputs string `json:"inputs"` // a sentence on what the network takes
+
+	classifier *model.Model
+}
+
+func export(name string) (file []byte, r exportReport, err error) {
+	switch wiresum.KindOf(name) {
+	case bundle.Rwnd:
+		p, err := wiresum.LoadPolicy(name)
+		if err != nil {
+			return nil, r, err
+		}
+		return p.ONNX(), exportReport{Inputs: "It takes a flow's stage, crowd and load."}, nil
+	case bundle.TCP:
+		m, err := wiresum.LoadTCP(name)
+		if err != nil {
+			return nil, r, err
+		}
+		return m.ONNX(), exportReport{Inputs: `Its inputs come from "wiresum tcp predict --onnx-inputs".`}, nil
+	case bundle.LSTM:
+		m, err := lstm.Load(name)
+		if err != nil {
+			return nil, r, err
+		}
+		r.Inputs = fmt.Sprintf("It takes rows of %d values of %q, oldest first, and gives the next.", m.Shape.Lags, m.Port)
+		return m.ONNX(), r, nil
+	}
+	if r.classifier, err = model.Load(name); err == nil {
+		file, err = onnx.Export(r.classifier)
+	}
+	return file, r, err
 }

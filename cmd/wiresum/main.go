@@ -10,10 +10,14 @@ import (
 	"os"
 	"os/signal"
 	"runtime/debug"
+	"slices"
 	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
+
+	"github.com/wiresum/wiresum"
+	"github.com/wiresum/wiresum/runtime/rollout"
 )
 
 // Exit codes.
@@ -24,6 +28,9 @@ const (
 
 // failedCheck is an error that is a result: the input was fine, the answer is no.
 type failedCheck struct{ error }
+
+// failedChecks are the errors of other packages that are such results.
+var failedChecks = []error{rollout.ErrCanaryFailed, rollout.ErrCheckFailed, wiresum.ErrNoFormat, wiresum.ErrChanged}
 
 func main() {
 	signals := []os.Signal{os.Interrupt, syscall.SIGTERM}
@@ -46,7 +53,8 @@ func run(ctx context.Context, args []string, stdout, stderr io.Writer) int {
 		return 0
 	}
 	fmt.Fprintln(stderr, "wiresum:", strings.ReplaceAll(err.Error(), context.Canceled.Error(), "interrupted"))
-	if _, ok := errors.AsType[failedCheck](err); ok {
+	_, failed := errors.AsType[failedCheck](err)
+	if failed || slices.ContainsFunc(failedChecks, func(check error) bool { return errors.Is(err, check) }) {
 		return exitFailedCheck
 	}
 	return exitBadInput
@@ -117,12 +125,5 @@ func arguments(least, most int) cobra.PositionalArgs {
 			return fmt.Errorf("%q is an argument too many\nusage: %s", args[most], cmd.UseLine())
 		}
 		return nil
-	}
-}
-
-// require marks flags that a command cannot do without.
-func require(cmd *cobra.Command, flags ...string) {
-	for _, flag := range flags {
-		cobra.CheckErr(cmd.MarkFlagRequired(flag))
 	}
 }

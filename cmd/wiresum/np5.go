@@ -12,7 +12,6 @@ import (
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/jsonfile"
-	"github.com/wiresum/wiresum/runtime/probe"
 	"github.com/wiresum/wiresum/targets/np5"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -98,25 +97,11 @@ func countCycles(c *console, dir string, captures []string) (*np5.CycleReport, e
 	if err != nil {
 		return nil, err
 	}
-	meter, err := np5.NewMeter(b)
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", dir, err)
-	}
 	corpus, err := traffic.Find(c.warn, captures...)
 	if err != nil {
 		return nil, err
 	}
-	if err := corpus.Each(func(_ traffic.Capture, r *traffic.Reader) error {
-		return r.Each(func(record *traffic.Record, p *traffic.Packet) error {
-			if frame := probe.Frame(record, p); frame != nil {
-				return meter.Offer(record.Time, frame)
-			}
-			return nil
-		})
-	}); err != nil {
-		return nil, err
-	}
-	return meter.Report()
+	return np5.CountCycles(b, corpus)
 }
 
 func printCycles(w io.Writer, r *np5.CycleReport) {

@@ -46,9 +46,6 @@ func reportOutcomes(c *console, outcomes []rollout.Outcome, failure error) error
 			fmt.Fprintf(w, "%s\t%s\t%s\n", outcome.Device, strings.ReplaceAll(string(outcome.Fate), "_", " "), describeOutcome(outcome))
 		}
 	})
-	if errors.Is(failure, rollout.ErrCanaryFailed) || errors.Is(failure, rollout.ErrCheckFailed) {
-		return failedCheck{failure}
-	}
 	return cmp.Or(failure, err)
 }
 

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"maps"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -74,15 +76,26 @@ func printStatus(w io.Writer, s *rollout.Status, compared bool) {
 	for bank := range s.Headers {
 		fmt.Fprintf(w, "bank %d\t%s\n", bank, describeBank(s, device.Bank(bank)))
 	}
-	fmt.Fprintf(w, "flows\t%d started, %d evicted, %d cut off by an update\n", counters.FlowsStarted, counters.FlowsEvicted, counters.FlowsCutOff)
-	fmt.Fprintf(w, "flow table\t%d of %d slots used (%s); %d packets found theirs taken\n",
-		counters.SlotsFilled, s.Slots, percent(float64(counters.SlotsFilled)/float64(max(s.Slots, 1))), counters.Skipped[traffic.Collision])
-	printSkipped(w, counters.Skipped)
+	for _, name := range slices.Sorted(maps.Keys(s.Ports)) {
+		fmt.Fprintf(w, "port %s\t%s\n", name, s.Ports[name])
+	}
+	classifies := s.Signature.Drives(bundle.Classifier)
+	if classifies {
+		fmt.Fprintf(w, "flows\t%d started, %d evicted, %d cut off by an update\n", counters.FlowsStarted, counters.FlowsEvicted, counters.FlowsCutOff)
+		fmt.Fprintf(w, "flow table\t%d of %d slots used (%s); %d packets found theirs taken\n",
+			counters.SlotsFilled, s.Slots, percent(float64(counters.SlotsFilled)/float64(max(s.Slots, 1))), counters.Skipped[traffic.Collision])
+		printSkipped(w, counters.Skipped)
+	} else if !s.Signature.Drives(bundle.Rwnd) {
+		fmt.Fprint(w, "firmware\tof another release, whose counters cannot be read; `deploy --replace` upgrades it\n")
+	}
 	for _, line := range s.Drift {
 		fmt.Fprintf(w, "drift\t%s\n", line)
 	}
 	if compared && s.Drift == nil {
 		fmt.Fprintln(w, "drift\tnone")
+	}
+	if !classifies {
+		return
 	}
 	fmt.Fprintf(w, "\nclass\tpackets\tbytes\tverdicts\taction from packet %d\n", s.Policy.Settle)
 	for _, class := range s.Classes {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wiresum/wiresum"
 	"github.com/wiresum/wiresum/model/ggnn"
 	tcptrainer "github.com/wiresum/wiresum/trainer/ggnn"
 )
@@ -41,11 +42,11 @@ over the queues that carry data.`,
 		Example: "  wiresum tcp eval examples/tcp/ns3/D2.jsonl.gz --importance --plots plots",
 		Args:    arguments(1, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			m, err := loadTCPModel(cmp.Or(modelPath, embeddedTCPModel))
+			m, err := wiresum.LoadTCP(cmp.Or(modelPath, wiresum.EmbeddedTCP))
 			if err != nil {
 				return err
 			}
-			examples, err := tcpExamples(cmd.Context(), c, args)
+			examples, err := tcptrainer.ReadExamples(cmd.Context(), args, c.progress("analyzing"))
 			if err != nil {
 				return err
 			}

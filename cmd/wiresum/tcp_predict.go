@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wiresum/wiresum"
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/jsonfile"
 	"github.com/wiresum/wiresum/model/ggnn"
@@ -46,7 +47,7 @@ what the model was trained on.`,
 		Example: "  wiresum tcp predict examples/tcp/campus.json",
 		Args:    arguments(1, 1),
 		RunE: func(_ *cobra.Command, args []string) error {
-			m, err := loadTCPModel(cmp.Or(modelPath, embeddedTCPModel))
+			m, err := wiresum.LoadTCP(cmp.Or(modelPath, wiresum.EmbeddedTCP))
 			if err != nil {
 				return err
 			}

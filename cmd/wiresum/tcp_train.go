@@ -12,7 +12,6 @@ import (
 	"github.com/spf13/pflag"
 
 	tcptrainer "github.com/wiresum/wiresum/trainer/ggnn"
-	"github.com/wiresum/wiresum/trainer/netsim"
 )
 
 type tcpTrainFlags struct {
@@ -38,7 +37,7 @@ resumes an interrupted training.`,
 			if f.trials < 0 {
 				return errors.New("--search must not be negative")
 			}
-			examples, err := tcpExamples(cmd.Context(), c, args)
+			examples, err := tcptrainer.ReadExamples(cmd.Context(), args, c.progress("analyzing"))
 			if err != nil {
 				return err
 			}
@@ -80,18 +79,6 @@ func (f *tcpTrainFlags) register(flags *pflag.FlagSet) {
 	flags.Float64Var(&o.Split, "train-test-split", o.Split, "`share` of the runs to train on")
 	flags.StringVar((*string)(&o.Loss), "loss", string(o.Loss), "mae, mse or huber")
 	flags.Uint64Var(&o.Seed, "seed", o.Seed, "the random seed")
-}
-
-func tcpExamples(ctx context.Context, c *console, paths []string) ([]tcptrainer.Example, error) {
-	var runs []netsim.Run
-	for _, path := range paths {
-		more, err := netsim.ReadRuns(path)
-		if err != nil {
-			return nil, err
-		}
-		runs = append(runs, more...)
-	}
-	return tcptrainer.Examples(ctx, runs, c.progress("analyzing"))
 }
 
 type tcpTrainReport struct {

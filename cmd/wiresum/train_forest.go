@@ -24,26 +24,19 @@ func forestFlags(cmd *cobra.Command, options *forest.Options) {
 // chooseTrainer checks the flags of a kind of model. Those that both kinds
 // have are in the network's options.
 func chooseTrainer(cmd *cobra.Command, kind model.Kind, network mlp.Options, trees forest.Options) (accuracy.Trainer, error) {
+	only(cmd, model.MLP, "preset", "hidden", "steps")
+	only(cmd, model.Forest, "trees", "depth", "leaves")
 	switch kind {
 	case model.MLP:
-		return mlpTrainer(network), cmp.Or(refuseFlagsOf(cmd, model.Forest, "trees", "depth", "leaves"), network.Validate())
+		return mlpTrainer(network), cmp.Or(checkKind(cmd, kind), network.Validate())
 	case model.Forest:
 		trees.Window, trees.Seed = network.Window, network.Seed
 		if network.Threshold != nil {
 			trees.Threshold = *network.Threshold
 		}
-		return forestTrainer(trees), cmp.Or(refuseFlagsOf(cmd, model.MLP, "preset", "hidden", "steps"), trees.Validate())
+		return forestTrainer(trees), cmp.Or(checkKind(cmd, kind), trees.Validate())
 	}
 	return nil, fmt.Errorf("there is no model kind %q; choose %s or %s", kind, model.MLP, model.Forest)
-}
-
-func refuseFlagsOf(cmd *cobra.Command, other model.Kind, flags ...string) error {
-	for _, name := range flags {
-		if cmd.Flags().Changed(name) {
-			return fmt.Errorf("--%s needs --kind %s", name, other)
-		}
-	}
-	return nil
 }
 
 func forestTrainer(options forest.Options) accuracy.Trainer {

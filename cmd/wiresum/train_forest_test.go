@@ -25,8 +25,8 @@ func TestTrainForest(t *testing.T) {
 
 func TestTrainRefusesFlagsOfTheOtherKind(t *testing.T) {
 	for want, flags := range map[string][]string{
-		"--trees needs --kind forest": {"--trees", "3"},
-		"--hidden needs --kind mlp":   {"--kind", "forest", "--hidden", "3"},
+		"--trees does not apply to mlp":     {"--trees", "3"},
+		"--hidden does not apply to forest": {"--kind", "forest", "--hidden", "3"},
 	} {
 		if _, stderr := trainRun(t, 2, append([]string{"train", "data", "-o", "model"}, flags...)...); !strings.Contains(stderr, want) {
 			t.Errorf("got %q, want %q", stderr, want)

@@ -31,14 +31,10 @@ interfaces as they were named to deploy. Running it again changes nothing.`,
 				return err
 			}
 			defer d.Close()
-			hadPolicy, err := removePolicy(cmd)
-			if err != nil {
-				return fmt.Errorf("%s: %w", d.Name(), err)
-			}
 			if err = d.Undeploy(cmd.Context()); err != nil && !errors.Is(err, device.ErrNoProgram) {
 				return fmt.Errorf("%s: %w", d.Name(), err)
 			}
-			result := undeployment{d.Name(), err == nil || hadPolicy}
+			result := undeployment{d.Name(), err == nil}
 			return report(c, fleetReport[undeployment]{Devices: []undeployment{result}}, func(w io.Writer) {
 				if result.Removed {
 					fmt.Fprintf(w, "%s\tremoved\n", result.Device)

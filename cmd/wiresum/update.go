@@ -33,13 +33,10 @@ long before its flip and again after, and must keep their shares.`,
   wiresum update firmware-v2 --inventory fleet.yaml --soak 2m --max-shift 0.05`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			if bundle.IsPolicy(args[0]) {
-				return flags.rollOutPolicy(cmd, c, args[0], false)
-			}
 			if err := checkCanary(cmd, canary); err != nil {
 				return err
 			}
-			b, err := flags.open(args[0])
+			b, err := flags.open(cmd, args[0])
 			if err != nil {
 				return err
 			}
@@ -65,6 +62,7 @@ long before its flip and again after, and must keep their shares.`,
 	set.DurationVar(&canary.Soak, "soak", 0, "count the canaries' verdicts for this long, before the flip and after")
 	set.Float64Var(&canary.MaxShift, "max-shift", 0.1, "fail the soak if a class's `SHARE` of the verdicts moves by more than this")
 	set.Uint64Var(&canary.MinVerdicts, "min-verdicts", 100, "fail the soak if it sees fewer than `N` verdicts")
+	only(cmd, bundle.Classifier, "soak", "max-shift", "min-verdicts")
 	cmd.MarkFlagsMutuallyExclusive("dry-run", "emit")
 	cmd.MarkFlagsMutuallyExclusive("soak", "emit")
 	return cmd

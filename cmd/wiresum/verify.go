@@ -2,22 +2,19 @@ package main
 
 import (
 	"errors"
-	"fmt"
 	"io"
 	"math"
 
 	"github.com/spf13/cobra"
 
+	"github.com/wiresum/wiresum"
 	"github.com/wiresum/wiresum/conformance"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/atomicfile"
-	"github.com/wiresum/wiresum/model/featurecsv"
-	"github.com/wiresum/wiresum/runtime/rollout"
 )
 
 type verifyFlags struct {
-	options     conformance.Options
-	program     programFlags
+	options     wiresum.VerifyOptions
 	connection  connectionFlags
 	labels      labelsFlag
 	series      seriesFlags
@@ -36,34 +33,8 @@ DATA may also be captures without labels, or a labelled CSV of features, on whic
 no target can run: only float and fixed point are then compared. For the
 bundle of a TCP model, DATA is simulated runs, and for that of an LSTM, a series.
 That of a window policy needs none.`,
-		Args: orPolicyBundle(arguments(2, math.MaxInt)),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			if bundle.IsPolicy(args[0]) {
-				return f.verifyPolicy(cmd, c, args[0])
-			}
-			if bundle.IsFixed(args[0]) {
-				return f.verifyFixed(cmd, c, args[0], args[1:])
-			}
-			result, err := f.verify(cmd, c, args[0], args[1:])
-			if errors.Is(err, rollout.ErrCheckFailed) {
-				return failedCheck{err}
-			} else if err != nil {
-				return err
-			}
-			if f.junit != "" {
-				err = atomicfile.Stream(f.junit, result.WriteJUnit)
-			}
-			if f.html != "" {
-				err = errors.Join(err, atomicfile.Stream(f.html, result.WriteHTML))
-			}
-			if err := errors.Join(err, report(c, result, func(w io.Writer) { printVerification(w, result) })); err != nil {
-				return err
-			}
-			if !result.Passed {
-				return failedCheck{result.Err()}
-			}
-			return nil
-		},
+		Args: arguments(1, math.MaxInt),
+		RunE: func(cmd *cobra.Command, args []string) error { return f.verify(cmd, c, args[0], args[1:]) },
 	}
 	flags := cmd.Flags()
 	flags.StringVar((*string)(&f.options.Switch), "switch", "", "start this switch for a bmv2 bundle: `embedded` (the default), or bmv2 from PATH")
@@ -75,48 +46,43 @@ That of a window policy needs none.`,
 	flags.StringVar(&f.html, "html", "", "also write the whole report to this `file`, as one web page")
 	f.labels.register(cmd)
 	f.series.register(flags, "for an LSTM: ")
-	f.program.register(cmd)
+	registerProgram(cmd, &f.options.Program)
 	f.connection.register(cmd)
+	only(cmd, bundle.Classifier, "switch", "device", "replace", "min-agreement", "min-macro-f1", "html", "labels")
+	only(cmd, bundle.Rwnd, "switch")
+	only(cmd, bundle.LSTM, "time-column", "ignore", "date-order")
 	return cmd
 }
 
-func (f *verifyFlags) verify(cmd *cobra.Command, c *console, dir string, data []string) (*conformance.Report, error) {
+func (f *verifyFlags) verify(cmd *cobra.Command, c *console, dir string, data []string) error {
 	b, changed, err := bundle.OpenChanged(dir)
 	if err != nil {
-		return nil, err
+		return err
+	} else if err := checkKind(cmd, b.Kind); err != nil {
+		return err
 	}
-	if f.options.Changed = changed; len(data) == 1 && featurecsv.IsTable(data[0]) {
-		return f.verifyTable(cmd, c, b, data[0])
-	}
-	corpus, err := f.labels.find(c, data...)
-	if err != nil {
-		return nil, err
-	}
-	if b, err = f.program.link(cmd.Context(), c, b); err != nil {
-		return nil, err
-	}
+	o := f.options
+	o.Changed, o.Labels, o.Series = changed, string(f.labels), f.series.Options
+	o.Warn, o.Progress = c.warn, c.progress("verifying")
 	if f.address != "" {
-		if len(changed) > 0 {
-			return nil, failedCheck{fmt.Errorf("%s: %s changed after compiling, so the bundle does not go near a live device", dir, changed[0])}
+		if o.Device, err = f.connection.dial(f.address); err != nil {
+			return err
 		}
-		client, err := f.connection.dial(f.address)
-		if err != nil {
-			return nil, err
-		}
-		defer client.Close()
-		f.options.Device, f.options.Exact = client, f.program.own() || f.program.frontend != ""
+		defer o.Device.Close()
 	}
-	f.options.Progress = c.progress("verifying")
-	return conformance.Verify(readingContext(cmd.Context(), data), b, corpus, f.options)
-}
-
-func (f *verifyFlags) verifyTable(cmd *cobra.Command, c *console, b *bundle.Bundle, path string) (*conformance.Report, error) {
-	if f.address != "" || f.program.own() || f.program.frontend != "" {
-		return nil, fmt.Errorf("%s has no packets to run on a device or a program; give captures", path)
-	}
-	table, err := f.labels.dataset(cmd.Context(), c, path, b.Model.Declaration())
+	result, err := wiresum.Verify(readingContext(cmd.Context(), data), b, data, o)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	return conformance.VerifyTable(cmd.Context(), b, table, f.options)
+	if f.junit != "" {
+		err = atomicfile.Stream(f.junit, result.WriteJUnit)
+	}
+	if page, ok := result.(*conformance.Report); ok && f.html != "" {
+		err = errors.Join(err, atomicfile.Stream(f.html, page.WriteHTML))
+	}
+	err = errors.Join(err, report(c, result, func(w io.Writer) { printResult(w, result) }))
+	if err != nil || result.Err() == nil {
+		return err
+	}
+	return failedCheck{result.Err()}
 }

@@ -5,18 +5,45 @@ import (
 	"io"
 
 	"github.com/wiresum/wiresum/conformance"
+	"github.com/wiresum/wiresum/model/rwnd"
 )
 
-func printVerification(w io.Writer, r *conformance.Report) {
-	outcome := "PASS"
-	if !r.Passed {
-		outcome = "FAIL"
+func printResult(w io.Writer, result conformance.Result) {
+	if result.Err() == nil {
+		fmt.Fprint(w, "PASS")
+	} else {
+		fmt.Fprint(w, "FAIL")
 	}
+	switch r := result.(type) {
+	case *conformance.Report:
+		printVerification(w, r)
+	case *conformance.RwndReport:
+		fmt.Fprintf(w, ": %d mismatches in %d packets, on %s.\n", r.Mismatches, r.Packets, r.EngineDetail)
+		if r.First != "" {
+			fmt.Fprintf(w, "  %s\n", r.First)
+		}
+		fmt.Fprintf(w, "\nwindow lowered\t%d packets\nstates\t%d of %d visited\n", r.Lowered, r.States, rwnd.Rows)
+		fmt.Fprintf(w, "same window as float\t%s of states\n", percent(r.FloatAgreement))
+	case *conformance.TCPReport:
+		fmt.Fprintf(w, ": %d topologies on %s, with %d values saturated.\n\n", r.Topologies, r.EngineDetail, r.Saturated)
+		fmt.Fprint(w, tcpErrorColumns)
+		printTCPErrors(w, "mean error of float", r.Float, 4)
+		printTCPErrors(w, "mean error of fixed point", r.Fixed, 4)
+		printTCPErrors(w, "largest difference", r.Difference, 4)
+	case *conformance.LSTMReport:
+		fmt.Fprintf(w, ": %d forecasts of %q on %s, with %d values saturated.\n\n",
+			r.Forecasts, r.Port, r.EngineDetail, r.Saturated)
+		fmt.Fprintf(w, "MSE of float\t%.6g\nMSE of fixed point\t%.6g\nMSE of the last value\t%.6g\n",
+			r.FloatMSE, r.FixedMSE, r.LastMSE)
+		fmt.Fprintf(w, "largest difference\t%.2g of the range\n", r.Difference)
+	}
+}
+
+func printVerification(w io.Writer, r *conformance.Report) {
 	if r.TargetRan() {
-		fmt.Fprintf(w, "%s: ", outcome)
 		printTargetRun(w, r)
 	} else {
-		fmt.Fprintf(w, "%s, but no target ran: a table has no packets. Float is compared with %s.\n\n", outcome, r.EngineDetail)
+		fmt.Fprintf(w, ", but no target ran: a table has no packets. Float is compared with %s.\n\n", r.EngineDetail)
 		fmt.Fprintf(w, "same verdict as float\t%s of %d flows\n", percent(r.FloatAgreement), r.Flows)
 	}
 	fmt.Fprintf(w, "guaranteed the same\t%s of flows, by their float margin and the proven bounds\n", percent(r.Guaranteed))
@@ -34,12 +61,15 @@ func printVerification(w io.Writer, r *conformance.Report) {
 }
 
 func printTargetRun(w io.Writer, r *conformance.Report) {
-	fmt.Fprintf(w, "%d mismatches in %d packets, on %s.\n", r.Mismatches, r.Packets, r.EngineDetail)
+	fmt.Fprintf(w, ": %d mismatches in %d packets, on %s.\n", r.Mismatches, r.Packets, r.EngineDetail)
 	for _, mismatch := range r.FirstMismatches {
 		fmt.Fprintf(w, "  %s\n", mismatch)
 	}
 	fmt.Fprintf(w, "\nclassified\t%d packets, of %d flows in %d captures\n", r.Classified, r.Flows, r.Captures)
 	printSkipped(w, r.Skipped)
+	if r.Rewritten > 0 {
+		fmt.Fprintf(w, "rewritten\t%d frames of other link types, which were sent on Ethernet\n", r.Rewritten)
+	}
 	if r.Forwarded > 0 {
 		fmt.Fprintf(w, "through ordinary ports\t%d packets, with a treatment for each class\n", r.Forwarded)
 	}

@@ -15,14 +15,14 @@ import (
 	"github.com/wiresum/wiresum/traffic/label"
 )
 
-// MissedPackets is how late a flow is joined for the mid-stream score. A flow
+// missedPackets is how late a flow is joined for the mid-stream score. A flow
 // of less than twice as many packets is joined halfway.
-const MissedPackets = 12
+const missedPackets = 12
 
 // Steps returns how many steps of each flow a data set should keep, to train
 // and score a model with this window: flows are also joined late, and seen in
 // one direction.
-func Steps(window int) int { return 3*window + MissedPackets }
+func Steps(window int) int { return 3*window + missedPackets }
 
 // Report is the result of scoring flows that a model was not trained on.
 type Report struct {
@@ -154,7 +154,7 @@ func (j *judge) outcome(class int, sample *traffic.Sample) outcome {
 	flow := &sample.Flow
 	o := j.follow(firstWindow(flow, j.model.Window))
 	o.class = class
-	if missed := min(MissedPackets, len(flow.Steps)/2); missed > 0 {
+	if missed := min(missedPackets, len(flow.Steps)/2); missed > 0 {
 		o.midstream = append(o.midstream, j.verdict(flow, flow.Steps[missed:]))
 	}
 	for _, lost := range []bool{false, true} {

@@ -20,8 +20,8 @@ import (
 // It is called from several goroutines at once, and may report its progress.
 type Trainer func(ctx context.Context, data *traffic.Dataset, progress func(done, total int)) (*model.Model, error)
 
-// MaxFolds bounds Options.Folds.
-const MaxFolds = 100
+// maxFolds bounds Options.Folds.
+const maxFolds = 100
 
 // holdoutFolds is how many folds the data is cut into when only one is tested.
 const holdoutFolds = 4
@@ -74,8 +74,8 @@ func Train(ctx context.Context, data *traffic.Dataset, train Trainer, options Op
 
 func (o Options) validate(data *traffic.Dataset) error {
 	switch {
-	case o.Folds != 0 && (o.Folds < 2 || o.Folds > MaxFolds):
-		return fmt.Errorf("%d folds; there must be 2 to %d", o.Folds, MaxFolds)
+	case o.Folds != 0 && (o.Folds < 2 || o.Folds > maxFolds):
+		return fmt.Errorf("%d folds; there must be 2 to %d", o.Folds, maxFolds)
 	case o.LeaveOut && len(data.Classes) < 3:
 		return errors.New("leaving a class out needs at least three classes")
 	}

@@ -9,7 +9,6 @@ import (
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model"
-	"github.com/wiresum/wiresum/runtime/probe"
 	"github.com/wiresum/wiresum/targets/np5"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -48,12 +47,6 @@ func BenchmarkNP5Cycles(b *testing.B) {
 
 func np5Cycles(b *testing.B, m *model.Model, lowering compiler.Lowering) *np5.CycleReport {
 	compiled := must.Get(compiler.Compile(m, compiler.Options{Lowering: lowering}))(b)
-	meter := must.Get(np5.NewMeter(must.Get(np5.Build(compiled, bundle.Frame{}))(b)))(b)
-	corpus := must.Get(traffic.FindFS(nil, iot.Captures(), "examples"))(b)
-	must.Do(b, corpus.Each(func(_ traffic.Capture, r *traffic.Reader) error {
-		return r.Each(func(record *traffic.Record, p *traffic.Packet) error {
-			return meter.Offer(record.Time, probe.Frame(record, p))
-		})
-	}))
-	return must.Get(meter.Report())(b)
+	built := must.Get(bundle.New(b.Context(), np5.Target{}, compiled, bundle.Frame{}))(b)
+	return must.Get(np5.CountCycles(built, must.Get(traffic.FindFS(nil, iot.Captures(), "examples"))(b)))(b)
 }

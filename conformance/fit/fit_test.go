@@ -16,21 +16,15 @@ import (
 	"github.com/wiresum/wiresum/conformance/fit"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/targets/native"
 	"github.com/wiresum/wiresum/traffic"
 	"github.com/wiresum/wiresum/traffic/synth"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func corpusOf(records []traffic.Record) *traffic.Corpus {
-	return must(traffic.FindFS(nil, fstest.MapFS{"flows.pcap": {Data: modeltest.Pcap(records)}}, "data"))
+	return must.Be(traffic.FindFS(nil, fstest.MapFS{"flows.pcap": {Data: modeltest.Pcap(records)}}, "data"))
 }
 
 func TestTrialsAreWhatVerifyMeasures(t *testing.T) {
@@ -38,13 +32,13 @@ func TestTrialsAreWhatVerifyMeasures(t *testing.T) {
 	for name, m := range map[string]*model.Model{
 		"sign": modeltest.Rich(1, 16, 3), "forest": modeltest.Forest(1, 8, 4, 5), "ReLU": modeltest.Deep(1, false, 4, 5, model.ReLU),
 	} {
-		r := must(fit.Search(t.Context(), m, compiler.Options{}, corpus, 1))
+		r := must.Be(fit.Search(t.Context(), m, compiler.Options{}, corpus, 1))
 		if r.Chosen == nil || r.Trials[0].Agreement == 1 {
 			t.Fatalf("%s: chose %v of %+v", name, r.Chosen, r.Trials)
 		}
 		for _, trial := range []fit.Trial{r.Trials[0], r.Trials[1], *r.Chosen} {
-			b := must(native.Build(must(compiler.Compile(m, compiler.Options{Format: trial.Format})), bundle.Frame{}))
-			v := must(conformance.Verify(t.Context(), b, corpus, conformance.Options{}))
+			b := must.Be(native.Build(must.Be(compiler.Compile(m, compiler.Options{Format: trial.Format})), bundle.Frame{}))
+			v := must.Be(conformance.Verify(t.Context(), b, corpus, conformance.Options{}))
 			if v.FloatAgreement != trial.Agreement || v.Resources != trial.Resources || v.Flows != r.Flows {
 				t.Errorf("%s: %+v, but verify measures %v and %+v", name, trial, v.FloatAgreement, v.Resources)
 			}
@@ -68,7 +62,7 @@ func nearAThird(gap float64) (*model.Model, *traffic.Corpus) {
 
 func TestALuckyFormatIsPassedOver(t *testing.T) {
 	m, corpus := nearAThird(0.001)
-	r := must(fit.Search(t.Context(), m, compiler.Options{}, corpus, 1))
+	r := must.Be(fit.Search(t.Context(), m, compiler.Options{}, corpus, 1))
 	first, chosen := slices.IndexFunc(r.Trials, r.Meets), slices.Index(r.Trials, *r.Chosen)
 	if first >= chosen || r.Lucky || r.Meets(r.Trials[chosen-1]) || !r.Meets(r.Trials[chosen+1]) || !r.Meets(r.Trials[chosen+2]) {
 		t.Errorf("chose %+v of %+v", r.Chosen, r.Trials)
@@ -80,7 +74,7 @@ func TestALuckyFormatIsPassedOver(t *testing.T) {
 
 func TestALuckyFormatIsTheLastResort(t *testing.T) {
 	m, corpus := nearAThird(1e-12)
-	r := must(fit.Search(t.Context(), m, compiler.Options{}, corpus, 1))
+	r := must.Be(fit.Search(t.Context(), m, compiler.Options{}, corpus, 1))
 	if !r.Lucky || *r.Chosen != r.Trials[slices.IndexFunc(r.Trials, r.Meets)] {
 		t.Errorf("chose %+v of %+v", r.Chosen, r.Trials)
 	}
@@ -88,7 +82,7 @@ func TestALuckyFormatIsTheLastResort(t *testing.T) {
 
 func TestThePointFollowsTheWeights(t *testing.T) {
 	m, corpus := nearAThird(0.1)
-	for _, trial := range must(fit.Search(t.Context(), m, compiler.Options{NoRescale: true}, corpus, 1)).Trials {
+	for _, trial := range must.Be(fit.Search(t.Context(), m, compiler.Options{NoRescale: true}, corpus, 1)).Trials {
 		if trial.Frac != trial.Bits { // a third needs no bit before the point, nor the first after it
 			t.Errorf("got %+v", trial.Format)
 		}
@@ -97,7 +91,7 @@ func TestThePointFollowsTheWeights(t *testing.T) {
 
 func TestTheSearchStaysWithinABudget(t *testing.T) {
 	m, corpus := nearAThird(0.001)
-	r := must(fit.Search(t.Context(), m, compiler.Options{}, corpus, 1, func(p *ir.Program) error {
+	r := must.Be(fit.Search(t.Context(), m, compiler.Options{}, corpus, 1, func(p *ir.Program) error {
 		if p.Table("bias").Width >= 5 {
 			return errors.New("too wide")
 		}

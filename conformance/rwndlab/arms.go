@@ -23,8 +23,7 @@ const (
 // arm is one way to carry flows: a congestion control, under a table, a controller or neither.
 type arm struct {
 	name, algorithm string
-	table           *rwnd.Table
-	loop            *rwnd.Policy
+	table, loop     *rwnd.Policy
 	rtt             time.Duration // by which windows are doubled; 0 keeps a fixed one fixed
 	interval        time.Duration // of the loop
 	recording       string        // if set, the stem of the files for the loop's telemetry
@@ -65,7 +64,7 @@ func (e *Experiment) arms() (arms []arm, err error) {
 		case name == loop:
 			add(arm{name: loop, algorithm: cubic, loop: e.Policy, rtt: e.Scenario.RTT(), interval: cmp.Or(e.Interval, rwndtrain.DefaultInterval)})
 		case name == tables:
-			add(arm{name: tables, algorithm: cubic, table: new(e.Policy.Table()), rtt: e.Scenario.RTT()})
+			add(arm{name: tables, algorithm: cubic, table: e.Policy, rtt: e.Scenario.RTT()})
 		case slices.Contains(algorithms, name):
 			add(arm{name: name, algorithm: name})
 		default:
@@ -76,5 +75,14 @@ func (e *Experiment) arms() (arms []arm, err error) {
 }
 
 func fixedArm(window uint32) arm {
-	return arm{name: fixed + "-" + rwnd.FormatWindow(window), algorithm: cubic, table: (*rwnd.Table)(slices.Repeat([]uint32{window}, rwnd.Rows))}
+	only, _ := rwnd.New([]uint32{window}) // which was parsed, or is a policy's
+	return arm{name: fixed + "-" + rwnd.FormatWindow(window), algorithm: cubic, table: only}
+}
+
+// windows returns the table that the simulator is to apply, if any.
+func (a arm) windows() *rwnd.Table {
+	if a.table == nil {
+		return nil
+	}
+	return new(a.table.Table())
 }

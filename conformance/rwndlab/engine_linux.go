@@ -5,16 +5,20 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"slices"
 
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sys/unix"
 
+	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/netns"
 	"github.com/wiresum/wiresum/model/rwnd"
+	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/runtime/rollout"
 	"github.com/wiresum/wiresum/runtime/rwndloop"
-	"github.com/wiresum/wiresum/targets/window"
-	"github.com/wiresum/wiresum/targets/xdp/rwndxdp"
+	"github.com/wiresum/wiresum/targets/xdp"
+	"github.com/wiresum/wiresum/targets/xdp/xdpdevice"
 	"github.com/wiresum/wiresum/trainer/rwndtrain"
 )
 
@@ -71,51 +75,54 @@ func (e *linuxEngine) run(ctx context.Context, a arm, transfers []rwndtrain.Tran
 	}
 	group, ctx := errgroup.WithContext(ctx)
 	running, finish := context.WithCancel(ctx)
-	var devices []*rwndxdp.Device
+	var devices []io.Closer
 	defer func() {
 		finish()
 		err = cmp.Or(group.Wait(), err)
-		for _, d := range devices {
+		for _, d := range slices.Backward(devices) {
 			err = errors.Join(err, d.Close())
 		}
 	}()
 	for _, host := range e.scenario.Receivers() {
-		d, err := n.attach(host)
-		if err != nil {
-			return none, err
-		}
-		devices = append(devices, d)
-		rates, err := rwnd.Rates(d, map[string]float64{interfaceTo(host): e.scenario.Rate})
-		if err != nil {
-			return none, err
-		}
-		if a.loop != nil {
-			group.Go(func() error { return runLoop(running, d, a, rates, host) })
-		} else if _, _, err := rwnd.Update(ctx, d, *a.table, rates, a.rtt); err != nil {
+		// The firmware goes on the switch port by which the host's acknowledgements enter.
+		if err := n.nodes[n.edges[host]].Do(func() error {
+			port := interfaceTo(host)
+			pinned, err := xdpdevice.Open(xdpdevice.Options{Interfaces: []string{port}})
+			if err != nil {
+				return err
+			}
+			d := pinned.Temporary()
+			if devices = append(devices, d); a.loop == nil {
+				return deploy(ctx, d, a.table, map[string]rwnd.Port{port: rwnd.PortOf(e.scenario.Rate, a.rtt)})
+			}
+			limiter, err := rwndloop.Open(ctx, d, a.loop, map[string]float64{port: e.scenario.Rate})
+			if err == nil {
+				devices = append(devices, limiter)
+				group.Go(func() error { return runLoop(running, limiter, a, host) })
+			}
+			return err
+		}); err != nil {
 			return none, err
 		}
 	}
 	return n.transferAll(ctx, transfers, a.algorithm)
 }
 
-func runLoop(ctx context.Context, d rwnd.Device, a arm, rates map[uint32]float64, host int) error {
-	controller := &rwndtrain.Controller{Policy: a.loop, Rates: rates, RTT: a.rtt}
-	loop := rwndloop.Loop{Device: d, Controller: controller, Interval: a.interval, Lease: max(rwndloop.DefaultLease, 2*a.interval)}
+func deploy(ctx context.Context, d device.Device, p *rwnd.Policy, ports map[string]rwnd.Port) error {
+	b, err := bundle.OfPolicy(ctx, xdp.Target{}, p)
+	if err == nil {
+		_, err = rollout.Deploy(ctx, d, b, rollout.Options{Config: &device.Config{Ports: ports}})
+	}
+	return err
+}
+
+func runLoop(ctx context.Context, d *rwndloop.Device, a arm, host int) error {
+	loop := rwndloop.Loop{
+		Device: d, Controller: &rwndtrain.Controller{Policy: a.loop, Rates: d.Rates, RTT: a.rtt},
+		Interval: a.interval, Lease: max(rwndloop.DefaultLease, 2*a.interval),
+	}
 	if a.recording == "" {
 		return loop.Run(ctx)
 	}
 	return loop.Record(ctx, fmt.Sprintf("%s-host%d.csv", a.recording, host))
-}
-
-// attach puts the firmware on the switch port by which a host's acknowledgements enter.
-func (n *network) attach(host int) (d *rwndxdp.Device, err error) {
-	object, err := window.XDP()
-	if err != nil {
-		return nil, err
-	}
-	err = n.nodes[n.edges[host]].Do(func() (err error) {
-		d, err = rwndxdp.Load(object, interfaceTo(host))
-		return err
-	})
-	return d, err
 }

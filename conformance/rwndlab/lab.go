@@ -60,7 +60,7 @@ func (e builtinEngine) run(ctx context.Context, a arm, transfers []rwndtrain.Tra
 	if a.loop != nil {
 		t.completions, err = e.scenario.SimulateLoop(ctx, transfers, &rwndtrain.Controller{Policy: a.loop, RTT: a.rtt}, a.interval)
 	} else {
-		t.completions, err = e.scenario.Simulate(ctx, transfers, a.table, a.rtt)
+		t.completions, err = e.scenario.Simulate(ctx, transfers, a.windows(), a.rtt)
 	}
 	return t, err
 }

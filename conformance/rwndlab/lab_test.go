@@ -5,11 +5,10 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/targets/xdp/xdptest"
 	"github.com/wiresum/wiresum/trainer/rwndtrain"
 )
-
-var must = xdptest.Must
 
 func TestRatioAndItsInterval(t *testing.T) {
 	runs := func(seconds ...float64) (records []record) {
@@ -39,7 +38,7 @@ func TestRunVersion1(t *testing.T) {
 func TestLinuxTransfersArriveThroughXDP(t *testing.T) {
 	xdptest.Require(t, "ip", "tc", "ethtool")
 	p, err := rwndtrain.Embedded()
-	must(t, err)
+	must.Do(t, err)
 	e := Experiment{
 		Engine: Linux, Policy: p, Arms: []string{"loop", "tables"}, Runs: 1, Jobs: 1, Directory: t.TempDir(),
 		Scenario: &rwndtrain.Scenario{
@@ -47,7 +46,7 @@ func TestLinuxTransfersArriveThroughXDP(t *testing.T) {
 		},
 	}
 	r, err := e.Run(t.Context())
-	must(t, err)
+	must.Do(t, err)
 	for _, a := range r.Arms {
 		if a.All.Flows != 4 || a.Medium.Mean < 8*1e6/40e6 {
 			t.Errorf("%+v is faster than the link", a)
@@ -58,7 +57,7 @@ func TestLinuxTransfersArriveThroughXDP(t *testing.T) {
 		t.Fatalf("the recordings are %v, %v", recordings, err)
 	}
 	ports, err := rwndtrain.ReadRecording(recordings[0])
-	must(t, err)
+	must.Do(t, err)
 	var acknowledged, sent uint64
 	for _, o := range ports[0] {
 		acknowledged, sent = acknowledged+o.ByteDiff, sent+o.TxBytes

@@ -9,8 +9,8 @@ import (
 
 // The sizes, in bytes, below which a flow is small and above which it is large.
 const (
-	SmallFlow = 1e6
-	LargeFlow = 1e7
+	smallFlow = 1e6
+	largeFlow = 1e7
 )
 
 // Report is the completion times of an experiment.
@@ -54,7 +54,7 @@ func newReport(engine Engine, results [][]record) *Report {
 			r.Lag = max(r.Lag, run.Lag)
 		}
 		within := func(least, most int64) Times { return compare(runs, results[0], least, most) }
-		a := Arm{runs[0].Arm, within(0, SmallFlow-1), within(SmallFlow, LargeFlow), within(LargeFlow+1, math.MaxInt64), within(0, math.MaxInt64)}
+		a := Arm{runs[0].Arm, within(0, smallFlow-1), within(smallFlow, largeFlow), within(largeFlow+1, math.MaxInt64), within(0, math.MaxInt64)}
 		if r.Arms = append(r.Arms, a); a.Name == tables {
 			r.SmallRatio, r.LargeRatio = a.Small.Ratio, a.Large.Ratio
 		}

@@ -5,16 +5,16 @@ package bundle
 
 import (
 	"cmp"
-	"crypto/sha256"
-	"encoding/hex"
-	"encoding/json"
+	"context"
 	"fmt"
 	"math/bits"
 	"time"
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ir"
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/model/rwnd"
 )
 
 // Target names what a bundle runs on.
@@ -26,6 +26,8 @@ const (
 	Native Target = "native"
 	NP5    Target = "np5"
 	XDP    Target = "xdp"
+	// Fixed is no firmware: it is the integer arithmetic of package tensor, on a controller.
+	Fixed Target = "fixed"
 )
 
 // Frame configures the part of the firmware that is not the model. The zero
@@ -43,7 +45,7 @@ const (
 	DefaultSlots = 1 << 16
 	MaxSlots     = 1 << 22
 	DefaultIdle  = time.Minute
-	MaxIdle      = 30 * 24 * time.Hour
+	maxIdle      = 30 * 24 * time.Hour
 )
 
 // Idle returns the idle timeout.
@@ -53,80 +55,94 @@ func (f Frame) validate() error {
 	if f.Slots < 1 || f.Slots > MaxSlots || bits.OnesCount(uint(f.Slots)) != 1 {
 		return fmt.Errorf("%d slots; the flow table's size must be a power of two, up to %d", f.Slots, MaxSlots)
 	}
-	if f.IdleMicroseconds < 1 || f.IdleMicroseconds > MaxIdle.Microseconds() {
-		return fmt.Errorf("the idle timeout must lie between 1µs and %s", MaxIdle)
+	if f.IdleMicroseconds < 1 || f.IdleMicroseconds > maxIdle.Microseconds() {
+		return fmt.Errorf("the idle timeout must lie between 1µs and %s", maxIdle)
 	}
 	return nil
 }
 
-// Bundle is compiled firmware. It is inert: targets and devices run it.
+// Bundle is a compiled model. It is inert: targets and devices run it.
 type Bundle struct {
-	Target   Target
-	Options  compiler.Options
-	Frame    Frame
-	Model    *model.Model
+	Kind   Kind
+	Target Target
+
+	// A Classifier has these three, and a bundle of the kind Rwnd the fourth.
+	Options compiler.Options
+	Frame   Frame
+	Model   *model.Model
+	Policy  *rwnd.Policy
+
+	// Program and Contents are the tables that a device keeps in its banks.
 	Program  *ir.Program
 	Contents ir.Contents
 	// Files holds the target's own files, by name.
 	Files map[string][]byte
+
+	frameVersion int  // of those files
+	programHash  Hash // as sealed into them
 }
 
-// New starts a bundle, to which a target then adds its files.
-func New(target Target, compiled *compiler.Compiled, frame Frame) (*Bundle, error) {
-	frame = Frame{cmp.Or(frame.Slots, DefaultSlots), cmp.Or(frame.IdleMicroseconds, DefaultIdle.Microseconds())}
-	if err := frame.validate(); err != nil {
+// Linker is a target, as far as making a bundle goes.
+type Linker interface {
+	Name() Target
+	// Link fills in Files, and may rewrite the tables in a form that suits the target.
+	Link(ctx context.Context, b *Bundle) error
+}
+
+// New returns the bundle of a classifier.
+func New(ctx context.Context, target Linker, compiled *compiler.Compiled, f Frame) (*Bundle, error) {
+	f = Frame{cmp.Or(f.Slots, DefaultSlots), cmp.Or(f.IdleMicroseconds, DefaultIdle.Microseconds())}
+	if err := f.validate(); err != nil {
 		return nil, err
 	}
-	return &Bundle{
-		Target: target, Options: compiled.Options, Frame: frame,
+	return Bundle{
+		Kind: Classifier, Options: compiled.Options, Frame: f,
 		Model: compiled.Model, Program: compiled.Program, Contents: compiled.Contents,
-		Files: map[string][]byte{},
-	}, nil
+	}.Linked(ctx, target)
 }
 
-// Hash is a SHA-256 sum.
-type Hash [sha256.Size]byte
+// OfPolicy returns the bundle of a window policy. The firmware is the same for every policy.
+func OfPolicy(ctx context.Context, target Linker, p *rwnd.Policy) (*Bundle, error) {
+	b := Bundle{Kind: Rwnd, Policy: p}
+	b.setWindows(p.Table())
+	return b.Linked(ctx, target)
+}
 
-func (h Hash) String() string { return hex.EncodeToString(h[:]) }
-
-// Short returns enough of the hash for a person to compare.
-func (h Hash) Short() string { return h.String()[:12] }
-
-// MarshalText implements encoding.TextMarshaler.
-func (h Hash) MarshalText() ([]byte, error) { return []byte(h.String()), nil }
-
-// UnmarshalText implements encoding.TextUnmarshaler.
-func (h *Hash) UnmarshalText(text []byte) error {
-	if len(text) != hex.EncodedLen(len(h)) {
-		return fmt.Errorf("%q is no SHA-256 sum", text)
+// Linked returns a copy of the bundle with the target's firmware of today.
+func (b Bundle) Linked(ctx context.Context, target Linker) (*Bundle, error) {
+	b.Target, b.Files, b.frameVersion, b.programHash = target.Name(), map[string][]byte{}, frame.Version, Hash{}
+	if err := target.Link(ctx, &b); err != nil {
+		return nil, err
 	}
-	_, err := hex.Decode(h[:], text)
-	return err
+	b.seal()
+	return &b, nil
 }
 
-// ProgramHash identifies the firmware without its entries. A device can be
-// updated from one bundle to another exactly when they share it.
-func (b *Bundle) ProgramHash() Hash {
-	return hashOf(struct {
-		Target  Target
-		Frame   Frame
-		Program *ir.Program
-	}{b.Target, b.Frame, b.Program})
-}
+// Outdated reports whether the firmware is of an earlier release, which today's controller cannot drive.
+func (b *Bundle) Outdated() bool { return !b.Kind.Multiplies() && b.frameVersion < frame.Version }
 
-// ModelHash identifies what a bank holds: the entries, and the names of the
-// classes that they give.
-func (b *Bundle) ModelHash() Hash {
-	return hashOf(struct {
-		Classes  []string
-		Contents ir.Contents
-	}{b.Model.Classes, b.Contents})
-}
+// RwndTable is the one table of a window policy: the window in each state.
+var RwndTable = ir.Table{Name: "windows", Kind: ir.Constants, Keys: []int{rwnd.Rows}, Lanes: 1, Width: 32}
 
-func hashOf[T any](value T) Hash {
-	data, err := json.Marshal(value)
-	if err != nil {
-		panic(err) // integers and strings always encode
+func (b *Bundle) setWindows(windows rwnd.Table) {
+	b.Program, b.Contents = &ir.Program{Tables: []ir.Table{RwndTable}}, ir.Contents{}
+	for _, window := range windows {
+		b.Contents[RwndTable.Name] = append(b.Contents[RwndTable.Name], ir.Row{int64(window)})
 	}
-	return sha256.Sum256(data)
+}
+
+// Windows returns the rows of RwndTable.
+func (b *Bundle) Windows() (windows rwnd.Table) {
+	for state, row := range b.Contents[RwndTable.Name] {
+		windows[state] = uint32(row[0])
+	}
+	return windows
+}
+
+// Classes returns the names of a classifier's classes.
+func (b *Bundle) Classes() []string {
+	if b.Model == nil {
+		return nil
+	}
+	return b.Model.Classes
 }

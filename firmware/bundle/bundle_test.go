@@ -1,6 +1,7 @@
 package bundle_test
 
 import (
+	"context"
 	"os"
 	"path/filepath"
 	"reflect"
@@ -11,7 +12,9 @@ import (
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/targets/native"
 )
 
 func build(t *testing.T, m *model.Model, options compiler.Options, frame bundle.Frame) *bundle.Bundle {
@@ -20,11 +23,10 @@ func build(t *testing.T, m *model.Model, options compiler.Options, frame bundle.
 	if err != nil {
 		t.Fatal(err)
 	}
-	b, err := bundle.New(bundle.Native, compiled, frame)
+	b, err := bundle.New(t.Context(), withExtra{}, compiled, frame)
 	if err != nil {
 		t.Fatal(err)
 	}
-	b.Files["extra.txt"] = []byte("of the target")
 	return b
 }
 
@@ -46,7 +48,7 @@ func wantError(t *testing.T, err error, want string) {
 
 func TestSaveReplacesABundleWhole(t *testing.T) {
 	dir, b := saved(t), build(t, modeltest.Rich(1, 20, 3), compiler.Options{Lowering: compiler.Paper}, bundle.Frame{Slots: 8})
-	delete(b.Files, "extra.txt")
+	b = must.Get(b.Linked(t.Context(), native.Target{}))(t)
 	if err := b.Save(dir + "/"); err != nil {
 		t.Fatal(err)
 	}
@@ -108,7 +110,7 @@ func TestSaveFollowsALink(t *testing.T) {
 func TestOpenNamesTheFault(t *testing.T) {
 	for _, test := range []struct{ file, old, replacement, want string }{
 		{"extra.txt", "the", "a", "extra.txt changed"},
-		{"manifest.json", `"version": 1`, `"version": 99`, "needs a newer wiresum"},
+		{"manifest.json", `"version": 2`, `"version": 99`, "needs a newer wiresum"},
 		{"manifest.json", `"extra.txt"`, `"../extra.txt"`, "outside the bundle"},
 		{"manifest.json", `65536`, `65535`, "power of two"},
 		{"entries.json", `[1]`, `[4]`, "has no class 4"},
@@ -152,4 +154,11 @@ func TestSignaturesSayWhyABundleDoesNotFit(t *testing.T) {
 			t.Errorf("got %q, want %q", got, test.want)
 		}
 	}
+}
+
+type withExtra struct{ native.Target }
+
+func (withExtra) Link(_ context.Context, b *bundle.Bundle) error {
+	b.Files["extra.txt"] = []byte("of the target")
+	return nil
 }

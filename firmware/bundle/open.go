@@ -15,37 +15,43 @@ import (
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/internal/jsonfile"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/model/rwnd"
 )
 
-// The files of every bundle.
+// The files that are no target's own.
 const (
 	manifestFile = "manifest.json"
-	modelFile    = "model.json"
 	programFile  = "program.json"
 	entriesFile  = "entries.json"
+	policyFile   = "policy.json" // in place of model.json and program.json
 )
 
-var header = jsonfile.Header{Format: "wiresum bundle", Version: 1}
+// The Files of a bundle for the Fixed target: the float model, and its integer network.
+const (
+	ModelFile   = "model.json"
+	NetworkFile = "network.json"
+)
+
+var header = jsonfile.Header{Format: "wiresum bundle", Version: 2}
 
 type manifest struct {
 	jsonfile.Header
 	Target  Target           `json:"target"`
 	Options compiler.Options `json:"options,omitzero"`
 	Frame   Frame            `json:"frame,omitzero"`
-	Files   map[string]Hash  `json:"sha256"`
+	// FrameVersion is frame.Version. Version 1 of the manifest, which lacks it, has firmware of version 1.
+	FrameVersion int             `json:"frame_version,omitzero"`
+	Files        map[string]Hash `json:"sha256"`
 }
 
 // Open reads a bundle, and refuses one that changed after it was compiled.
 func Open(dir string) (*Bundle, error) {
 	b, changed, err := OpenChanged(dir)
 	if err == nil && len(changed) > 0 {
-		return nil, changedError(dir, changed)
+		return nil, fmt.Errorf("%s: %s changed after the bundle was compiled; compile it again",
+			dir, strings.Join(changed, " and "))
 	}
 	return b, err
-}
-
-func changedError(dir string, changed []string) error {
-	return fmt.Errorf("%s: %s changed after the bundle was compiled; compile it again", dir, strings.Join(changed, " and "))
 }
 
 // OpenChanged is Open for those who want to see what a change does: it
@@ -55,19 +61,23 @@ func OpenChanged(dir string) (b *Bundle, changed []string, err error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	if m.Target == Fixed {
-		return nil, nil, fmt.Errorf("%s: a bundle for the %s target runs on a controller, and classifies no packets", dir, Fixed)
-	}
-	if m.isPolicy() {
-		return nil, nil, fmt.Errorf("%s: the bundle of a window policy classifies no packets", dir)
-	}
-	b = &Bundle{Target: m.Target, Options: m.Options, Frame: m.Frame}
+	b = &Bundle{Target: m.Target, Options: m.Options, Frame: m.Frame, frameVersion: max(1, m.FrameVersion)}
 	if b.Files, changed, err = m.readFiles(dir); err != nil {
 		return nil, nil, err
 	}
-	if err := b.decode(dir); err != nil {
+	switch {
+	case m.Target == Fixed:
+		b.Kind = KindOf(b.Files[ModelFile])
+		return b, changed, nil
+	case b.Files[policyFile] != nil:
+		b.Kind, err = Rwnd, b.decodePolicy(dir)
+	default:
+		b.Kind, err = Classifier, b.decodeClassifier(dir)
+	}
+	if err != nil {
 		return nil, nil, err
 	}
+	b.seal()
 	return b, changed, nil
 }
 
@@ -97,11 +107,8 @@ func readManifest(dir string) (*manifest, error) {
 	} else if err != nil {
 		return nil, err
 	}
-	if err := header.Check(path, data); err != nil {
-		return nil, err
-	}
 	var m manifest
-	if err := jsonfile.Decode(path, data, &m); err != nil {
+	if err := header.Decode(path, data, &m); err != nil {
 		return nil, err
 	}
 	for name := range m.Files {
@@ -109,22 +116,34 @@ func readManifest(dir string) (*manifest, error) {
 			return nil, fmt.Errorf("%s: %q lies outside the bundle", path, name)
 		}
 	}
-	if err := m.Frame.validate(); err != nil && m.Target != Fixed && !m.isPolicy() {
-		return nil, fmt.Errorf("%s: %w", path, err)
-	}
 	return &m, nil
 }
 
-// decode moves the files that every bundle has from Files into their fields.
-func (b *Bundle) decode(dir string) (err error) {
-	take := func(name string) (string, []byte) {
-		defer delete(b.Files, name)
-		return filepath.Join(dir, name), b.Files[name]
-	}
-	if b.Model, err = model.Decode(take(modelFile)); err != nil {
+// take removes a file from Files, and returns it with its path.
+func (b *Bundle) take(dir, name string) (string, []byte) {
+	defer delete(b.Files, name)
+	return filepath.Join(dir, name), b.Files[name]
+}
+
+func (b *Bundle) decodePolicy(dir string) (err error) {
+	if b.Policy, err = rwnd.Decode(b.take(dir, policyFile)); err != nil {
 		return err
 	}
-	path, data := take(programFile)
+	var windows rwnd.Table
+	path, data := b.take(dir, entriesFile)
+	err = jsonfile.Decode(path, data, &windows)
+	b.setWindows(windows)
+	return err
+}
+
+func (b *Bundle) decodeClassifier(dir string) (err error) {
+	if err := b.Frame.validate(); err != nil {
+		return fmt.Errorf("%s: %w", filepath.Join(dir, manifestFile), err)
+	}
+	if b.Model, err = model.Decode(b.take(dir, ModelFile)); err != nil {
+		return err
+	}
+	path, data := b.take(dir, programFile)
 	b.Program = &ir.Program{}
 	if err := jsonfile.Decode(path, data, b.Program); err != nil {
 		return err
@@ -132,7 +151,7 @@ func (b *Bundle) decode(dir string) (err error) {
 	if err := b.Program.Check(); err != nil {
 		return fmt.Errorf("%s: %w", path, err)
 	}
-	path, data = take(entriesFile)
+	path, data = b.take(dir, entriesFile)
 	if err := jsonfile.Decode(path, data, &b.Contents); err != nil {
 		return err
 	}

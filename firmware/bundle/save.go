@@ -21,10 +21,6 @@ func (b *Bundle) Save(dir string) error {
 	if err != nil {
 		return err
 	}
-	return saveFiles(dir, files)
-}
-
-func saveFiles(dir string, files map[string][]byte) (err error) {
 	// Check the very path that is replaced: "" and "missing/.." do not exist
 	// as they stand, yet lead to a directory that does.
 	if dir, err = filepath.Abs(atomicfile.Follow(dir)); err != nil {
@@ -48,10 +44,16 @@ func (b *Bundle) encode() (map[string][]byte, error) {
 	files := map[string][]byte{}
 	maps.Copy(files, b.Files)
 	var errs [4]error
-	files[modelFile], errs[0] = b.Model.Encode()
-	files[programFile], errs[1] = jsonfile.Encode(b.Program)
-	files[entriesFile], errs[2] = jsonfile.Encode(b.Contents)
-	m := manifest{Header: header, Target: b.Target, Options: b.Options, Frame: b.Frame, Files: map[string]Hash{}}
+	switch b.Kind {
+	case Classifier:
+		files[ModelFile], errs[0] = b.Model.Encode()
+		files[programFile], errs[1] = jsonfile.Encode(b.Program)
+		files[entriesFile], errs[2] = jsonfile.Encode(b.Contents)
+	case Rwnd:
+		files[policyFile], errs[0] = b.Policy.Encode()
+		files[entriesFile], errs[1] = jsonfile.Encode(b.Windows())
+	}
+	m := manifest{header, b.Target, b.Options, b.Frame, b.frameVersion, map[string]Hash{}}
 	for name, data := range files {
 		m.Files[name] = sha256.Sum256(data)
 	}

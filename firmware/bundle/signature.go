@@ -2,9 +2,11 @@ package bundle
 
 import (
 	"fmt"
+	"strconv"
 	"strings"
 
 	"github.com/wiresum/wiresum/compiler/ir"
+	"github.com/wiresum/wiresum/firmware/frame"
 )
 
 // Signature describes a program in one line, which the firmware carries so
@@ -18,8 +20,12 @@ const SignaturePrefix = "wiresum "
 // Signature returns the signature of the bundle's program.
 func (b *Bundle) Signature() Signature {
 	var s strings.Builder
-	fmt.Fprintf(&s, "%sprogram=%s target=%s lowering=%s slots=%d idle=%s window=%d accumulators=%d",
-		SignaturePrefix, b.ProgramHash().String()[:32], b.Target, b.Options.Lowering,
+	fmt.Fprintf(&s, "%s target=%s frame=%d", b.signatureHead(), b.Target, b.frameVersion)
+	if b.Kind == Rwnd {
+		return Signature(s.String() + " kind=rwnd")
+	}
+	fmt.Fprintf(&s, " shape=%s lowering=%s slots=%d idle=%s window=%d accumulators=%d",
+		b.shapeHash().Short(), b.Options.Lowering,
 		b.Frame.Slots, strings.ReplaceAll(b.Frame.Idle().String(), "µ", "u"), b.Program.Window, b.Program.StateLanes())
 	var rows, weightBits int
 	for _, t := range b.Program.Tables {
@@ -40,6 +46,24 @@ func (b *Bundle) Signature() Signature {
 	return Signature(s.String())
 }
 
+func (b *Bundle) signatureHead() string {
+	return SignaturePrefix + "program=" + b.programHash.String()[:32]
+}
+
+// Kind returns what the program runs.
+func (s Signature) Kind() Kind {
+	if s.Get("kind") == "rwnd" {
+		return Rwnd
+	}
+	return Classifier
+}
+
+// Drives reports whether the program is today's firmware of a kind. Of any
+// other, a controller knows only the banks' headers and which is live.
+func (s Signature) Drives(kind Kind) bool {
+	return s.Kind() == kind && s.Get("frame") == strconv.Itoa(frame.Version)
+}
+
 // Get returns the value of one pair, or "".
 func (s Signature) Get(name string) string {
 	for pair := range strings.FieldsSeq(string(s)) {
@@ -56,16 +80,23 @@ func (s Signature) Differences(needed Signature) []string {
 	if s.Get("program") == needed.Get("program") {
 		return nil
 	}
+	if s.Kind() != needed.Kind() {
+		return []string{fmt.Sprintf("it is the firmware of %s, and the bundle holds %s", s.Kind(), needed.Kind())}
+	} else if !s.Drives(s.Kind()) {
+		return []string{"the firmware is that of another release of wiresum"}
+	}
 	var differences []string
 	for pair := range strings.FieldsSeq(string(needed)) {
 		name, value, _ := strings.Cut(pair, "=")
-		if running := s.Get(name); name != "program" && running != "" && running != value {
+		if running := s.Get(name); name != "program" && name != "shape" && running != "" && running != value {
 			differences = append(differences, fmt.Sprintf("%s would change from %s to %s", name, running, value))
 		}
 	}
 	switch {
 	case len(differences) > 0:
 		return differences
+	case s.Get("shape") == needed.Get("shape"):
+		return []string{"the firmware's code differs, as after an edit or with another release or P4 compiler"}
 	case needed.Get("lowering") == "paper":
 		return []string{"the paper lowering has weights in its code"}
 	}

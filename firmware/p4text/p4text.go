@@ -21,9 +21,9 @@ func Marshal(m proto.Message) []byte {
 	return fieldName.ReplaceAll([]byte(prototext.MarshalOptions{Multiline: true}.Format(m)), []byte("$1 "))
 }
 
-// FindClassifier returns the signature of the classifier in a program, and the
+// FindFirmware returns the signature of wiresum's part of a program, and the
 // prefix of the names of its tables and counters. Both are empty if there is none.
-func FindClassifier(info *p4configv1.P4Info) (signature bundle.Signature, prefix string) {
+func FindFirmware(info *p4configv1.P4Info) (signature bundle.Signature, prefix string) {
 	for _, table := range info.GetTables() {
 		brief := table.GetPreamble().GetDoc().GetBrief()
 		if prefix, isLive := strings.CutSuffix(table.GetPreamble().GetName(), "live"); isLive && strings.HasPrefix(brief, bundle.SignaturePrefix) {
@@ -31,4 +31,17 @@ func FindClassifier(info *p4configv1.P4Info) (signature bundle.Signature, prefix
 		}
 	}
 	return "", ""
+}
+
+// The files in which a bundle has its P4Info.
+const (
+	TextFile   = "p4info.txtpb"
+	BinaryFile = "p4info.bin"
+)
+
+// Add puts a P4Info into a bundle.
+func Add(b *bundle.Bundle, info *p4configv1.P4Info) (err error) {
+	b.Files[TextFile] = Marshal(info)
+	b.Files[BinaryFile], err = proto.MarshalOptions{Deterministic: true}.Marshal(info)
+	return err
 }

@@ -71,8 +71,8 @@ func (p *Program) Add(activation Activation, a, b Value) Value {
 // Mul returns a·b, element by element.
 func (p *Program) Mul(a, b Value) Value { return p.append(Op{Kind: Mul, Arguments: []Value{a, b}}) }
 
-// Apply returns the activation of a.
-func (p *Program) Apply(activation Activation, a Value) Value {
+// apply returns the activation of a.
+func (p *Program) apply(activation Activation, a Value) Value {
 	return p.append(Op{Kind: Apply, Activation: activation, Arguments: []Value{a}})
 }
 
@@ -99,5 +99,5 @@ func (p *Program) LSTM(name string, input, state, memory Value) (Value, Value) {
 		return p.Dense(Layer{Name: name + "." + part, Columns: p.Ops[state].Columns, Activation: activation, Bias: bias}, input, state)
 	}
 	memory = p.Add(Linear, p.Mul(gate("forget", Sigmoid, 1), memory), p.Mul(gate("input", Sigmoid, 0), gate("candidate", Tanh, 0)))
-	return p.Mul(gate("output", Sigmoid, 0), p.Apply(Tanh, memory)), memory
+	return p.Mul(gate("output", Sigmoid, 0), p.apply(Tanh, memory)), memory
 }

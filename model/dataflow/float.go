@@ -79,5 +79,5 @@ func (op *Op) Compute(y matrix.Matrix, in Inputs, operands []matrix.Matrix) {
 	case Apply, Dropout:
 		copy(y.Values, operands[0].Values)
 	}
-	op.Activation.Apply(y.Values)
+	op.Activation.apply(y.Values)
 }

@@ -40,8 +40,8 @@ const (
 	LeakyReLU Activation = "leaky_relu"
 )
 
-// Apply replaces each value by its activation.
-func (a Activation) Apply(values []float64) {
+// apply replaces each value by its activation.
+func (a Activation) apply(values []float64) {
 	switch a {
 	case Sigmoid:
 		matrix.Sigmoid(values)

@@ -45,8 +45,8 @@ var embedded []byte
 // Embedded returns the model that comes with wiresum.
 func Embedded() (*Model, error) { return Decode("the embedded model", embedded) }
 
-// IsFile tells whether a file claims to be a model of this package.
-func IsFile(path string) bool { return format.Names(path) }
+// isFile tells whether a file claims to be a model of this package.
+func isFile(path string) bool { return format.Names(path) }
 
 // Load reads and validates a model file.
 func Load(path string) (*Model, error) { return jsonfile.Load(path, Decode) }

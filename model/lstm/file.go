@@ -13,8 +13,8 @@ type file struct {
 	*Model
 }
 
-// IsFile tells whether a file claims to be a model of this package.
-func IsFile(path string) bool { return format.Names(path) }
+// isFile tells whether a file claims to be a model of this package.
+func isFile(path string) bool { return format.Names(path) }
 
 // Load reads and validates a model file.
 func Load(path string) (*Model, error) { return jsonfile.Load(path, Decode) }

@@ -16,10 +16,10 @@ const (
 	MaxWindow  = 1 << 30
 )
 
-// Features is the number of rows of weights: one for each value of each part of a state.
-const Features = Stages + CrowdBins + Loads
+// features is the number of rows of weights: one for each value of each part of a state.
+const features = Stages + CrowdBins + Loads
 
-// Features returns the rows that a state adds up.
+// features returns the rows that a state adds up.
 func (s State) Features() [3]int {
 	return [3]int{int(s.Stage), Stages + int(s.Crowd), Stages + CrowdBins + int(s.Load)}
 }
@@ -35,7 +35,7 @@ type Policy struct {
 // New returns a policy that has no preference among the windows.
 func New(windows []uint32) (*Policy, error) {
 	p := &Policy{Windows: slices.Clone(windows)}
-	for range Features {
+	for range features {
 		p.Weights = append(p.Weights, make([]float64, len(windows)))
 	}
 	return p, p.check()
@@ -50,8 +50,8 @@ func (p *Policy) check() error {
 			return errors.New("the windows must rise, from 1 byte to at most 1 GiB")
 		}
 	}
-	if len(p.Weights) != Features || slices.ContainsFunc(p.Weights, func(row []float64) bool { return len(row) != len(p.Windows) }) {
-		return fmt.Errorf("the weights must be %d rows of %d", Features, len(p.Windows))
+	if len(p.Weights) != features || slices.ContainsFunc(p.Weights, func(row []float64) bool { return len(row) != len(p.Windows) }) {
+		return fmt.Errorf("the weights must be %d rows of %d", features, len(p.Windows))
 	}
 	return p.Forest.check()
 }

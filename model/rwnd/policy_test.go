@@ -109,7 +109,7 @@ func TestWindowsGrowWithThePath(t *testing.T) {
 }
 
 func TestNullIsNoWeight(t *testing.T) {
-	text := `{"format": "wiresum window policy", "version": 1, "windows": [4096], "weights": [` + strings.Repeat("[0], ", Features-1) + "[null]]}"
+	text := `{"format": "wiresum window policy", "version": 1, "windows": [4096], "weights": [` + strings.Repeat("[0], ", features-1) + "[null]]}"
 	if _, err := Decode("p", []byte(text)); err == nil || !strings.Contains(err.Error(), "cannot hold null") {
 		t.Errorf("got %v", err)
 	}

@@ -48,11 +48,10 @@ func (m *Meter) State(port Port, sent uint64) State {
 
 // Reference is the firmware in integers, with room for every flow.
 type Reference struct {
-	Table  Table
+	// Choose gives the window for a state, in bytes.
+	Choose func(State) uint32
 	Ports  map[uint32]Port
 	Limits map[Flow]uint32
-	// Visit, if set, is told of each state that is looked up in the table.
-	Visit func(State)
 
 	flows  map[Flow]*flowState
 	meters map[uint32]*Meter
@@ -132,9 +131,5 @@ func (r *Reference) limit(now time.Duration, port uint32, flow Flow, f *flowStat
 	if now < m.expiry {
 		return cmp.Or(r.Limits[flow], settings.Newcomer)
 	}
-	state := m.State(settings, f.bytes)
-	if r.Visit != nil {
-		r.Visit(state)
-	}
-	return Double(r.Table[state.Row()], settings.Doublings)
+	return Double(r.Choose(m.State(settings, f.bytes)), settings.Doublings)
 }

@@ -2,7 +2,6 @@ package rwnd
 
 import (
 	"net/netip"
-	"slices"
 	"testing"
 	"time"
 
@@ -12,7 +11,7 @@ import (
 var testFlow = Flow{netip.MustParseAddrPort("192.0.2.1:40000"), netip.MustParseAddrPort("192.0.2.2:5001")}
 
 func limitedTo(bytes uint32) *Reference {
-	return &Reference{Table: Table(slices.Repeat([]uint32{bytes}, Rows)), Ports: map[uint32]Port{1: PortOf(100, 0)}}
+	return &Reference{Choose: func(State) uint32 { return bytes }, Ports: map[uint32]Port{1: PortOf(100, 0)}}
 }
 
 // The promises, stated apart from how the reference keeps them.
@@ -26,7 +25,7 @@ func TestWindowsKeepTheirPromises(t *testing.T) {
 		edge := acked + int64(r.Window(time.Second, 1, Segment{Flow: testFlow, Flags: SYN | ACK, Acknowledged: uint32(acked), Window: offered, Options: options}))
 		for range 30 {
 			limit := rapid.Int64Range(1, 1<<22).Draw(t, "limit")
-			r.Table = limitedTo(uint32(limit)).Table
+			r.Choose = limitedTo(uint32(limit)).Choose
 			news := rapid.Int64Range(0, max(1, edge-acked)).Draw(t, "news")
 			acked += news
 			own := rapid.Uint16().Draw(t, "window")
@@ -76,7 +75,7 @@ func TestScaleComesFromTheHandshake(t *testing.T) {
 }
 
 func TestLimitsExpire(t *testing.T) {
-	r := &Reference{Ports: map[uint32]Port{1: {Beat: 7, Lease: 1e6}}, Limits: map[Flow]uint32{testFlow: 2000}}
+	r := &Reference{Choose: Table{}.Window, Ports: map[uint32]Port{1: {Beat: 7, Lease: 1e6}}, Limits: map[Flow]uint32{testFlow: 2000}}
 	r.Window(time.Second, 1, Segment{Flow: testFlow, Flags: SYN | ACK})
 	for i, want := range []uint16{2000, 0xffff} {
 		now := 2*time.Second + time.Duration(i-1)*time.Microsecond

@@ -1,12 +1,13 @@
-// Package rwnd is what the firmware that lowers TCP receive windows shares
-// with its controllers: the device interface, the counters, and a reference
-// in Go that every target must equal.
+// Package rwnd is the window policy, a learnt choice of TCP receive windows: its
+// file, its float reference, the table that firmware runs, a reference in
+// integers that every target must equal, and what firmware offers a controller.
 package rwnd
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"net/netip"
+	"strconv"
 	"time"
 )
 
@@ -21,9 +22,6 @@ const (
 	Flows          = 1 << 16 // that a device keeps
 )
 
-// ErrNoFirmware means that a device does not run the window firmware.
-var ErrNoFirmware = errors.New("the device does not run wiresum's window firmware")
-
 // Flow is one direction of a TCP connection. The firmware sees it through the
 // acknowledgements that go from its Receiver to its Sender.
 type Flow struct{ Sender, Receiver netip.AddrPort }
@@ -31,12 +29,13 @@ type Flow struct{ Sender, Receiver netip.AddrPort }
 // Port makes the firmware control the flows whose acknowledgements enter by a port.
 type Port struct {
 	// Medium and High are the bytes acknowledged in an epoch that begin each load.
-	Medium, High uint32
+	Medium uint32 `json:"medium"`
+	High   uint32 `json:"high"`
 	// Doublings is how often the table's windows are doubled.
-	Doublings uint8
+	Doublings uint8 `json:"doublings"`
 	// The controller's limits hold for Lease microseconds from the first packet
 	// that finds a new Beat. Newcomer is its limit for flows without their own.
-	Beat, Lease, Newcomer uint32
+	Beat, Lease, Newcomer uint32 `json:"-"`
 }
 
 // PayloadShare is the part of a full Ethernet frame that TCP acknowledges.
@@ -48,11 +47,27 @@ const minRate, maxRate = 0.1, 800_000
 // PortOf returns the settings for a capacity in Mbit/s and its flows' round trip, without a lease.
 func PortOf(rate float64, rtt time.Duration) Port {
 	full := rate * 1e6 / 8 * Epoch.Seconds() * PayloadShare
-	return Port{Medium: uint32(MediumShare * full), High: uint32(HighShare * full), Doublings: Doublings(rate, rtt)}
+	return Port{Medium: uint32(mediumShare * full), High: uint32(highShare * full), Doublings: Doublings(rate, rtt)}
 }
 
-// Live names the bank whose table is in use. Version 0 means that none is.
-type Live struct{ Bank, Version uint32 }
+func (p Port) String() string {
+	if p.High == 0 {
+		return "not controlled"
+	}
+	rate, _ := strconv.ParseFloat(fmt.Sprintf("%.3g", float64(p.High)/highShare/PayloadShare/Epoch.Seconds()*8/1e6), 64)
+	if p.Doublings == 0 {
+		return fmt.Sprintf("%g Mbit/s, with the policy's windows", rate)
+	}
+	return fmt.Sprintf("%g Mbit/s, with %d times the policy's windows", rate, 1<<p.Doublings)
+}
+
+// CheckRate fails for a capacity, in Mbit/s, that firmware cannot count.
+func CheckRate(rate float64) error {
+	if !(rate >= minRate && rate <= maxRate) {
+		return fmt.Errorf("a port's capacity must be from %g to %d Mbit/s", minRate, maxRate)
+	}
+	return nil
+}
 
 // PortCounters are the columns of Table 2 in Diel's thesis that a port counts.
 type PortCounters struct {
@@ -74,19 +89,10 @@ type Snapshot struct {
 	Flows []FlowCounters
 }
 
-// Device is a switch or a host that runs the firmware. It has one writer, who
-// holds it from opening to Close.
-type Device interface {
-	Name() string
+// Limiter is the firmware on a device, as the controller that holds its lock sees it.
+type Limiter interface {
 	// PortNumber resolves a name that the user gave.
 	PortNumber(name string) (uint32, error)
-
-	Live(ctx context.Context) (Live, error)
-	// SetLive is one atomic write.
-	SetLive(ctx context.Context, live Live) error
-	Table(ctx context.Context, bank uint32) (Table, error)
-	SetTable(ctx context.Context, bank uint32, table Table) error
-
 	SetPorts(ctx context.Context, ports map[uint32]Port) error
 	// SetLimits replaces all the flows' limits, in bytes.
 	SetLimits(ctx context.Context, limits map[Flow]uint32) error

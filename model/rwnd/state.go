@@ -18,8 +18,8 @@ const (
 
 // The shares of a port's capacity from which its load is Medium and High.
 const (
-	MediumShare = 0.4
-	HighShare   = 0.7
+	mediumShare = 0.4
+	highShare   = 0.7
 )
 
 // LoadOf is the rule that defines a port's load over an interval.
@@ -27,9 +27,9 @@ func LoadOf(share float64, lost bool) Load {
 	switch {
 	case lost:
 		return Congested
-	case share >= HighShare:
+	case share >= highShare:
 		return High
-	case share >= MediumShare:
+	case share >= mediumShare:
 		return Medium
 	}
 	return Low
@@ -39,7 +39,7 @@ func (l Load) String() string { return [...]string{"Low", "Medium", "High", "Con
 
 // The number of values of each part of a State.
 const (
-	Stages    = SentBins + 1
+	Stages    = sentBins + 1
 	CrowdBins = 5
 	Loads     = 4
 )
@@ -47,8 +47,8 @@ const (
 // A flow's stage is the bin of the bytes that it has sent, or else Leading: it
 // has sent the most of its port's active flows, and none of them is young.
 const (
-	SentBins   = 8
-	Leading    = SentBins
+	sentBins   = 8
+	Leading    = sentBins
 	YoungBytes = 512 << 10 // a flow is young until it has sent these
 )
 
@@ -62,7 +62,7 @@ func Claim(sent uint64) uint64 {
 }
 
 // SentEdges returns the bytes from which a flow is in each bin after the first.
-func SentEdges() [SentBins - 1]uint64 {
+func SentEdges() [sentBins - 1]uint64 {
 	return [...]uint64{32 << 10, 128 << 10, 512 << 10, 1 << 20, 2 << 20, 4 << 20, 8 << 20}
 }
 
@@ -113,3 +113,6 @@ func (s State) Row() int { return (int(s.Load)*CrowdBins+int(s.Crowd))*Stages + 
 func StateAt(row int) State {
 	return State{uint8(row % Stages), uint8(row / Stages % CrowdBins), Load(row / Stages / CrowdBins)}
 }
+
+// Window returns the table's window for a state that is not Congested.
+func (t Table) Window(s State) uint32 { return t[s.Row()] }

@@ -1,4 +1,4 @@
-// Package device is what every live target looks like to a controller: a
+// Package device is the contract between targets and controllers: what every live target looks like to a controller: a
 // program, two banks of model tables, and a few small tables that say which
 // bank is live and what the classes are called.
 //
@@ -12,13 +12,16 @@ import (
 
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/model/rwnd"
 	"github.com/wiresum/wiresum/traffic"
 )
 
 // Errors that a controller acts on.
 var (
 	ErrNoProgram      = errors.New("the device runs no program")
-	ErrForeignProgram = errors.New("the device runs a program without a wiresum classifier")
+	ErrForeignProgram = errors.New("the device runs a program that is not wiresum's")
+	ErrNoLimiter      = errors.New("the device does not run the firmware of a window policy; `deploy --replace` loads it")
+	ErrNoVerdicts     = errors.New("the device runs a window policy, or the classifier of another release")
 	ErrLostLock       = errors.New("lost the primary role")
 )
 
@@ -26,7 +29,7 @@ var (
 type Device interface {
 	// Name is the device's address or interface, for messages.
 	Name() string
-	// State fails with ErrNoProgram or ErrForeignProgram without a classifier.
+	// State fails with ErrNoProgram or ErrForeignProgram without wiresum's firmware.
 	State(ctx context.Context) (*State, error)
 	// Runs reports whether the device runs the bundle's very firmware, and not
 	// just a program that the bundle fits.
@@ -75,6 +78,8 @@ type Session interface {
 	Install(ctx context.Context, b *bundle.Bundle) error
 	// Probe runs frames through the classifier, in order, in slots of their own.
 	Probe(ctx context.Context, run ProbeRun, probes []Probe) ([]Answer, error)
+	// Limiter gives a controller the firmware of a window policy, until it closes the result.
+	Limiter(ctx context.Context) (rwnd.Limiter, error)
 	Unlock()
 }
 

@@ -1,15 +1,11 @@
 package device
 
 import (
+	"encoding/binary"
 	"time"
 
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/traffic"
-)
-
-// What every device's parser reads of an Ethernet frame.
-const (
-	MaxVLANs    = 2
-	MaxIPHeader = 168 // bytes of IPv6 header and extension headers
 )
 
 // ProbeRun is what the probes of one capture share.
@@ -29,11 +25,42 @@ type Probe struct {
 
 // Answer is what became of a probe.
 type Answer struct {
-	Skip         traffic.Skip // if set, the rest is zero
-	Class        ClassID
-	Version      uint32
-	Packets      uint16
-	Midstream    bool
-	CutOff       bool
+	Skip traffic.Skip // if set, the rest is zero
+	Verdict
 	Accumulators []uint32
+}
+
+var probeSize = frame.Probe.Bits() / 8
+
+// Encode returns a probe as a switch takes it: a frame.Probe, then the frame.
+func (run ProbeRun) Encode(sequence uint32, p Probe) []byte {
+	size := probeSize + 4*run.Accumulators
+	b := make([]byte, size, size+len(p.Frame))
+	frame.Probe.Put(b, "magic", frame.ProbeMagic)
+	frame.Probe.Put(b, "sequence", uint64(sequence))
+	frame.Probe.Put(b, "run", uint64(run.ID))
+	frame.Probe.Put(b, "time", uint64(p.Time.Microseconds()))
+	frame.Probe.Put(b, "live_bank", uint64(run.Model.Bank))
+	frame.Probe.Put(b, "live_version", uint64(run.Model.Version))
+	return append(b, p.Frame...)
+}
+
+// Decode reads a probe that came back. It is not ok if b is no probe of this run.
+func (run ProbeRun) Decode(b []byte) (sequence uint32, answer Answer, ok bool) {
+	get := func(name string) uint64 { return frame.Probe.Get(b, name) }
+	if len(b) < probeSize+4*run.Accumulators || get("run") != uint64(run.ID) {
+		return 0, answer, false
+	}
+	if answer.Skip = traffic.Skip(get("skip")); answer.Skip == traffic.NotSkipped {
+		answer.Verdict, answer.Accumulators = ReadVerdict(get), make([]uint32, run.Accumulators)
+	}
+	for i := range answer.Accumulators {
+		answer.Accumulators[i] = binary.BigEndian.Uint32(b[probeSize+4*i:])
+	}
+	return uint32(get("sequence")), answer, true
+}
+
+// IsProbe reports whether b begins as a probe does.
+func IsProbe(b []byte) bool {
+	return len(b) >= probeSize && frame.Probe.Get(b, "magic") == frame.ProbeMagic
 }

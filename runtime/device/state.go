@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/model/rwnd"
 )
 
 // Bank is one of the two copies of the model's tables: 0 or 1.
@@ -63,13 +65,15 @@ type Policy struct {
 }
 
 // DefaultPolicy is what firmware starts with.
-var DefaultPolicy = Policy{Settle: 8}
+var DefaultPolicy = Policy{Settle: frame.DefaultSettle}
 
 // Config is all that the operator sets, apart from the model.
 type Config struct {
 	Policy     Policy
 	Treatments map[string]Treatment // by class name, "unknown" included; others are only counted
 	Forwarding map[uint32]uint32    // from port to port; others go to their pair, 0 and 1, 2 and 3...
+	// Ports come under a window policy's control, by name. Others stay as they are.
+	Ports map[string]rwnd.Port
 }
 
 // State is what a device says of itself. A controller keeps nothing else.
@@ -77,12 +81,13 @@ type State struct {
 	Signature bundle.Signature `json:"signature"`
 	// Hosted means that the classifier is inside the user's own program, which
 	// parses and forwards as it likes.
-	Hosted     bool              `json:"hosted"`
-	Live       Live              `json:"live"`
-	Headers    [2]Header         `json:"banks"`
-	Classes    []Class           `json:"classes"` // by rising id
-	Policy     Policy            `json:"policy"`
-	Forwarding map[uint32]uint32 `json:"forwarding,omitempty"`
+	Hosted     bool                 `json:"hosted"`
+	Live       Live                 `json:"live"`
+	Headers    [2]Header            `json:"banks"`
+	Classes    []Class              `json:"classes"` // by rising id
+	Policy     Policy               `json:"policy"`
+	Forwarding map[uint32]uint32    `json:"forwarding,omitempty"`
+	Ports      map[string]rwnd.Port `json:"ports,omitempty"` // that a window policy controls
 }
 
 // Holds reports whether the bundle's model is the live one.
@@ -112,7 +117,7 @@ func (s *State) ClassName(id ClassID) string {
 
 // Config returns what the operator has set.
 func (s *State) Config() Config {
-	config := Config{Policy: s.Policy, Treatments: map[string]Treatment{}, Forwarding: s.Forwarding}
+	config := Config{Policy: s.Policy, Treatments: map[string]Treatment{}, Forwarding: s.Forwarding, Ports: s.Ports}
 	for _, class := range s.Classes {
 		if class.Treatment != (Treatment{}) {
 			config.Treatments[class.Name] = class.Treatment

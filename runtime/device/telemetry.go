@@ -1,6 +1,9 @@
 package device
 
-import "github.com/wiresum/wiresum/traffic"
+import (
+	"github.com/wiresum/wiresum/firmware/frame"
+	"github.com/wiresum/wiresum/traffic"
+)
 
 // Counters count real traffic since the program was installed. Probes leave them alone.
 type Counters struct {
@@ -22,16 +25,37 @@ type ClassCounters struct {
 	Verdicts uint64 `json:"verdicts"`
 }
 
-// Announcement tells of a flow's first verdict, or that it changed, settled or
-// was cut off.
-type Announcement struct {
-	Sequence  uint32 // rises by one, so a jump is a loss
-	Key       traffic.Key
-	BeganHigh bool
+// Event returns the count of an event.
+func (c *Counters) Event(e frame.Event) *uint64 {
+	return [...]*uint64{
+		frame.FlowStarted: &c.FlowsStarted, frame.SlotFilled: &c.SlotsFilled, frame.FlowEvicted: &c.FlowsEvicted,
+		frame.FlowCutOff: &c.FlowsCutOff, frame.DigestSent: &c.Announcements,
+	}[e]
+}
+
+// Verdict is a frame.Verdict: what a device tells of a flow.
+type Verdict struct {
 	Class     ClassID
 	Version   uint32
 	Packets   uint16
+	BeganHigh bool
 	Midstream bool
 	Settled   bool
 	CutOff    bool // its bank was rewritten before its window ended
+}
+
+// ReadVerdict gathers a verdict, however a target lays its members out.
+func ReadVerdict(member func(name string) uint64) Verdict {
+	return Verdict{
+		Class: ClassID(member("class_id")), Version: uint32(member("version")), Packets: uint16(member("packets")),
+		BeganHigh: member("began_high") != 0, Midstream: member("midstream") != 0,
+		Settled: member("settled") != 0, CutOff: member("cut_off") != 0,
+	}
+}
+
+// Announcement tells of a flow's first verdict, or that it changed, settled or was cut off.
+type Announcement struct {
+	Sequence uint32 // rises by one, so a jump is a loss
+	Key      traffic.Key
+	Verdict
 }

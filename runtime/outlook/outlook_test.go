@@ -11,13 +11,14 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/dataplane"
 	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/model/rwnd"
 	"github.com/wiresum/wiresum/runtime/p4rt"
-	"github.com/wiresum/wiresum/targets/bmv2/frontend"
-	"github.com/wiresum/wiresum/targets/window"
+	"github.com/wiresum/wiresum/runtime/rollout"
+	"github.com/wiresum/wiresum/targets/bmv2"
 	"github.com/wiresum/wiresum/traffic/series"
 	"github.com/wiresum/wiresum/trainer/forecast"
 )
@@ -26,10 +27,8 @@ import (
 func deploy(t *testing.T, sw switchtest.Switch) {
 	client := must.Get(p4rt.Dial(sw.Addr(), p4rt.Options{}))(t)
 	defer client.Close()
-	b := must.Get(window.Build(t.Context(), must.Get(rwnd.New([]uint32{1 << 16}))(t), "bmv2", frontend.Builtin))(t)
-	if err := must.Get(client.OpenWindows(t.Context(), b, false))(t).Close(); err != nil {
-		t.Fatal(err)
-	}
+	b := must.Get(bundle.OfPolicy(t.Context(), bmv2.Target{}, must.Get(rwnd.New([]uint32{1 << 16}))(t)))(t)
+	must.Get(rollout.Deploy(t.Context(), client, b, rollout.Options{}))(t)
 }
 
 // send puts packets of 100 bytes into port 0.

@@ -31,6 +31,9 @@ func (c *Client) NewBackup() device.Backup { return &backup{client: c} }
 func (b *backup) Refresh(ctx context.Context) error {
 	c := b.client
 	state, same, err := b.compare(ctx)
+	if err == nil && !state.Signature.Drives(state.Signature.Kind()) {
+		return errors.New("the firmware is that of another release of wiresum, so it cannot be restored")
+	}
 	if err != nil || state.Live.Version == 0 || same && reflect.DeepEqual(state, b.state) {
 		return err
 	}

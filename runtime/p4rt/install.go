@@ -12,25 +12,23 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/targets/bmv2"
-	"github.com/wiresum/wiresum/targets/np5"
+	"github.com/wiresum/wiresum/firmware/p4text"
+	"github.com/wiresum/wiresum/targets"
 )
-
-// deviceConfigFiles names the file that each target's device takes as its program.
-var deviceConfigFiles = map[bundle.Target]string{
-	bundle.BMv2: bmv2.PipelineFile,
-	bundle.NP5:  np5.ImageFile,
-}
 
 // pipelineOf returns a bundle's firmware, with its hash as the cookie.
 func pipelineOf(b *bundle.Bundle) (*p4v1.ForwardingPipelineConfig, error) {
-	program, binaryInfo := b.Files[deviceConfigFiles[b.Target]], b.Files[bmv2.P4InfoBinFile]
+	target, err := targets.Find(b.Target, targets.Tools{})
+	if err != nil {
+		return nil, err
+	}
+	program, binaryInfo := b.Files[target.Describe().Image], b.Files[p4text.BinaryFile]
 	if program == nil || binaryInfo == nil {
 		return nil, fmt.Errorf("a bundle for %s has nothing to load over P4Runtime; compile with --target %s or %s", b.Target, bundle.BMv2, bundle.NP5)
 	}
 	info := &p4configv1.P4Info{}
 	if err := proto.Unmarshal(binaryInfo, info); err != nil {
-		return nil, fmt.Errorf("%s: %w", bmv2.P4InfoBinFile, err)
+		return nil, fmt.Errorf("%s: %w", p4text.BinaryFile, err)
 	}
 	sum := sha256.Sum256(slices.Concat(program, binaryInfo))
 	cookie := &p4v1.ForwardingPipelineConfig_Cookie{Cookie: binary.BigEndian.Uint64(sum[:])}

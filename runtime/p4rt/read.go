@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"slices"
 
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
 
+	"github.com/wiresum/wiresum/firmware/frame"
+	"github.com/wiresum/wiresum/model/rwnd"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -47,18 +50,22 @@ func (c *Client) State(ctx context.Context) (*device.State, error) {
 	if err != nil {
 		return nil, err
 	}
-	wanted := []*p4v1.Entity{
-		tableEntity(s.live.defaultEntry()), tableEntity(s.policy.defaultEntry()),
-		tableEntity(s.headers.entry()), tableEntity(s.classes.entry()),
-	}
-	if s.forwarding != nil {
-		wanted = append(wanted, tableEntity(s.forwarding.entry()))
+	var wanted []*p4v1.Entity
+	for _, t := range []*table{s.live, s.policy, s.headers, s.classes, s.forwarding, s.ports} {
+		if t != nil && len(t.info.GetMatchFields()) == 0 {
+			wanted = append(wanted, tableEntity(t.defaultEntry()))
+		} else if t != nil {
+			wanted = append(wanted, tableEntity(t.entry()))
+		}
 	}
 	entities, err := c.read(ctx, "the state", wanted...)
 	if err != nil {
 		return nil, err
 	}
-	state := &device.State{Signature: s.signature, Hosted: s.forwarding == nil, Policy: device.DefaultPolicy, Forwarding: map[uint32]uint32{}}
+	state := &device.State{Signature: s.signature, Forwarding: map[uint32]uint32{}, Ports: map[string]rwnd.Port{}}
+	if s.classes != nil {
+		state.Hosted, state.Policy = s.forwarding == nil, device.DefaultPolicy
+	}
 	for _, entity := range entities {
 		s.decodeState(state, entity.GetTableEntry())
 	}
@@ -89,6 +96,9 @@ func (s *schema) decodeState(state *device.State, entry *p4v1.TableEntry) {
 				Steer: parameter(2) != 0, Port: uint32(parameter(3)), Drop: parameter(4) != 0,
 			},
 		})
+	case s.ports:
+		port := rwnd.Port{Medium: uint32(parameter(0)), High: uint32(parameter(1)), Doublings: uint8(parameter(2))}
+		state.Ports[fmt.Sprint(t.key(entry, 0))] = port
 	case s.forwarding:
 		state.Forwarding[uint32(t.key(entry, 0))] = uint32(parameter(0))
 	}
@@ -99,6 +109,10 @@ func (c *Client) Counters(ctx context.Context) (*device.Counters, error) {
 	s, err := c.schema(ctx)
 	if err != nil {
 		return nil, err
+	}
+	counters := &device.Counters{Classes: map[device.ClassID]device.ClassCounters{}, Skipped: map[traffic.Skip]uint64{}}
+	if s.classes == nil {
+		return counters, nil
 	}
 	names := map[uint32]string{}
 	var wanted []*p4v1.Entity
@@ -113,7 +127,6 @@ func (c *Client) Counters(ctx context.Context) (*device.Counters, error) {
 	if err != nil {
 		return nil, err
 	}
-	counters := &device.Counters{Classes: map[device.ClassID]device.ClassCounters{}, Skipped: map[traffic.Skip]uint64{}}
 	for _, entity := range entities {
 		if entry := entity.GetCounterEntry(); entry.GetData().GetPacketCount() != 0 {
 			addCount(counters, names[entry.GetCounterId()], uint8(entry.GetIndex().GetIndex()), entry.GetData())
@@ -124,12 +137,11 @@ func (c *Client) Counters(ctx context.Context) (*device.Counters, error) {
 
 func addCount(c *device.Counters, counter string, index uint8, data *p4v1.CounterData) {
 	packets, class := uint64(data.GetPacketCount()), c.Classes[device.ClassID(index)]
-	events := []*uint64{&c.FlowsStarted, &c.SlotsFilled, &c.FlowsEvicted, &c.FlowsCutOff, &c.Announcements}
 	switch {
 	case counter == "skipped":
 		c.Skipped[traffic.Skip(index)] = packets
-	case counter == "events" && int(index) < len(events):
-		*events[index] = packets
+	case counter == "events" && int(index) < len(frame.Events):
+		*c.Event(frame.Event(index)) = packets
 	case counter == "class_packets":
 		class.Packets, class.Bytes = packets, uint64(data.GetByteCount())
 		c.Classes[device.ClassID(index)] = class

@@ -16,7 +16,7 @@ import (
 	"github.com/wiresum/wiresum/runtime/device"
 )
 
-// schema is the classifier's part of a P4Info, found by name, so that it can
+// schema is wiresum's part of a P4Info, found by name, so that it can
 // sit anywhere in a larger program.
 type schema struct {
 	info      *p4configv1.P4Info
@@ -25,13 +25,15 @@ type schema struct {
 	byName    map[string]*table
 	byID      map[uint32]*table
 
-	live, headers, policy, classes *table
-	forwarding                     *table // nil in the user's own program
+	live, headers        *table // of all firmware
+	policy, classes      *table // of a classifier
+	forwarding           *table // of that, unless it is inside the user's own program
+	clock, ports, limits *table // of a window policy
 }
 
 func newSchema(info *p4configv1.P4Info) (*schema, error) {
 	s := &schema{info: info, byName: map[string]*table{}, byID: map[uint32]*table{}}
-	if s.signature, s.prefix = p4text.FindClassifier(info); s.signature == "" {
+	if s.signature, s.prefix = p4text.FindFirmware(info); s.signature == "" {
 		return nil, device.ErrForeignProgram
 	}
 	actions := map[uint32]*p4configv1.Action{}
@@ -48,11 +50,18 @@ func newSchema(info *p4configv1.P4Info) (*schema, error) {
 			s.forwarding = t
 		}
 	}
-	for _, want := range []struct {
+	type shape struct {
 		table            **table
 		name             string
 		keys, parameters int
-	}{{&s.live, "live", 0, 2}, {&s.headers, "bank_headers", 1, 1}, {&s.policy, "policy", 0, 2}, {&s.classes, "classes", 1, 5}} {
+	}
+	wanted := []shape{{&s.live, "live", 0, 2}, {&s.headers, "bank_headers", 1, 1}}
+	if s.signature.Drives(bundle.Classifier) {
+		wanted = append(wanted, shape{&s.policy, "policy", 0, 2}, shape{&s.classes, "classes", 1, 5})
+	} else if s.signature.Drives(bundle.Rwnd) {
+		wanted = append(wanted, shape{&s.clock, "clock", 0, 1}, shape{&s.ports, "ports", 1, 6}, shape{&s.limits, "limits", 1, 1})
+	}
+	for _, want := range wanted {
 		if *want.table = s.byName[s.prefix+want.name]; !(*want.table).has(want.keys, want.parameters) {
 			return nil, fmt.Errorf("the program's table %s%s is missing or was changed", s.prefix, want.name)
 		}
@@ -70,6 +79,9 @@ func (s *schema) counter(name string) (uint32, error) {
 }
 
 func (s *schema) digest() (uint32, error) {
+	if s.classes == nil {
+		return 0, device.ErrNoVerdicts
+	}
 	for _, digest := range s.info.GetDigests() {
 		if digest.GetPreamble().GetName() == "wiresum_verdict_t" {
 			return digest.GetPreamble().GetId(), nil

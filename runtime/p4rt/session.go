@@ -11,7 +11,6 @@ import (
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
 
 	"github.com/wiresum/wiresum/runtime/device"
-	"github.com/wiresum/wiresum/runtime/probe"
 )
 
 const (
@@ -45,7 +44,7 @@ func (s *session) receive(message *p4v1.StreamMessageResponse) {
 	if note := s.digests.Load(); note != nil && message.GetDigest() != nil {
 		(*note)(message.GetDigest())
 	}
-	if packet := message.GetPacket(); packet != nil && probe.Begins(packet.GetPayload()) {
+	if packet := message.GetPacket(); packet != nil && device.IsProbe(packet.GetPayload()) {
 		select {
 		case s.packets <- packet.GetPayload():
 		default: // nobody is probing
@@ -100,12 +99,12 @@ func (s *session) Probe(ctx context.Context, run device.ProbeRun, probes []devic
 	defer patience.Stop()
 	for sent := 0; len(answers) < len(probes); {
 		for ; sent < len(probes) && sent-len(answers) < probesInFlight; sent++ {
-			packet := &p4v1.PacketOut{Payload: probe.Encode(run, uint32(sent), probes[sent])}
+			packet := &p4v1.PacketOut{Payload: run.Encode(uint32(sent), probes[sent])}
 			_ = s.primary.send(&p4v1.StreamMessageRequest{Update: &p4v1.StreamMessageRequest_Packet{Packet: packet}}) // a failure ends the stream
 		}
 		select {
 		case payload := <-s.packets:
-			sequence, answer, ours := probe.Decode(run, payload)
+			sequence, answer, ours := run.Decode(payload)
 			if !ours {
 				continue
 			}

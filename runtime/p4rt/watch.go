@@ -3,10 +3,10 @@ package p4rt
 import (
 	"context"
 	"errors"
-	"slices"
 
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
 
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -86,15 +86,13 @@ func (c *Client) enableDigest(ctx context.Context, s *schema, digest uint32, ele
 
 func decodeAnnouncement(data *p4v1.P4Data) (device.Announcement, bool) {
 	members := data.GetStruct().GetMembers()
-	if len(members) != 9 || len(members[1].GetBitstring()) > traffic.KeySize {
+	if len(members) != len(frame.Digest) {
 		return device.Announcement{}, false
 	}
-	member := func(i int) uint64 { return number(members[i].GetBitstring()) }
-	key := members[1].GetBitstring()
-	key = slices.Concat(make([]byte, traffic.KeySize-len(key)), key)
+	member := func(name string) uint64 { return number(members[frame.Digest.Index(name)].GetBitstring()) }
+	key := append(make([]byte, traffic.KeySize), members[frame.Digest.Index("flow_key")].GetBitstring()...)
 	return device.Announcement{
-		Sequence: uint32(member(0)), Key: traffic.KeyFromBytes([traffic.KeySize]byte(key)),
-		Version: uint32(member(2)), Packets: uint16(member(3)), Class: device.ClassID(member(4)),
-		BeganHigh: member(5) != 0, Midstream: member(6) != 0, Settled: member(7) != 0, CutOff: member(8) != 0,
+		Sequence: uint32(member("sequence")), Verdict: device.ReadVerdict(member),
+		Key: traffic.KeyFromBytes([traffic.KeySize]byte(key[len(key)-traffic.KeySize:])),
 	}, true
 }

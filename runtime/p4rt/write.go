@@ -117,8 +117,15 @@ func (w *writer) WriteBank(ctx context.Context, program *ir.Program, bank device
 
 // CheckConfig implements device.ConfigChecker.
 func (c *Client) CheckConfig(ctx context.Context, config device.Config) error {
+	for name := range config.Ports {
+		if _, err := portNumber(name); err != nil {
+			return err
+		}
+	}
 	s, err := c.schema(ctx)
-	if err != nil {
+	if errors.Is(err, device.ErrNoProgram) || errors.Is(err, device.ErrForeignProgram) || err == nil && s.classes == nil {
+		return nil // the firmware that is to come says how many ports there are
+	} else if err != nil {
 		return err
 	}
 	var highest uint32
@@ -140,6 +147,9 @@ func (w *writer) Configure(ctx context.Context, from *device.State, config devic
 		return errors.New("the classifier is inside a program of your own, which does its own forwarding")
 	}
 	return w.write(ctx, func(s *schema) (updates []*p4v1.Update) {
+		if s.ports != nil {
+			return s.portUpdates(from.Ports, config.Ports)
+		}
 		if config.Policy != from.Policy {
 			entry := s.policy.with(s.policy.defaultEntry(), uint64(config.Policy.Settle), flag(config.Policy.ActOnMidstream))
 			updates = append(updates, tableUpdate(p4v1.Update_MODIFY, entry))

@@ -1,3 +1,4 @@
+// Package probe asks a device what it makes of packets.
 package probe
 
 import (
@@ -8,6 +9,7 @@ import (
 
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/traffic"
@@ -37,15 +39,15 @@ func (p *Prober) Reset() { p.run.ID = rand.Uint32N(1<<32-1) + 1 }
 func (p *Prober) Slot(key traffic.Key) uint32 { return p.device.Slot(key, p.bundle.Frame.Slots) }
 
 // Trace returns what the device makes of each record. Packets are the records
-// decoded; Trace marks as skipped those that the device is not meant to parse,
-// so that the reference passes over them too.
+// decoded. Trace decodes them again as they are sent and within the device's
+// limits, so that the reference passes over what the device cannot read.
 func (p *Prober) Trace(ctx context.Context, records []traffic.Record, packets []traffic.Packet) ([]ref.Result, error) {
 	results := make([]ref.Result, len(records))
 	var probes []device.Probe
 	var origins []int
 	for i := range records {
-		if frame := Frame(&records[i], &packets[i]); frame != nil {
-			probes, origins = append(probes, device.Probe{Time: records[i].Time, Frame: frame}), append(origins, i)
+		if data := frame.Ethernet(&records[i], &packets[i]); data != nil {
+			probes, origins = append(probes, device.Probe{Time: records[i].Time, Frame: data}), append(origins, i)
 		} else {
 			results[i].Skip = packets[i].Skip
 		}
@@ -59,11 +61,8 @@ func (p *Prober) Trace(ctx context.Context, records []traffic.Record, packets []
 		if answer.CutOff || answer.Skip == traffic.NotSkipped && answer.Version != p.run.Model.Version {
 			return nil, fmt.Errorf("bank %d no longer holds version %d", p.run.Model.Bank, p.run.Model.Version)
 		}
-		switch {
-		case p.state.Hosted && answer.Skip != traffic.NotSkipped && answer.Skip < traffic.Collision:
+		if p.state.Hosted && answer.Skip != traffic.NotSkipped && answer.Skip < traffic.Collision {
 			packets[i].Skip = answer.Skip // what to parse is the user's choice
-		case packets[i].HeaderLength > device.MaxIPHeader:
-			packets[i].Skip = traffic.LongHeaders
 		}
 		results[i] = ref.Result{Skip: answer.Skip, Packets: answer.Packets, Midstream: answer.Midstream, Verdict: p.verdict(answer.Class), Accumulators: answer.Accumulators}
 	}

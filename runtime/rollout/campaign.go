@@ -7,6 +7,7 @@ import (
 
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/targets"
 )
 
 // Update stages the bundle on every device, makes it live on the canaries, lets
@@ -16,6 +17,10 @@ import (
 // It holds no lock between these steps, so a watcher keeps its digests during
 // the soak. Versions are never reused, which shows if someone came in between.
 func (f Fleet) Update(ctx context.Context, b *bundle.Bundle, options Options) ([]Outcome, error) {
+	b, err := targets.Current(ctx, b)
+	if err != nil {
+		return nil, err
+	}
 	if len(f.Devices) == 1 && f.Canary.Soak == 0 {
 		return f.separately(ctx, Updated, func(d device.Device) (*Result, error) { return Update(ctx, d, b, options) })
 	}

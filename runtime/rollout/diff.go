@@ -10,6 +10,7 @@ import (
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/targets"
 	"github.com/wiresum/wiresum/targets/native"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -60,6 +61,9 @@ type ChangedFlow struct {
 // Diff runs two setups over captures, on this host, and compares classes by
 // name. It lists the first limit flows that change, or all if limit is negative.
 func Diff(ctx context.Context, before, after Setup, corpus *traffic.Corpus, limit int) (*Difference, error) {
+	if err := cmp.Or(before.Bundle.Classifies(), after.Bundle.Classifies()); err != nil {
+		return nil, err
+	}
 	// One config may serve both, and name a class that only one has.
 	known := slices.Concat(before.Bundle.Model.Classes, after.Bundle.Model.Classes, []string{model.UnknownName})
 	if err := cmp.Or(before.checkClasses(known), after.checkClasses(known)); err != nil {
@@ -69,7 +73,12 @@ func Diff(ctx context.Context, before, after Setup, corpus *traffic.Corpus, limi
 	if err != nil {
 		return nil, err
 	}
-	d := &Difference{OtherProgram: before.Bundle.Signature().Differences(after.Bundle.Signature()), Moves: []MoveCount{}, Listed: []ChangedFlow{}}
+	old, errOld := targets.Current(ctx, before.Bundle)
+	current, errCurrent := targets.Current(ctx, after.Bundle)
+	if err := cmp.Or(errOld, errCurrent); err != nil {
+		return nil, err
+	}
+	d := &Difference{OtherProgram: old.Signature().Differences(current.Signature()), Moves: []MoveCount{}, Listed: []ChangedFlow{}}
 	index := map[Move]int{}
 	err = corpus.Each(func(capture traffic.Capture, r *traffic.Reader) error {
 		return classifier.ClassifyCapture(ctx, r, func(f *native.Flow) error {

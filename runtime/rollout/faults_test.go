@@ -15,6 +15,7 @@ import (
 	"google.golang.org/grpc"
 
 	"github.com/wiresum/wiresum/internal/testing/livetest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"
@@ -110,11 +111,11 @@ func TestAFullTable(t *testing.T) {
 	small, err := livetest.Link(livetest.Model(1, "a", "b", "c"), func(p4 []byte) []byte {
 		return regexp.MustCompile(`size = 16;  // both banks`).ReplaceAll(p4, []byte("size = 12;"))
 	})
-	must(t, err)
+	must.Do(t, err)
 	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
 		client := livetest.Dial(t, sw.Addr(), p4rt.Options{})
 		_, err := rollout.Deploy(t.Context(), client, small, rollout.Options{})
-		must(t, err)
+		must.Do(t, err)
 		_, err = rollout.Update(t.Context(), client, second, rollout.Options{})
 		wantError(t, err, "seems full, at 12 entries", "table ")
 		wantLive(t, client, livetest.NewWire(t, sw), small)
@@ -125,10 +126,10 @@ func TestABankThatComputesWronglyFailsItsProbes(t *testing.T) {
 	wrong, err := livetest.Link(livetest.Model(1, "a", "b", "c"), func(p4 []byte) []byte {
 		return bytes.ReplaceAll(p4, []byte("model.apply(flow.bank,"), []byte("model.apply(0,"))
 	})
-	must(t, err)
+	must.Do(t, err)
 	client := livetest.Dial(t, switchtest.Start(t, bmv2.Embedded, switchtest.Options{}).Addr(), p4rt.Options{})
 	_, err = rollout.Deploy(t.Context(), client, wrong, rollout.Options{})
-	must(t, err)
+	must.Do(t, err)
 	if _, err = rollout.Update(t.Context(), client, second, rollout.Options{}); !errors.Is(err, rollout.ErrCheckFailed) {
 		t.Fatalf("got %v", err)
 	}

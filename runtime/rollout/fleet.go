@@ -10,6 +10,7 @@ import (
 
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/targets"
 )
 
 // DefaultParallel is how many devices of a fleet are worked on at once.
@@ -48,6 +49,10 @@ type Outcome struct {
 
 // Deploy deploys to every device, each on its own.
 func (f Fleet) Deploy(ctx context.Context, b *bundle.Bundle, options Options) ([]Outcome, error) {
+	b, err := targets.Current(ctx, b)
+	if err != nil {
+		return nil, err
+	}
 	return f.separately(ctx, Updated, func(d device.Device) (*Result, error) { return Deploy(ctx, d, b, options) })
 }
 

@@ -10,6 +10,7 @@ import (
 
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/testing/livetest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/rollout"
@@ -71,13 +72,13 @@ func TestFleet(t *testing.T) {
 		fleet.Canary.MaxShift, fleet.Progress = 1, nil
 		config := &device.Config{Policy: device.DefaultPolicy, Treatments: map[string]device.Treatment{"unknown": {}, "new": {Steer: true, Port: 1}}}
 		outcomes, err = fleet.Update(t.Context(), third, rollout.Options{Config: config})
-		must(t, err)
+		must.Do(t, err)
 		wantFates(t, fleet, outcomes, third, rollout.Updated, rollout.Unchanged, rollout.Updated)
 		if !slices.ContainsFunc(stateOf(t, fleet.Devices[1]).Classes, func(c device.Class) bool { return c.Steer }) {
 			t.Error("the unchanged device did not get the config")
 		}
 		outcomes, err = fleet.Rollback(t.Context())
-		must(t, err)
+		must.Do(t, err)
 		wantFates(t, fleet, outcomes, first, rollout.RolledBack, rollout.RolledBack, rollout.RolledBack)
 	})
 }
@@ -92,7 +93,7 @@ func TestAFleetIsPutBackWhenADeviceDies(t *testing.T) {
 			slices.Reverse(fleet.Devices)
 			fleet.Progress = func(now string) {
 				if now == phase {
-					must(t, doomed.Close())
+					must.Do(t, doomed.Close())
 				}
 			}
 			outcomes, err := fleet.Update(t.Context(), second, rollout.Options{})

@@ -10,13 +10,13 @@ import (
 
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/testing/livetest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"
 )
 
 var (
-	must   = livetest.Must
 	second = livetest.Model(2, "c", "a", "b")
 	third  = livetest.Model(3, "b", "new", "a", "c")
 )
@@ -24,14 +24,14 @@ var (
 func stateOf(t *testing.T, d device.Device) *device.State {
 	t.Helper()
 	state, err := d.State(t.Context())
-	must(t, err)
+	must.Do(t, err)
 	return state
 }
 
 func update(t *testing.T, d device.Device, b *bundle.Bundle) *rollout.Result {
 	t.Helper()
 	result, err := rollout.Update(t.Context(), d, b, rollout.Options{})
-	must(t, err)
+	must.Do(t, err)
 	return result
 }
 
@@ -49,7 +49,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 func wantLive(t *testing.T, d device.Device, wire *livetest.Wire, b *bundle.Bundle) {
 	t.Helper()
 	status, err := rollout.Inspect(t.Context(), d, b, nil)
-	must(t, err)
+	must.Do(t, err)
 	if status.Drift != nil {
 		t.Fatalf("%s: %q", d.Name(), status.Drift)
 	}

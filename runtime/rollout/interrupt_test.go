@@ -13,6 +13,7 @@ import (
 
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/testing/livetest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"
@@ -106,7 +107,7 @@ func interruptEverywhere(t *testing.T, sw switchtest.Switch, killed bool) {
 			leftOld++
 			// A flip that was on its way may still land, between any two looks.
 			session, err := client.Lock(t.Context())
-			must(t, err)
+			must.Do(t, err)
 			if stateOf(t, client).Holds(next) {
 				old = next
 			}
@@ -156,7 +157,7 @@ func TestUpdatesAtOnceNeverCorruptABank(t *testing.T) {
 		wire.Check(stateOf(t, client), versions)
 		wantLive(t, client, wire, versions[newest])
 		result, err := rollout.Rollback(t.Context(), client)
-		must(t, err)
+		must.Do(t, err)
 		wantLive(t, client, wire, versions[result.Version])
 	})
 }

@@ -61,6 +61,9 @@ func newPlan(state *device.State, b *bundle.Bundle) (*plan, error) {
 // numberClasses returns the device's id for each verdict of the model. A name
 // keeps the id that it has, wherever it stands in the model.
 func (p *plan) numberClasses(state *device.State) ([]device.ClassID, error) {
+	if p.bundle.Kind != bundle.Classifier {
+		return nil, nil
+	}
 	next := 0
 	if len(state.Classes) > 0 {
 		next = int(state.Classes[len(state.Classes)-1].ID) + 1

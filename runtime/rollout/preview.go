@@ -8,6 +8,7 @@ import (
 
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/targets"
 )
 
 // Preview is what an update would do.
@@ -45,7 +46,7 @@ func Emit(ctx context.Context, d device.Device, w device.Writer, b *bundle.Bundl
 	preview := &Preview{Result: resultAt(d, state.Live), Config: configChanges(state, options.Config)}
 	preview.SettingsChanged = len(preview.Config)
 	if p.needed(state, options) {
-		held, err := d.ReadBank(ctx, b.Program, p.target.Bank)
+		held, err := d.ReadBank(ctx, p.bundle.Program, p.target.Bank)
 		if err != nil {
 			return nil, err
 		}
@@ -70,6 +71,10 @@ func Emit(ctx context.Context, d device.Device, w device.Writer, b *bundle.Bundl
 
 // readPlan makes every check that needs no write.
 func readPlan(ctx context.Context, d device.Device, b *bundle.Bundle, options Options) (*device.State, *plan, error) {
+	b, err := targets.Current(ctx, b)
+	if err != nil {
+		return nil, nil, err
+	}
 	state, err := d.State(ctx)
 	if err != nil {
 		return nil, nil, err
@@ -78,11 +83,7 @@ func readPlan(ctx context.Context, d device.Device, b *bundle.Bundle, options Op
 	if err != nil {
 		return nil, nil, err
 	}
-	err = checkConfig(options.Config, state, b)
-	if checker, ok := d.(device.ConfigChecker); ok && err == nil && options.Config != nil {
-		err = checker.CheckConfig(ctx, *options.Config)
-	}
-	return state, p, err
+	return state, p, checkConfig(ctx, d, options.Config, state, p.bundle)
 }
 
 // resultAt is the result of leaving a device as it is.
@@ -151,6 +152,9 @@ func configChanges(state *device.State, to *device.Config) []string {
 	}
 	for _, port := range keysOfBoth(from.Forwarding, to.Forwarding) {
 		note(fmt.Sprintf("from port %d", port), route(from.Forwarding, port), route(to.Forwarding, port))
+	}
+	for _, name := range slices.Sorted(maps.Keys(to.Ports)) {
+		note("port "+name, from.Ports[name].String(), to.Ports[name].String())
 	}
 	return lines
 }

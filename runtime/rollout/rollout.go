@@ -12,6 +12,7 @@ import (
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/targets"
 )
 
 // Options are the choices of a deployment or an update.
@@ -43,11 +44,15 @@ type Result struct {
 // Deploy loads the bundle's program, unless the device runs it already, and
 // then updates the device to the bundle's model.
 func Deploy(ctx context.Context, d device.Device, b *bundle.Bundle, options Options) (*Result, error) {
+	b, err := targets.Current(ctx, b)
+	if err != nil {
+		return nil, err
+	}
 	installed := false
 	return locked(ctx, d, func(session device.Session) (*Result, error) {
 		install, err := needsInstall(ctx, d, b, options)
 		if err == nil && install {
-			if err = checkConfig(options.Config, &device.State{}, b); err == nil {
+			if err = checkConfig(ctx, d, options.Config, &device.State{}, b); err == nil {
 				installed, err = true, session.Install(ctx, b)
 			}
 		}
@@ -118,17 +123,23 @@ func update(ctx context.Context, d device.Device, session device.Session, b *bun
 }
 
 // checkConfig catches, before anything is written, a config that cannot be.
-func checkConfig(config *device.Config, state *device.State, b *bundle.Bundle) error {
+func checkConfig(ctx context.Context, d device.Device, config *device.Config, state *device.State, b *bundle.Bundle) error {
 	if config == nil {
 		return nil
+	}
+	if (b.Kind == bundle.Rwnd) != (len(config.Ports) > 0) {
+		return fmt.Errorf("a config has ports for a window policy or actions for a classifier, and the bundle holds %s", b.Kind)
 	}
 	if state.Hosted && len(config.Forwarding) > 0 {
 		return errors.New("the config has forwarding, but the classifier is inside a program of your own, which does its own")
 	}
 	for name := range config.Treatments {
-		if _, known := state.ClassID(name); !known && name != model.UnknownName && !slices.Contains(b.Model.Classes, name) {
+		if _, known := state.ClassID(name); !known && name != model.UnknownName && !slices.Contains(b.Classes(), name) {
 			return fmt.Errorf("the config treats the class %q, which neither the bundle nor the device has", name)
 		}
+	}
+	if checker, ok := d.(device.ConfigChecker); ok {
+		return checker.CheckConfig(ctx, *config)
 	}
 	return nil
 }

@@ -12,6 +12,7 @@ import (
 
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/internal/testing/livetest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/p4rt"
@@ -22,7 +23,7 @@ func TestDeployIsIdempotentAndReplacesOnlyWhenAsked(t *testing.T) {
 	other := livetest.Model(2, "a", "b")
 	other.Frame.Slots = 64
 	other, err := livetest.Link(other, slices.Clone)
-	must(t, err)
+	must.Do(t, err)
 	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
 		livetest.Deploy(t, sw)
 		writes := 0
@@ -36,7 +37,7 @@ func TestDeployIsIdempotentAndReplacesOnlyWhenAsked(t *testing.T) {
 			t.Errorf("got %v, after %d writes", err, writes)
 		}
 		_, err = rollout.Deploy(t.Context(), client, other, rollout.Options{Replace: true})
-		must(t, err)
+		must.Do(t, err)
 		wantLive(t, client, nil, other)
 	})
 }
@@ -51,7 +52,7 @@ func TestRollbackIsOneWriteOrRefused(t *testing.T) {
 		update(t, client, second)
 		updates = 0
 		_, err = rollout.Rollback(t.Context(), client)
-		must(t, err)
+		must.Do(t, err)
 		_, err = rollout.Rollback(t.Context(), client)
 		wantError(t, err, "holds the later version 2")
 		if wantLive(t, client, nil, livetest.First(t)); updates != 1 {
@@ -68,16 +69,16 @@ func TestDriftIsFoundAndMended(t *testing.T) {
 		client, b := livetest.Deploy(t, sw), livetest.First(t)
 		table := b.Program.Tables[slices.IndexFunc(b.Program.Tables, func(t ir.Table) bool { return t.Kind == ir.Weights })].Name
 		session, err := client.Lock(t.Context())
-		must(t, err)
-		must(t, session.WriteBank(t.Context(), b.Program, 0, []device.Change{{Table: table, Old: b.Contents[table][0], New: ir.Row{1, 2, 3}}}))
+		must.Do(t, err)
+		must.Do(t, session.WriteBank(t.Context(), b.Program, 0, []device.Change{{Table: table, Old: b.Contents[table][0], New: ir.Row{1, 2, 3}}}))
 		session.Unlock()
 		config := &device.Config{Policy: device.Policy{Settle: 2}, Treatments: map[string]device.Treatment{"b": {Mark: true, DSCP: 9}}, Forwarding: map[uint32]uint32{4: 7}}
 		status, err := rollout.Inspect(t.Context(), client, b, config)
-		if must(t, err); len(status.Drift) != 4 || !strings.Contains(status.Drift[0], "1 changed") {
+		if must.Do(t, err); len(status.Drift) != 4 || !strings.Contains(status.Drift[0], "1 changed") {
 			t.Errorf("got the drift %q", status.Drift)
 		}
 		_, err = rollout.Update(t.Context(), client, b, rollout.Options{Force: true, Config: config})
-		must(t, err)
+		must.Do(t, err)
 		if status, err = rollout.Inspect(t.Context(), client, b, config); err != nil || status.Drift != nil {
 			t.Errorf("after mending: %+v, %v", status, err)
 		}
@@ -94,20 +95,20 @@ func TestAnotherControllerSendsWhatIsEmitted(t *testing.T) {
 		}
 		before, options := stateOf(t, client), rollout.Options{Config: &device.Config{Policy: device.DefaultPolicy, Treatments: map[string]device.Treatment{"new": {Steer: true, Port: 1}}}}
 		preview, err := rollout.DryRun(t.Context(), client, third, options)
-		if must(t, err); preview.Version != 3 || preview.Overwrites != 1 || preview.Written == 0 || !slices.Equal(preview.NewClasses, []string{"new"}) {
+		if must.Do(t, err); preview.Version != 3 || preview.Overwrites != 1 || preview.Written == 0 || !slices.Equal(preview.NewClasses, []string{"new"}) {
 			t.Errorf("the dry run is %+v", preview)
 		}
 		var text strings.Builder
 		_, err = rollout.Emit(t.Context(), client, client.TextWriter(&text), third, options)
-		if must(t, err); !reflect.DeepEqual(before, stateOf(t, client)) || prototext.Unmarshal([]byte(text.String()), &p4v1.WriteRequest{}) == nil {
+		if must.Do(t, err); !reflect.DeepEqual(before, stateOf(t, client)) || prototext.Unmarshal([]byte(text.String()), &p4v1.WriteRequest{}) == nil {
 			t.Error("emitting changed the device, or its requests parse as one")
 		}
 		for part := range strings.SplitSeq(strings.TrimSuffix(text.String(), "---\n"), "\n---\n") {
 			request := &p4v1.WriteRequest{}
-			must(t, prototext.Unmarshal([]byte(part), request))
+			must.Do(t, prototext.Unmarshal([]byte(part), request))
 			request.ElectionId = election
 			_, err := rpc.Write(t.Context(), request)
-			must(t, err)
+			must.Do(t, err)
 		}
 		if wantLive(t, client, livetest.NewWire(t, sw), third); !reflect.DeepEqual(stateOf(t, client).Config().Treatments, options.Config.Treatments) {
 			t.Error("the config was not emitted")

@@ -8,6 +8,7 @@ import (
 
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/compiler/ref"
+	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/probe"
 	"github.com/wiresum/wiresum/traffic"
@@ -47,6 +48,9 @@ func (p *plan) stage(ctx context.Context, d device.Device, session device.Sessio
 		return 0, err
 	}
 	state.Headers[bank] = p.header(true)
+	if p.bundle.Kind != bundle.Classifier {
+		return len(changes), nil // only a classifier answers probes
+	}
 	return len(changes), p.probe(ctx, probe.New(d, session, state, p.bundle, p.target))
 }
 

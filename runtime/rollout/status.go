@@ -7,6 +7,7 @@ import (
 
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/targets"
 )
 
 // Status is what a device holds and has counted.
@@ -26,6 +27,11 @@ type Status struct {
 // entry by entry, and from the config; either may be nil.
 func Inspect(ctx context.Context, d device.Device, b *bundle.Bundle, config *device.Config) (_ *Status, err error) {
 	defer nameDevice(d, &err)
+	if b != nil {
+		if b, err = targets.Current(ctx, b); err != nil {
+			return nil, err
+		}
+	}
 	s := &Status{Device: d.Name()}
 	if s.State, err = d.State(ctx); err != nil {
 		return nil, err

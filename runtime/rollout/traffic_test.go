@@ -6,6 +6,7 @@ import (
 
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/testing/livetest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/runtime/rollout"
 	"github.com/wiresum/wiresum/targets/bmv2"
@@ -36,7 +37,7 @@ func TestAThousandFlipsUnderTraffic(t *testing.T) {
 			if flip%5 == 2 || flip%5 == 4 {
 				var err error
 				result, err = rollout.Rollback(t.Context(), client)
-				must(t, err)
+				must.Do(t, err)
 			} else {
 				for next++; models[next%len(models)] == versions[live]; {
 					next++
@@ -59,7 +60,7 @@ func TestAThousandFlipsUnderTraffic(t *testing.T) {
 		state := stateOf(t, client)
 		packets, cutOff := wire.Check(state, versions)
 		counters, err := client.Counters(t.Context())
-		must(t, err)
+		must.Do(t, err)
 		counted := 0
 		for _, class := range state.Classes {
 			counted += int(counters.Classes[class.ID].Packets)

@@ -18,14 +18,13 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 
 	"github.com/wiresum/wiresum/internal/testing/livetest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"
 	"github.com/wiresum/wiresum/runtime/telemetry"
 )
-
-var must = livetest.Must
 
 // watch is a running watcher.
 type watch struct {
@@ -36,7 +35,7 @@ type watch struct {
 
 func startWatch(t *testing.T, sw switchtest.Switch, options telemetry.Options) *watch {
 	watcher, err := telemetry.NewWatcher([]device.Device{livetest.Dial(t, sw.Addr(), p4rt.Options{})}, options)
-	must(t, err)
+	must.Do(t, err)
 	w := &watch{watcher, t, make(chan telemetry.Event, 1<<14)}
 	ctx, stop := context.WithCancel(t.Context())
 	var running sync.WaitGroup
@@ -94,7 +93,7 @@ func TestAWatchGoesOnThroughAnUpdate(t *testing.T) {
 
 		// Digests go to whoever writes.
 		session, err := client.Lock(t.Context())
-		must(t, err)
+		must.Do(t, err)
 		for range 3 {
 			prod()
 		}
@@ -105,10 +104,10 @@ func TestAWatchGoesOnThroughAnUpdate(t *testing.T) {
 		}
 
 		_, err = rollout.Update(t.Context(), client, livetest.Model(2, "x", "y", "z"), rollout.Options{})
-		must(t, err)
+		must.Do(t, err)
 		w.await(telemetry.KindModel, prod)
 		state, err := client.State(t.Context())
-		must(t, err)
+		must.Do(t, err)
 		if e, want := w.await(telemetry.KindVerdict, prod), state.ClassName(wire.Begin(7, 1).Packets[0].Class); e.Version != 2 || e.Class != want {
 			t.Errorf("got %+v %+v, want the class %s", e, e.Verdict, want)
 		}
@@ -117,7 +116,7 @@ func TestAWatchGoesOnThroughAnUpdate(t *testing.T) {
 
 func TestMetricsNeedNoPrimaryRoleAndFeedTheDashboard(t *testing.T) {
 	dashboard, err := os.ReadFile("../../examples/grafana/dashboard.json")
-	must(t, err)
+	must.Do(t, err)
 	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
 		livetest.Deploy(t, sw)
 		livetest.Controller(t, sw, &p4v1.Uint128{Low: 1})
@@ -144,15 +143,15 @@ func TestARestartedDeviceIsRestored(t *testing.T) {
 		config := &device.Config{Policy: device.Policy{Settle: 3}, Treatments: map[string]device.Treatment{"new": {Steer: true, Port: 1}}, Forwarding: map[uint32]uint32{4: 7}}
 		for _, options := range []rollout.Options{{Config: config}, {Force: true}} {
 			_, err := rollout.Update(t.Context(), client, second, options)
-			must(t, err)
+			must.Do(t, err)
 		}
 		before, err := client.State(t.Context())
-		must(t, err)
+		must.Do(t, err)
 		for w.await(telemetry.KindModel, nil).Version != before.Live.Version {
 			continue
 		}
 
-		must(t, sw.Close())
+		must.Do(t, sw.Close())
 		w.await(telemetry.KindDown, nil)
 		w.awaitMetric(fmt.Sprintf("wiresum_up{device=%q} 0", sw.Addr()))
 		sw = switchtest.Start(t, sw.Kind, switchtest.Options{Listen: sw.Addr()})
@@ -160,13 +159,13 @@ func TestARestartedDeviceIsRestored(t *testing.T) {
 
 		client = livetest.Dial(t, sw.Addr(), p4rt.Options{})
 		status, err := rollout.Inspect(t.Context(), client, second, config)
-		if must(t, err); status.Drift != nil || !reflect.DeepEqual(status.State, before) {
+		if must.Do(t, err); status.Drift != nil || !reflect.DeepEqual(status.State, before) {
 			t.Errorf("restored %+v with the drift %q, from %+v", status.State, status.Drift, before)
 		}
 		wire := livetest.NewWire(t, sw)
 		w.await(telemetry.KindVerdict, func() { wire.Begin(1, 1) })
 		_, err = rollout.Rollback(t.Context(), client)
-		must(t, err)
+		must.Do(t, err)
 		if status, err = rollout.Inspect(t.Context(), client, second, nil); err != nil || status.Drift != nil {
 			t.Errorf("the idle bank was restored as %+v, %v", status, err)
 		}

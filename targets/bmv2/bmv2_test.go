@@ -21,7 +21,7 @@ func link(t *testing.T, b *bundle.Bundle, kind frontend.Kind, program string) *b
 	if _, err := exec.LookPath("p4c-bm2-ss"); kind == frontend.P4C && err != nil {
 		t.Skip("p4c-bm2-ss is not on PATH")
 	}
-	linked, warnings, err := bmv2.Link(t.Context(), b, kind, program)
+	linked, warnings, err := bmv2.Program{Frontend: kind, Source: program}.Host(t.Context(), b)
 	if err != nil || len(warnings) > 0 {
 		t.Fatalf("compiling with %s: %v; warnings: %q", kind, err, warnings)
 	}
@@ -62,7 +62,7 @@ func TestLinkRefusesAProgramWithoutThisClassifier(t *testing.T) {
 		if err := os.WriteFile(path, []byte(source), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, _, err := bmv2.Link(t.Context(), b, frontend.Builtin, path); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := (bmv2.Program{Source: path}).Host(t.Context(), b); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -12,8 +12,10 @@ import (
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/targets/bmv2"
+	"github.com/wiresum/wiresum/targets/bmv2/frontend"
 )
 
 var update = flag.Bool("update", false, "rewrite the golden files")
@@ -28,21 +30,13 @@ var goldens = []struct {
 	{"partial_sums", modeltest.Rich(1, 20, 4), compiler.Fused},
 }
 
-// sources returns a bundle that holds its P4 but no pipeline.
 func sources(t *testing.T, m *model.Model, lowering compiler.Lowering) *bundle.Bundle {
 	t.Helper()
 	compiled, err := compiler.Compile(m, compiler.Options{Lowering: lowering})
 	if err != nil {
 		t.Fatal(err)
 	}
-	b, err := bundle.New(bundle.BMv2, compiled, bundle.Frame{Slots: 1024})
-	if err != nil {
-		t.Fatal(err)
-	}
-	if b.Files, err = bmv2.Emit(b); err != nil {
-		t.Fatal(err)
-	}
-	return b
+	return must.Get(bmv2.Build(t.Context(), compiled, bundle.Frame{Slots: 1024}, frontend.Builtin))(t)
 }
 
 func TestGoldenP4(t *testing.T) {

@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"github.com/wiresum/wiresum/compiler/ir"
-	"github.com/wiresum/wiresum/traffic"
 )
 
 // word is one P4 variable, which holds a whole value or one of its lanes.
@@ -63,10 +62,8 @@ func (e *emitter) stateLanes() []lane {
 // variable returns the expression for a value whose lanes share a word.
 func variable(v ir.Value) string {
 	switch {
-	case v.Storage == ir.Input && v.Field() == traffic.Size:
-		return "fields.ip_size" // size is a word of P4's own
 	case v.Storage == ir.Input:
-		return "fields." + v.Name
+		return "fields." + identifier(v.Name)
 	case v.PerFlow():
 		return "sums." + v.Name
 	}

@@ -128,7 +128,7 @@ func BenchmarkForestScaling(b *testing.B) {
 			var before, after runtime.MemStats
 			runtime.ReadMemStats(&before)
 			took := bench.FastestPass(b, 1, func() {
-				compiled, err := compiler.Compile(m, compiler.Options{}, bmv2.Budget)
+				compiled, err := compiler.Compile(m, compiler.Options{}, bmv2.Target{}.Budget)
 				must.Do(b, err)
 				built, err := bmv2.Build(b.Context(), compiled, bundle.Frame{}, frontend.Builtin)
 				must.Do(b, err)

@@ -3,10 +3,9 @@ package native
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
-	"io"
 	"net/netip"
+	"slices"
 	"time"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
@@ -35,13 +34,20 @@ type Flow struct {
 	Evicted bool
 }
 
-// Classifier classifies every flow of a capture, by several bundles at once.
-// It splits flows as traffic.Splitter does, so none is lost to a collision. It
+// Classifier classifies every flow of a capture, by several bundles at once. It
 // serves one goroutine, and any number of captures in turn.
 type Classifier struct {
-	table  flowTable
-	models []*queue
-	flow   Flow // the one being reported
+	splitter traffic.Splitter
+	tallies  []tally // by flow
+	models   []*queue
+	flow     Flow // the one being reported
+}
+
+type tally struct {
+	packets int
+	bytes   int64
+	number  int // of the first packet
+	start   time.Duration
 }
 
 // NewClassifier returns a classifier that holds up to maxFlows flows. It
@@ -50,13 +56,14 @@ func NewClassifier(maxFlows int, bundles ...*bundle.Bundle) (*Classifier, error)
 	if maxFlows < 1 || maxFlows > MaxFlows {
 		return nil, fmt.Errorf("cannot hold %d flows at once; the limit must be 1 to %d", maxFlows, MaxFlows)
 	}
-	c := &Classifier{table: newFlowTable(maxFlows), flow: Flow{Verdicts: make([]model.Verdict, len(bundles))}}
+	c := &Classifier{splitter: traffic.Splitter{Limit: maxFlows}, tallies: make([]tally, 0, maxFlows)}
+	c.flow.Verdicts = make([]model.Verdict, len(bundles))
 	for _, b := range bundles {
-		machine, err := newMachine(b, kernel.Best(), maxFlows+1)
+		machine, err := newMachine(b, kernel.Best(), maxFlows)
 		if err != nil {
 			return nil, err
 		}
-		c.models = append(c.models, &queue{Machine: machine, window: uint16(b.Program.Window), verdicts: make([]model.Verdict, maxFlows+1)})
+		c.models = append(c.models, &queue{Machine: machine, window: uint16(b.Program.Window), verdicts: make([]model.Verdict, maxFlows)})
 	}
 	return c, nil
 }
@@ -68,83 +75,74 @@ func NewClassifier(maxFlows int, bundles ...*bundle.Bundle) (*Classifier, error)
 func (c *Classifier) ClassifyCapture(ctx context.Context, r *traffic.Reader, emit func(*Flow) error) error {
 	const recordsPerCheck = 1 << 8
 	defer c.reset()
-	var p traffic.Packet
-	for {
-		record, err := r.Next()
-		if err != nil {
-			if errors.Is(err, io.EOF) {
-				return c.reportAll(ctx, emit)
-			}
-			return err
-		}
+	var failure error
+	c.splitter.Evict = func(flow int) { failure, c.tallies[flow] = emit(c.describe(flow, true)), tally{} }
+	err := r.Each(func(record *traffic.Record, p *traffic.Packet) error {
 		if record.Number%recordsPerCheck == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
-		if p.Decode(record.Link, record.Data, record.WireLength); p.Skip == traffic.NotSkipped {
-			if err := c.count(record, &p, emit); err != nil {
-				return err
-			}
+		if p.Skip == traffic.NotSkipped {
+			c.count(record, p)
 		}
+		return failure
+	})
+	if err != nil {
+		return err
 	}
+	return c.emitAll(ctx, emit)
 }
 
-func (c *Classifier) count(record *traffic.Record, p *traffic.Packet, emit func(*Flow) error) error {
-	index := c.table.find(&p.Key)
-	f := &c.table.flows[index]
-	switch {
-	case index == noFlow || p.Opens() && !f.Superseded():
-		c.table.close(index)
-		if c.table.full() {
-			if err := c.report(c.table.quietest(), true, emit); err != nil {
-				return err
-			}
-		}
-		index = c.table.open(&p.Key)
-		f = &c.table.flows[index]
-		f.number, f.start = record.Number, record.Time
-	case p.Opens():
-		f.Progress = traffic.Progress{}
+func (c *Classifier) count(record *traffic.Record, p *traffic.Packet) {
+	flow, progress := c.splitter.Split(p)
+	if flow == len(c.tallies) {
+		c.tallies = append(c.tallies, tally{})
 	}
-	c.table.touch(index)
-	f.packets++
-	f.bytes += int64(p.Length)
-	var o traffic.Observation
-	f.Count(p)
-	f.Describe(&o, p)
-	f.DescribeMore(&o, p)
+	t := &c.tallies[flow]
+	if t.packets == 0 {
+		t.number, t.start = record.Number, record.Time
+	}
+	t.packets++
+	t.bytes += int64(p.Length)
 	for _, q := range c.models {
-		if f.Packets <= q.window {
-			q.push(index, f.Packets == 1, &o)
+		if progress.Packets <= q.window {
+			o := progress.Fields(p)
+			q.push(uint32(flow), progress.Packets == 1, &o)
 		}
 	}
-	return nil
 }
 
-func (c *Classifier) reportAll(ctx context.Context, emit func(*Flow) error) error {
-	for _, index := range c.table.inOrder() {
-		if err := cmp.Or(c.report(index, false, emit), ctx.Err()); err != nil {
+func (c *Classifier) emitAll(ctx context.Context, emit func(*Flow) error) error {
+	order := make([]int32, len(c.tallies))
+	for flow := range order {
+		order[flow] = int32(flow)
+	}
+	slices.SortFunc(order, func(a, b int32) int { return cmp.Compare(c.tallies[a].number, c.tallies[b].number) })
+	for _, flow := range order {
+		if err := cmp.Or(emit(c.describe(int(flow), false)), ctx.Err()); err != nil {
 			return err
 		}
 	}
 	return ctx.Err()
 }
 
-func (c *Classifier) report(index uint32, evicted bool, emit func(*Flow) error) error {
-	f := &c.table.flows[index]
+func (c *Classifier) describe(flow int, evicted bool) *Flow {
+	key, progress := c.splitter.Flow(flow)
+	t := &c.tallies[flow]
 	c.flow = Flow{
-		Protocol: f.key.Protocol, Start: f.start, Packets: f.packets, Bytes: f.bytes,
-		Midstream: f.Midstream, Verdicts: c.flow.Verdicts, Evicted: evicted,
+		Protocol: key.Protocol, Start: t.start, Packets: t.packets, Bytes: t.bytes,
+		Midstream: progress.Midstream, Verdicts: c.flow.Verdicts, Evicted: evicted,
 	}
-	c.flow.Source, c.flow.Destination = f.key.Ends(f.BeganHigh)
+	c.flow.Source, c.flow.Destination = key.Ends(progress.BeganHigh)
 	for i, q := range c.models {
 		q.flush()
-		c.flow.Verdicts[i] = q.verdicts[index]
+		c.flow.Verdicts[i] = q.verdicts[flow]
 	}
-	return emit(&c.flow)
+	return &c.flow
 }
 
 func (c *Classifier) reset() {
-	c.table.reset()
+	c.splitter.Reset()
+	c.tallies = c.tallies[:0]
 	for _, q := range c.models {
 		q.waiting = 0
 	}

@@ -64,7 +64,9 @@ func New(b *bundle.Bundle) (*Engine, error) { return newEngine(b, kernel.Best())
 
 func newEngine(b *bundle.Bundle, set *kernel.Set) (*Engine, error) {
 	slots := b.Frame.Slots
-	if slots > bundle.MaxSlots || bits.OnesCount(uint(slots)) != 1 || slots < 1 {
+	if err := b.Classifies(); err != nil {
+		return nil, err
+	} else if slots > bundle.MaxSlots || bits.OnesCount(uint(slots)) != 1 || slots < 1 {
 		return nil, fmt.Errorf("a flow table cannot have %d slots", slots)
 	}
 	machine, err := newMachine(b, set, slots)
@@ -83,7 +85,7 @@ func (e *Engine) Kernel() string { return e.kernel }
 // Slot returns a flow's place in the table. It is the same on every host.
 func (e *Engine) Slot(key traffic.Key) uint32 { return e.slot(&key) }
 
-func (e *Engine) slot(key *traffic.Key) uint32 { return hashKey(key, 0) & uint32(len(e.slots)-1) }
+func (e *Engine) slot(key *traffic.Key) uint32 { return key.Hash(0) & uint32(len(e.slots)-1) }
 
 // Reset forgets all flows, in constant time.
 func (e *Engine) Reset() { e.flows = e.flows[:0] }
@@ -146,7 +148,7 @@ func (e *Engine) admit(results []Result, records []traffic.Record) (admitted int
 			continue
 		}
 		f := &e.flows[e.flowOf[i]]
-		if !sameKey(&f.key, &p.Key) && !f.yield(&p.Key, records[i].Time, e.idle) {
+		if !f.key.Equal(&p.Key) && !f.yield(&p.Key, records[i].Time, e.idle) {
 			results[i] = Result{Skip: traffic.Collision}
 			continue
 		}

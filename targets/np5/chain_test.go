@@ -2,6 +2,7 @@ package np5
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"math/rand/v2"
@@ -12,6 +13,7 @@ import (
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 )
 
 // chain replaces all after a program's first layer.
@@ -53,7 +55,7 @@ func (c chain) layer(in ir.Value, out string, lanes int) ir.Value {
 // Each layer needs a round of its own, since its keys come from the one before.
 func TestLookupsKeyedByEarlierSums(t *testing.T) {
 	for _, lowering := range lowerings {
-		c := chain{must(compiler.Compile(modeltest.Paper(1), compiler.Options{Lowering: lowering})), rand.New(rand.NewPCG(1, 2))}
+		c := chain{must.Be(compiler.Compile(modeltest.Paper(1), compiler.Options{Lowering: lowering})), rand.New(rand.NewPCG(1, 2))}
 		p := c.Program
 		p.Stages = p.Stages[:3] // start, bin, accumulate
 		p.Values = slices.DeleteFunc(p.Values, func(v ir.Value) bool { return v.Storage == ir.Temporary && v.Name != "size_bin" })
@@ -67,7 +69,7 @@ func TestLookupsKeyedByEarlierSums(t *testing.T) {
 		if err := errors.Join(p.Check(), p.CheckContents(c.Contents)); err != nil {
 			t.Fatal(err)
 		}
-		b := must(Build(c.Compiled, bundle.Frame{Slots: testSlots}))
+		b := must.Be(bundle.New(context.Background(), Target{}, c.Compiled, bundle.Frame{Slots: testSlots}))
 		if rounds := bytes.Count(b.Files["search.np5"], []byte("search_round_")); rounds != 4 {
 			t.Errorf("%s: %d rounds, want one for each of three layers and the verdict", lowering, rounds)
 		}

@@ -2,11 +2,12 @@ package np5
 
 import (
 	"errors"
-	"time"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/targets/np5/internal/isa"
 	"github.com/wiresum/wiresum/targets/np5/internal/sim"
+	"github.com/wiresum/wiresum/traffic"
 )
 
 // CycleReport is what frames cost on the model of the NP-5. Every cost is an
@@ -36,9 +37,9 @@ type StageCycles struct {
 	Model float64 `json:"model"`
 }
 
-// Meter runs frames through a bundle's image on all the pipelines, as ordinary
+// meter runs frames through a bundle's image on all the pipelines, as ordinary
 // traffic on port 0, and adds up their cycles.
-type Meter struct {
+type meter struct {
 	machine           *sim.Machine
 	pending           []sim.Packet
 	packets, inWindow int
@@ -49,24 +50,30 @@ type Meter struct {
 // meterBatch is large enough that draining the pipelines after it costs little.
 const meterBatch = 1 << 14
 
-// NewMeter loads a bundle's image and search images.
-func NewMeter(b *bundle.Bundle) (*Meter, error) {
+// CountCycles runs captures through a bundle's image.
+func CountCycles(b *bundle.Bundle, corpus *traffic.Corpus) (*CycleReport, error) {
 	machine, err := boot(b)
 	if err != nil {
 		return nil, err
 	}
-	return &Meter{machine: machine}, nil
+	m := &meter{machine: machine}
+	if err := corpus.Each(func(_ traffic.Capture, r *traffic.Reader) error { return r.Each(m.offer) }); err != nil {
+		return nil, err
+	}
+	return m.report()
 }
 
-// Offer takes an Ethernet frame, which it keeps, and the time of its arrival.
-func (m *Meter) Offer(at time.Duration, frame []byte) error {
-	if m.pending = append(m.pending, sim.Packet{Clock: uint64(at.Microseconds()), Frame: frame}); len(m.pending) < meterBatch {
+func (m *meter) offer(record *traffic.Record, p *traffic.Packet) error {
+	if data := frame.Ethernet(record, p); data != nil {
+		m.pending = append(m.pending, sim.Packet{Clock: uint64(record.Time.Microseconds()), Frame: data})
+	}
+	if len(m.pending) < meterBatch {
 		return nil
 	}
 	return m.flush()
 }
 
-func (m *Meter) flush() error {
+func (m *meter) flush() error {
 	results, elapsed, err := m.machine.Run(m.pending)
 	m.pending, m.packets, m.elapsed = m.pending[:0], m.packets+len(results), m.elapsed+elapsed
 	for _, r := range results {
@@ -83,8 +90,8 @@ func (m *Meter) flush() error {
 	return err
 }
 
-// Report returns the costs so far. It fails if no frame has run the model.
-func (m *Meter) Report() (*CycleReport, error) {
+// report returns the costs so far. It fails if no frame has run the model.
+func (m *meter) report() (*CycleReport, error) {
 	if err := m.flush(); err != nil {
 		return nil, err
 	} else if m.inWindow == 0 {

@@ -8,16 +8,15 @@ package np5
 
 import (
 	"bytes"
+	"context"
 	"fmt"
 	"io/fs"
 
-	"google.golang.org/protobuf/proto"
-
-	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/firmware/p4text"
 	"github.com/wiresum/wiresum/internal/jsonfile"
+	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/targets/np5/internal/asm"
 	"github.com/wiresum/wiresum/targets/np5/internal/emit"
 	"github.com/wiresum/wiresum/targets/np5/internal/isa"
@@ -29,30 +28,54 @@ const (
 	ImageFile = "main.img" // main.np5, assembled
 )
 
-// Budget is the compiler.Budget of this target.
-func Budget(p *ir.Program) error { return emit.Budget(p) }
+// Target implements targets.Target.
+type Target struct{}
 
-// Build compiles a model to a bundle.
-func Build(compiled *compiler.Compiled, frame bundle.Frame) (*bundle.Bundle, error) {
-	if err := Budget(compiled.Program); err != nil {
-		return nil, err
-	}
-	b, err := bundle.New(bundle.NP5, compiled, frame)
-	if err != nil {
-		return nil, err
+// Name implements targets.Target.
+func (Target) Name() bundle.Target { return bundle.NP5 }
+
+// Describe implements targets.Target.
+func (Target) Describe() device.Description {
+	return device.Description{Source: MainFile, Language: "for wiresum's own model of the NP-5", Image: ImageFile}
+}
+
+// Budget implements targets.Target.
+func (Target) Budget(p *ir.Program) error { return emit.Budget(p) }
+
+// Link implements targets.Target.
+func (Target) Link(_ context.Context, b *bundle.Bundle) (err error) {
+	if b.Kind != bundle.Classifier {
+		return fmt.Errorf("%s does not compile for %s", b.Kind, bundle.NP5)
+	} else if err := emit.Budget(b.Program); err != nil {
+		return err
 	}
 	if b.Files, err = emit.Sources(b); err != nil {
-		return nil, err
+		return err
 	}
 	image, err := assembleBundle(b)
 	if err != nil {
-		return nil, fmt.Errorf("the model does not fit the NP-5: %w", err)
+		return fmt.Errorf("the model does not fit the NP-5: %w", err)
 	}
 	addSearchImages(b, image)
-	info := image.P4Info()
-	b.Files[ImageFile], b.Files["p4info.txtpb"] = image.Encode(), p4text.Marshal(info)
-	b.Files["p4info.bin"], err = proto.MarshalOptions{Deterministic: true}.Marshal(info)
-	return b, err
+	b.Files[ImageFile] = image.Encode()
+	return p4text.Add(b, image.P4Info())
+}
+
+// Open implements targets.Target. It fails unless the bundle's source assembles to its image.
+func (Target) Open(ctx context.Context, b *bundle.Bundle) (*device.Instance, error) {
+	if err := checkSource(b); err != nil {
+		return nil, err
+	}
+	server, err := Start(ctx, device.ServerOptions{})
+	return &device.Instance{Name: "np5-simulator", Detail: "wiresum's model of the NP-5", Server: server}, err
+}
+
+func checkSource(b *bundle.Bundle) error {
+	image, err := assembleBundle(b)
+	if err == nil && !bytes.Equal(image.Encode(), b.Files[ImageFile]) {
+		err = fmt.Errorf("%s is not what %s assembles to; run `wiresum np5 assemble`, or compile again", ImageFile, MainFile)
+	}
+	return err
 }
 
 func assembleBundle(b *bundle.Bundle) (*isa.Image, error) {
@@ -62,15 +85,6 @@ func assembleBundle(b *bundle.Bundle) (*isa.Image, error) {
 		}
 		return nil, &fs.PathError{Op: "read", Path: name, Err: fs.ErrNotExist}
 	})
-}
-
-// CheckSource returns an error unless a bundle's source assembles to its image.
-func CheckSource(b *bundle.Bundle) error {
-	image, err := assembleBundle(b)
-	if err == nil && !bytes.Equal(image.Encode(), b.Files[ImageFile]) {
-		err = fmt.Errorf("%s is not what %s assembles to; run `wiresum np5 assemble`, or compile again", ImageFile, MainFile)
-	}
-	return err
 }
 
 // Assemble returns the image of a source file, which may include others from

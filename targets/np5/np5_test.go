@@ -2,18 +2,20 @@ package np5
 
 import (
 	"bytes"
+	"context"
 	"maps"
 	"slices"
 	"strings"
 	"testing"
+	"testing/fstest"
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/device"
-	"github.com/wiresum/wiresum/runtime/probe"
 	"github.com/wiresum/wiresum/targets/np5/internal/sim"
 	"github.com/wiresum/wiresum/traffic"
 	"github.com/wiresum/wiresum/traffic/synth"
@@ -23,29 +25,22 @@ const testSlots = 8
 
 var lowerings = []compiler.Lowering{compiler.Fused, compiler.Paper}
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func build(m *model.Model, lowering compiler.Lowering) *bundle.Bundle {
-	return must(Build(must(compiler.Compile(m, compiler.Options{Lowering: lowering})), bundle.Frame{Slots: testSlots}))
+	return must.Be(bundle.New(context.Background(), Target{}, must.Be(compiler.Compile(m, compiler.Options{Lowering: lowering})), bundle.Frame{Slots: testSlots}))
 }
 
 func TestTheSourceAndTheDisassemblyGiveTheImage(t *testing.T) {
 	for _, lowering := range lowerings {
 		b := build(modeltest.Rich(1, 16, 3), lowering)
-		if err := CheckSource(b); err != nil {
+		if err := checkSource(b); err != nil {
 			t.Error(err)
 		}
-		b.Files[MainFile] = must(Disassemble(b.Files[ImageFile]))
-		if err := CheckSource(b); err != nil {
+		b.Files[MainFile] = must.Be(Disassemble(b.Files[ImageFile]))
+		if err := checkSource(b); err != nil {
 			t.Error(err)
 		}
 		b.Files[MainFile] = bytes.Replace(b.Files[MainFile], []byte("    add "), []byte("    sub "), 1)
-		if CheckSource(b) == nil {
+		if checkSource(b) == nil {
 			t.Error("an edit went unnoticed")
 		}
 	}
@@ -73,11 +68,12 @@ func probeAtOnce(b *bundle.Bundle, m *sim.Machine, records []traffic.Record) (an
 	run := device.ProbeRun{ID: 1, Model: device.Live{Version: 1}, Accumulators: b.Program.StateLanes()}
 	var packets []sim.Packet
 	for i, r := range records {
-		packets = append(packets, sim.Packet{Port: 255, Frame: probe.Encode(run, uint32(i), device.Probe{Time: r.Time, Frame: r.Data})})
+		packets = append(packets, sim.Packet{Port: 255, Frame: run.Encode(uint32(i), device.Probe{Time: r.Time, Frame: r.Data})})
 	}
 	results, _, err := m.Run(packets)
-	for _, r := range must(results, err) {
-		answers, waited = append(answers, probe.ReadAnswer(r.Frame, run.Accumulators)), waited+r.Cycles.Waiting
+	for _, r := range must.Be(results, err) {
+		_, answer, _ := run.Decode(r.Frame)
+		answers, waited = append(answers, answer), waited+r.Cycles.Waiting
 	}
 	return answers, waited
 }
@@ -90,7 +86,7 @@ func mismatchesAtOnce(b *bundle.Bundle) (mismatches, waited int) {
 }
 
 func mismatchesOn(b *bundle.Bundle, records []traffic.Record) (mismatches, waited int) {
-	answers, waited := probeAtOnce(b, must(boot(b)), records)
+	answers, waited := probeAtOnce(b, must.Be(boot(b)), records)
 	reference := ref.NewTable(ref.NewMachine(b.Program, b.Contents), func(k traffic.Key) uint32 { return k.CRC32() % testSlots }, b.Frame.Idle())
 	for i, a := range answers {
 		var p traffic.Packet
@@ -110,7 +106,7 @@ func TestTheOrderingRuleKeepsConcurrentPacketsRight(t *testing.T) {
 			t.Errorf("%s: %d mismatches, and %d cycles of waiting", lowering, mismatches, waited)
 		}
 		b.Files["parse.np5"] = bytes.Replace(b.Files["parse.np5"], []byte("order   slot"), nil, 1)
-		b.Files[ImageFile] = must(assembleBundle(b)).Encode()
+		b.Files[ImageFile] = must.Be(assembleBundle(b)).Encode()
 		if mismatches, _ := mismatchesAtOnce(b); mismatches == 0 {
 			t.Errorf("%s: the packets never raced, even without the rule", lowering)
 		}
@@ -128,7 +124,7 @@ func TestTheLargestNetworkFitsAndRuns(t *testing.T) {
 func TestARewrittenBankCutsItsFlowsOff(t *testing.T) {
 	for _, lowering := range lowerings {
 		b := build(modeltest.Paper(1), lowering)
-		m, record := must(boot(b)), synth.Traffic(1, 1, 1)
+		m, record := must.Be(boot(b)), synth.Traffic(1, 1, 1)
 		before, _ := probeAtOnce(b, m, record)
 		if err := loadSearchImage(m.Table("bank_headers"), "3"); err != nil {
 			t.Fatal(err)
@@ -143,13 +139,9 @@ func TestARewrittenBankCutsItsFlowsOff(t *testing.T) {
 func TestFusedTakesAtMostHalfThePapersCycles(t *testing.T) {
 	var reports []*CycleReport
 	for _, lowering := range lowerings {
-		meter := must(NewMeter(build(modeltest.Paper(1), lowering)))
-		for _, r := range synth.Traffic(1, 4, 120) {
-			if err := meter.Offer(r.Time, r.Data); err != nil {
-				t.Fatal(err)
-			}
-		}
-		reports = append(reports, must(meter.Report()))
+		captures := fstest.MapFS{"made-up.pcap": {Data: modeltest.Pcap(synth.Traffic(1, 4, 120))}}
+		corpus := must.Be(traffic.FindFS(nil, captures, "data"))
+		reports = append(reports, must.Be(CountCycles(build(modeltest.Paper(1), lowering), corpus)))
 	}
 	if fused, paper := reports[0], reports[1]; 2*fused.Arithmetic > paper.Arithmetic || fused.InWindow != paper.InWindow || fused.Mpps <= paper.Mpps {
 		t.Errorf("fused %+v\npaper %+v", fused, paper)

@@ -16,7 +16,7 @@ import (
 )
 
 // searchImageFile holds one bank of a model table, an entry to a line.
-func searchImageFile(t ir.Table) string { return t.Name + ".hex" }
+func searchImageFile(t ir.Table) string { return t.Name + bundle.RowsExtension }
 
 func addSearchImages(b *bundle.Bundle, image *isa.Image) {
 	for _, t := range b.Program.Tables {

@@ -13,8 +13,10 @@ import (
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/firmware/p4text"
 	"github.com/wiresum/wiresum/internal/dataplane"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"
@@ -25,20 +27,15 @@ import (
 	"github.com/wiresum/wiresum/traffic/synth"
 )
 
-func must[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 var frame = bundle.Frame{Slots: 64}
 
 func compiled(seed uint64) *compiler.Compiled {
-	return must(compiler.Compile(modeltest.Rich(seed, 6, 3), compiler.Options{}))
+	return must.Be(compiler.Compile(modeltest.Rich(seed, 6, 3), compiler.Options{}))
 }
 
-func forNP5(seed uint64) *bundle.Bundle { return must(np5.Build(compiled(seed), frame)) }
+func forNP5(seed uint64) *bundle.Bundle {
+	return must.Be(bundle.New(context.Background(), np5.Target{}, compiled(seed), frame))
+}
 
 type server interface {
 	Addr() string
@@ -47,7 +44,7 @@ type server interface {
 }
 
 func connect(t *testing.T, s server) *p4rt.Client {
-	client := must(p4rt.Dial(s.Addr(), p4rt.Options{}))
+	client := must.Be(p4rt.Dial(s.Addr(), p4rt.Options{}))
 	t.Cleanup(func() { _, _ = client.Close(), s.Close() })
 	return client
 }
@@ -74,9 +71,9 @@ func live(t *testing.T, s server, build func(seed uint64) *bundle.Bundle) (h his
 		for i := from; i < to; i++ {
 			packets = append(packets, dataplane.Packet{ID: uint64(i + 1), Port: uint32(i % 5), Data: records[i].Data})
 		}
-		ports := must(dataplane.Dial(ctx, s.DataplaneAddr(), 0))
+		ports := must.Be(dataplane.Dial(ctx, s.DataplaneAddr(), 0))
 		defer ports.Close()
-		h.Out = append(h.Out, must(ports.Exchange(packets))...)
+		h.Out = append(h.Out, must.Be(ports.Exchange(packets))...)
 	}
 	for i, step := range []func() (*rollout.Result, error){
 		func() (*rollout.Result, error) {
@@ -86,11 +83,11 @@ func live(t *testing.T, s server, build func(seed uint64) *bundle.Bundle) (h his
 		func() (*rollout.Result, error) { return rollout.Rollback(ctx, client) },
 		func() (*rollout.Result, error) { return rollout.Update(ctx, client, build(3), rollout.Options{}) },
 	} {
-		h.Versions = append(h.Versions, must(step()).Version)
+		h.Versions = append(h.Versions, must.Be(step()).Version)
 		send(30*i, 30*i+30)
 	}
 	h.Announcements = watch(ctx, client, func() { send(120, len(records)) })
-	h.Counters = must(client.Counters(ctx))
+	h.Counters = must.Be(client.Counters(ctx))
 	return h
 }
 
@@ -101,9 +98,9 @@ func watch(ctx context.Context, client *p4rt.Client, traffic func()) (announceme
 	heard := make(chan device.Announcement, 1000)
 	go client.Watch(ctx, func(a device.Announcement) { heard <- a }) //nolint:errcheck // ends with the context
 	awaitSubscription(ctx, client.Name())
-	before := must(client.Counters(ctx)).Announcements
+	before := must.Be(client.Counters(ctx)).Announcements
 	traffic()
-	for range must(client.Counters(ctx)).Announcements - before {
+	for range must.Be(client.Counters(ctx)).Announcements - before {
 		select {
 		case a := <-heard:
 			announcements = append(announcements, a)
@@ -115,23 +112,23 @@ func watch(ctx context.Context, client *p4rt.Client, traffic func()) (announceme
 }
 
 func awaitSubscription(ctx context.Context, address string) {
-	conn := must(grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy()))
+	conn := must.Be(grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy()))
 	defer conn.Close()
 	rpc := p4v1.NewP4RuntimeClient(conn)
-	info := must(rpc.GetForwardingPipelineConfig(ctx, &p4v1.GetForwardingPipelineConfigRequest{})).GetConfig().GetP4Info()
+	info := must.Be(rpc.GetForwardingPipelineConfig(ctx, &p4v1.GetForwardingPipelineConfigRequest{})).GetConfig().GetP4Info()
 	digest := &p4v1.Entity{Entity: &p4v1.Entity_DigestEntry{DigestEntry: &p4v1.DigestEntry{DigestId: info.GetDigests()[0].GetPreamble().GetId()}}}
 	for ; ; time.Sleep(time.Millisecond) {
-		if response, _ := must(rpc.Read(ctx, &p4v1.ReadRequest{Entities: []*p4v1.Entity{digest}})).Recv(); len(response.GetEntities()) > 0 {
+		if response, _ := must.Be(rpc.Read(ctx, &p4v1.ReadRequest{Entities: []*p4v1.Entity{digest}})).Recv(); len(response.GetEntities()) > 0 {
 			return
 		}
 	}
 }
 
 func TestTheSimulatorBehavesAsTheP4Does(t *testing.T) {
-	want := live(t, must(softswitch.Start(softswitch.Options{})), func(seed uint64) *bundle.Bundle {
-		return must(bmv2.Build(t.Context(), compiled(seed), frame, frontend.Builtin))
+	want := live(t, must.Be(softswitch.Start(softswitch.Options{})), func(seed uint64) *bundle.Bundle {
+		return must.Be(bmv2.Build(t.Context(), compiled(seed), frame, frontend.Builtin))
 	})
-	got := live(t, must(np5.Start(t.Context(), device.ServerOptions{})), forNP5)
+	got := live(t, must.Be(np5.Start(t.Context(), device.ServerOptions{})), forNP5)
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("the switch (-) and the simulator (+) differ:\n%s", diff)
 	}
@@ -141,10 +138,10 @@ func TestTheSimulatorBehavesAsTheP4Does(t *testing.T) {
 }
 
 func TestOnlyAnImageWithItsOwnP4InfoLoads(t *testing.T) {
-	client := connect(t, must(np5.Start(t.Context(), device.ServerOptions{})))
-	p4, cut, mixed := must(bmv2.Build(t.Context(), compiled(1), frame, frontend.Builtin)), forNP5(1), forNP5(1)
+	client := connect(t, must.Be(np5.Start(t.Context(), device.ServerOptions{})))
+	p4, cut, mixed := must.Be(bmv2.Build(t.Context(), compiled(1), frame, frontend.Builtin)), forNP5(1), forNP5(1)
 	cut.Files[np5.ImageFile] = cut.Files[np5.ImageFile][:500]
-	mixed.Files[bmv2.P4InfoBinFile] = p4.Files[bmv2.P4InfoBinFile]
+	mixed.Files[p4text.BinaryFile] = p4.Files[p4text.BinaryFile]
 	for want, b := range map[string]*bundle.Bundle{"not an NP-5 image": p4, "damaged": cut, "not that of the image": mixed} {
 		if _, err := rollout.Deploy(t.Context(), client, b, rollout.Options{}); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

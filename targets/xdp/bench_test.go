@@ -16,6 +16,7 @@ import (
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/testing/bench"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/rollout"
@@ -66,11 +67,11 @@ func BenchmarkXDP(b *testing.B) {
 
 func xdpTrainedDefault(b *testing.B) *model.Model {
 	corpus, err := traffic.FindFS(nil, iot.Captures(), "example")
-	xdptest.Must(b, err)
+	must.Do(b, err)
 	data, err := corpus.Dataset(accuracy.Steps(model.DefaultWindow))
-	xdptest.Must(b, err)
+	must.Do(b, err)
 	m, err := mlp.Train(b.Context(), data, mlp.Options{Seed: 1})
-	xdptest.Must(b, err)
+	must.Do(b, err)
 	return m
 }
 
@@ -84,20 +85,20 @@ type xdpRace struct {
 
 func newXDPRace(b *testing.B, shape func(*testing.B) *model.Model) *xdpRace {
 	r := &xdpRace{island: xdptest.NewIsland(b), slots: map[uint32]bool{}}
-	built, err := xdp.Build(bench.Compile(b, shape(b)), bundle.Frame{})
-	xdptest.Must(b, err)
+	built, err := bundle.New(context.Background(), xdp.Target{}, bench.Compile(b, shape(b)), bundle.Frame{})
+	must.Do(b, err)
 	r.device, err = xdpdevice.Open(xdpdevice.Options{Interfaces: []string{xdptest.Interface}, PinDirectory: r.island.Pins})
-	xdptest.Must(b, err)
-	xdptest.Must(b, r.island.Do(func() error {
+	must.Do(b, err)
+	must.Do(b, r.island.Do(func() error {
 		_, err := rollout.Deploy(b.Context(), r.device, built, rollout.Options{})
 		return err
 	}))
 	r.flows = r.island.Map(b, xdpabi.FlowsMap)
 
 	object, err := xdpPeers().ELF()
-	xdptest.Must(b, err)
+	must.Do(b, err)
 	r.peers, err = bpfpin.Load(object)
-	xdptest.Must(b, err)
+	must.Do(b, err)
 	b.Cleanup(r.peers.Close)
 	r.writeLoad(b)
 	return r
@@ -118,22 +119,22 @@ func (r *xdpRace) writeLoad(b *testing.B) {
 		p.Flow = flows[p.Flow]
 		frame := make([]byte, xdpFrameSize)
 		copy(frame, p.Frame(p.Size%2 == 1).Bytes())
-		xdptest.Must(b, r.peers.Maps["frames"].Put(uint32(i), frame))
+		must.Do(b, r.peers.Maps["frames"].Put(uint32(i), frame))
 	}
 }
 
 // pass empties both tables, and feeds the load to a program.
 func (r *xdpRace) pass(b *testing.B, contestant *ebpf.Program) time.Duration {
 	for slot := range r.slots {
-		xdptest.Must(b, r.flows.Put(slot, make([]byte, r.flows.ValueSize())))
+		must.Do(b, r.flows.Put(slot, make([]byte, r.flows.ValueSize())))
 	}
 	counts := r.peers.Maps["counts"]
 	keys, values := make([][5]uint64, 2*bench.Flows), make([]uint64, 2*bench.Flows)
 	if _, err := counts.BatchLookupAndDelete(&ebpf.MapBatchCursor{}, keys, values, nil); !errors.Is(err, ebpf.ErrKeyNotExist) {
 		b.Fatalf("emptying the hash map: %v", err)
 	}
-	xdptest.Must(b, r.peers.Maps[".bss"].Put(uint32(0), uint64(0)))
-	xdptest.Must(b, r.peers.Maps["contestant"].Put(uint32(0), contestant))
+	must.Do(b, r.peers.Maps[".bss"].Put(uint32(0), uint64(0)))
+	must.Do(b, r.peers.Maps["contestant"].Put(uint32(0), contestant))
 	return bench.FastestPass(b, 1, func() {
 		action, err := r.peers.Programs["feed_frames"].Run(&ebpf.RunOptions{Data: make([]byte, xdpFrameSize), Repeat: bench.Packets})
 		if err != nil || action != bpfcode.XDPPass {
@@ -162,7 +163,7 @@ func (r *xdpRace) classifierPass(b *testing.B, classifier *ebpf.Program, watched
 }
 
 func (r *xdpRace) verdicts(b *testing.B) (total uint64) {
-	xdptest.Must(b, r.island.Do(func() error {
+	must.Do(b, r.island.Do(func() error {
 		counters, err := r.device.Counters(b.Context())
 		if err == nil {
 			for _, class := range counters.Classes {

@@ -4,35 +4,50 @@
 package xdp
 
 import (
-	"github.com/wiresum/wiresum/compiler"
+	"context"
+
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/targets/xdp/internal/programs"
+	"github.com/wiresum/wiresum/targets/xdp/internal/rwndcode"
+	"github.com/wiresum/wiresum/targets/xdp/internal/xdpabi"
+	"github.com/wiresum/wiresum/targets/xdp/xdpdevice"
 )
 
-// The files of an xdp bundle.
-const (
-	ObjectFile  = "classifier.o"   // ELF, as libbpf and cilium/ebpf load it
-	ListingFile = "classifier.lst" // the same, for people
-)
+// Target implements targets.Target.
+type Target struct{}
 
-// Budget is the compiler.Budget of this target.
-func Budget(p *ir.Program) error { return programs.Budget(p) }
+// Name implements targets.Target.
+func (Target) Name() bundle.Target { return bundle.XDP }
 
-// Build compiles a model to a bundle. It refuses, with the budget exceeded,
-// what would be too large for the kernel.
-func Build(compiled *compiler.Compiled, frame bundle.Frame) (*bundle.Bundle, error) {
-	b, err := bundle.New(bundle.XDP, compiled, frame)
+// Describe implements targets.Target.
+func (Target) Describe() device.Description {
+	return device.Description{Source: xdpabi.Stem(bundle.Classifier) + ".lst", Language: "a listing of the eBPF in classifier.o"}
+}
+
+// Budget implements targets.Target.
+func (Target) Budget(p *ir.Program) error { return programs.Budget(p) }
+
+// Link implements targets.Target. It adds an ELF object, as libbpf and
+// cilium/ebpf load it, and a listing of that for people.
+func (Target) Link(_ context.Context, b *bundle.Bundle) error {
+	write := programs.Object
+	if b.Kind == bundle.Rwnd {
+		write = rwndcode.Object
+	}
+	object, err := write(b)
 	if err != nil {
-		return nil, err
+		return err
 	}
-	object, err := programs.Object(b)
-	if err != nil {
-		return nil, err
-	}
-	if b.Files[ObjectFile], err = object.ELF(); err != nil {
-		return nil, err
-	}
-	b.Files[ListingFile] = object.Listing()
-	return b, nil
+	stem := xdpabi.Stem(b.Kind)
+	b.Files[stem+".lst"] = object.Listing()
+	b.Files[stem+".o"], err = object.ELF()
+	return err
+}
+
+// Open implements targets.Target.
+func (Target) Open(context.Context, *bundle.Bundle) (*device.Instance, error) {
+	d, err := xdpdevice.Unattached()
+	return &device.Instance{Name: "kernel", Detail: "the Linux kernel (BPF_PROG_TEST_RUN)", Device: d}, err
 }

@@ -2,6 +2,7 @@ package xdp_test
 
 import (
 	"bytes"
+	"context"
 	"debug/elf"
 	"regexp"
 	"strings"
@@ -29,7 +30,7 @@ func compile(t *testing.T, m *model.Model, lowering compiler.Lowering) *compiler
 
 func build(t *testing.T, compiled *compiler.Compiled) *bundle.Bundle {
 	t.Helper()
-	b, err := xdp.Build(compiled, bundle.Frame{Slots: 16})
+	b, err := bundle.New(context.Background(), xdp.Target{}, compiled, bundle.Frame{Slots: 16})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -38,7 +39,7 @@ func build(t *testing.T, compiled *compiler.Compiled) *bundle.Bundle {
 
 func TestARetrainedModelHasTheSameObject(t *testing.T) {
 	first, second := build(t, compile(t, modeltest.Rich(1, 16, 3), compiler.Fused)), build(t, compile(t, modeltest.Rich(2, 16, 3), compiler.Fused))
-	for _, name := range []string{xdp.ObjectFile, xdp.ListingFile} {
+	for _, name := range []string{"classifier.o", "classifier.lst"} {
 		if len(first.Files[name]) == 0 || !bytes.Equal(first.Files[name], second.Files[name]) {
 			t.Errorf("%s is empty, or differs", name)
 		}
@@ -46,7 +47,7 @@ func TestARetrainedModelHasTheSameObject(t *testing.T) {
 }
 
 func TestTheObjectIsBPFWithThreePrograms(t *testing.T) {
-	object := bytes.NewReader(build(t, compile(t, modeltest.Paper(1), compiler.Fused)).Files[xdp.ObjectFile])
+	object := bytes.NewReader(build(t, compile(t, modeltest.Paper(1), compiler.Fused)).Files["classifier.o"])
 	if file, err := elf.NewFile(object); err != nil || file.Machine != elf.EM_BPF {
 		t.Fatalf("%+v, %v", file, err)
 	}
@@ -65,7 +66,7 @@ func TestTheModelOnlyLooksUpAndAdds(t *testing.T) {
 	instruction := regexp.MustCompile(`(?m)^ +\d+  (\S+ \S+)`)
 	allowed := regexp.MustCompile(`^([rw]\d (=|[-+&|^]=|<<=|>>=)|\*\(u\d+ \*\)\(r\d|if r\d|goto \w+)$`)
 	for _, lowering := range lowerings {
-		listing := string(build(t, compile(t, modeltest.Rich(1, 20, 5), lowering)).Files[xdp.ListingFile])
+		listing := string(build(t, compile(t, modeltest.Rich(1, 20, 5), lowering)).Files["classifier.lst"])
 		_, code, _ := strings.Cut(listing, "A new flow starts")
 		found := instruction.FindAllStringSubmatch(code, -1)
 		for _, match := range found {
@@ -85,7 +86,7 @@ func TestAModelOverTheBudgetIsRefused(t *testing.T) {
 		"branches":     {Trees: 700, Depth: 13, Classes: 2},
 		"bytes":        {Trees: model.MaxTrees, Leaves: model.MaxLeaves, Classes: model.MaxClasses},
 	} {
-		_, err := compiler.Compile(modeltest.Forest(1, 2, 2, 2), compiler.Options{Room: room}, xdp.Budget)
+		_, err := compiler.Compile(modeltest.Forest(1, 2, 2, 2), compiler.Options{Room: room}, xdp.Target{}.Budget)
 		if err == nil || !strings.Contains(err.Error(), want+", and XDP's budget") || !strings.Contains(err.Error(), "use fewer") {
 			t.Errorf("got %v, want too many %s", err, want)
 		}
@@ -93,7 +94,7 @@ func TestAModelOverTheBudgetIsRefused(t *testing.T) {
 }
 
 func TestAFlowTableOverTheBudgetIsRefused(t *testing.T) {
-	_, err := xdp.Build(compile(t, modeltest.Rich(1, 64, 3), compiler.Paper), bundle.Frame{Slots: bundle.MaxSlots})
+	_, err := bundle.New(context.Background(), xdp.Target{}, compile(t, modeltest.Rich(1, 64, 3), compiler.Paper), bundle.Frame{Slots: bundle.MaxSlots})
 	if err == nil || !strings.Contains(err.Error(), "XDP's budget is 4293918720; use fewer slots") {
 		t.Errorf("got %v", err)
 	}

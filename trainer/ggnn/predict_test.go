@@ -19,16 +19,9 @@ func campus(t testing.TB) *netsim.Topology {
 	return must.Get(netsim.ReadTopology("../../examples/tcp/campus.json"))(t)
 }
 
-func check[T any](value T, err error) T {
-	if err != nil {
-		panic(err)
-	}
-	return value
-}
-
 func ExampleAnalyze() {
-	topology := check(netsim.ReadTopology("../../examples/tcp/campus.json"))
-	prediction := check(ggnn.Embedded()).Predict(check(Analyze(topology)))
+	topology := must.Be(netsim.ReadTopology("../../examples/tcp/campus.json"))
+	prediction := must.Be(ggnn.Embedded()).Predict(must.Be(Analyze(topology)))
 	fmt.Printf("%.0f Mbit/s\n", prediction.Rate[1])
 	// Output: 10 Mbit/s
 }
@@ -85,7 +78,7 @@ func TestAnyTopologyHasAFinitePrediction(t *testing.T) {
 			topology.Nodes[i].QueueSize = one(2, 125, 1e6)
 		}
 		topology.Flows[1].Start, topology.Flows[1].DataLimit = topology.Duration*one(0, 0.99), new(int64(one(1, 1e5, 1e15)))
-		p := m.Predict(check(Analyze(topology))) // a panic lets rapid shrink the case
+		p := m.Predict(must.Be(Analyze(topology))) // a panic lets rapid shrink the case
 		if slices.ContainsFunc(append(p.RTT, p.Rate...), func(x float64) bool { return !(x > 0 && x < math.MaxFloat32) }) ||
 			slices.ContainsFunc(p.Use, func(x float64) bool { return !(x >= 0 && x <= 1) }) {
 			t.Fatalf("got %+v", p)

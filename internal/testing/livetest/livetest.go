@@ -4,6 +4,7 @@ package livetest
 
 import (
 	"context"
+	"maps"
 	"slices"
 	"sync"
 	"testing"
@@ -16,6 +17,7 @@ import (
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"
@@ -26,15 +28,7 @@ import (
 // Window is that of every Model.
 const Window = 8
 
-// Must fails the test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
-}
-
-// Model returns a bundle without firmware, with up to four classes. The seed
+// Model returns a bundle with up to four classes. The seed
 // decides its weights and, to move the ranges too, one edge of its bins.
 func Model(seed uint64, classes ...string) *bundle.Bundle {
 	m := modeltest.Rich(seed, 3, len(classes))
@@ -46,20 +40,36 @@ func Model(seed uint64, classes ...string) *bundle.Bundle {
 	if err != nil {
 		panic(err)
 	}
-	b, err := bundle.New(bundle.BMv2, compiled, bundle.Frame{Slots: 4096, IdleMicroseconds: time.Hour.Microseconds()})
+	b, err := bundle.New(context.Background(), once{}, compiled, bundle.Frame{Slots: 4096, IdleMicroseconds: time.Hour.Microseconds()})
 	if err != nil {
 		panic(err)
 	}
 	return b
 }
 
-// Link gives a bundle its firmware, with main.p4 edited.
-func Link(b *bundle.Bundle, edit func(p4 []byte) []byte) (_ *bundle.Bundle, err error) {
-	if b.Files, err = bmv2.Emit(b); err != nil {
-		return nil, err
+// once is the bmv2 target, but compiles each shape's P4 a single time.
+type once struct{ bmv2.Target }
+
+var (
+	linking sync.Mutex
+	linked  = map[bundle.Signature]map[string][]byte{}
+)
+
+func (o once) Link(ctx context.Context, b *bundle.Bundle) (err error) {
+	linking.Lock()
+	defer linking.Unlock()
+	if shape := b.Signature(); linked[shape] != nil {
+		b.Files = maps.Clone(linked[shape])
+	} else if err = o.Target.Link(ctx, b); err == nil {
+		linked[shape] = maps.Clone(b.Files)
 	}
+	return err
+}
+
+// Link compiles a bundle's main.p4 again, edited, under the same signature.
+func Link(b *bundle.Bundle, edit func(p4 []byte) []byte) (_ *bundle.Bundle, err error) {
 	b.Files[bmv2.MainFile] = edit(slices.Concat([]byte("#define WIRESUM_ANSWER_ALL\n"), b.Files[bmv2.MainFile]))
-	b, _, err = bmv2.Link(context.Background(), b, frontend.Builtin, "")
+	b, _, err = bmv2.Program{Frontend: frontend.Builtin}.Host(context.Background(), b)
 	return b, err
 }
 
@@ -68,14 +78,14 @@ var first = sync.OnceValues(func() (*bundle.Bundle, error) { return Link(Model(1
 // First returns a Model with firmware that puts its answer on every packet.
 func First(t testing.TB) *bundle.Bundle {
 	b, err := first()
-	Must(t, err)
+	must.Do(t, err)
 	return b
 }
 
 // Dial returns a client that lasts as long as the test.
 func Dial(t testing.TB, address string, options p4rt.Options) *p4rt.Client {
 	client, err := p4rt.Dial(address, options)
-	Must(t, err)
+	must.Do(t, err)
 	t.Cleanup(func() { client.Close() })
 	return client
 }
@@ -88,21 +98,21 @@ func Deploy(t testing.TB, sw switchtest.Switch) *p4rt.Client {
 	}
 	client := Dial(t, sw.Addr(), options)
 	_, err := rollout.Deploy(t.Context(), client, First(t), rollout.Options{})
-	Must(t, err)
+	must.Do(t, err)
 	return client
 }
 
 // Controller connects as someone else's controller, until leave or the test's end.
 func Controller(t testing.TB, sw switchtest.Switch, election *p4v1.Uint128) (rpc p4v1.P4RuntimeClient, leave func()) {
 	conn, err := grpc.NewClient(sw.Addr(), grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
-	Must(t, err)
+	must.Do(t, err)
 	t.Cleanup(func() { conn.Close() })
 	rpc = p4v1.NewP4RuntimeClient(conn)
 	stream, err := rpc.StreamChannel(t.Context())
-	Must(t, err)
-	Must(t, stream.Send(&p4v1.StreamMessageRequest{Update: &p4v1.StreamMessageRequest_Arbitration{Arbitration: &p4v1.MasterArbitrationUpdate{ElectionId: election}}}))
+	must.Do(t, err)
+	must.Do(t, stream.Send(&p4v1.StreamMessageRequest{Update: &p4v1.StreamMessageRequest_Arbitration{Arbitration: &p4v1.MasterArbitrationUpdate{ElectionId: election}}}))
 	_, err = stream.Recv()
-	Must(t, err)
+	must.Do(t, err)
 	return rpc, func() {
 		for err := stream.CloseSend(); err == nil; {
 			_, err = stream.Recv()

@@ -12,11 +12,12 @@ import (
 
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/internal/dataplane"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/device"
-	"github.com/wiresum/wiresum/runtime/probe"
 	"github.com/wiresum/wiresum/traffic"
 	"github.com/wiresum/wiresum/traffic/synth"
 )
@@ -49,7 +50,7 @@ type Packet struct {
 // NewWire connects to the switch's data plane for as long as the test lasts.
 func NewWire(t testing.TB, sw switchtest.Switch) *Wire {
 	client, err := dataplane.Dial(context.WithoutCancel(t.Context()), sw.DataplaneAddr(), 0)
-	Must(t, err)
+	must.Do(t, err)
 	w := &Wire{t: t, client: client, inFlight: make(chan *Packet, 32), random: rand.New(rand.NewPCG(1, 1))}
 	lanes := First(t).Program.StateLanes()
 	var receiver sync.WaitGroup
@@ -67,8 +68,8 @@ func (w *Wire) receive(lanes int) {
 		giveUp := time.AfterFunc(30*time.Second, func() { w.client.Close() })
 		out, err := w.client.Recv()
 		giveUp.Stop()
-		if err == nil && out.Port == 1 && len(out.Data) == probe.HeaderSize(lanes)+len(p.frame) && bytes.HasSuffix(out.Data, p.frame) {
-			p.Answer = probe.ReadAnswer(out.Data, lanes)
+		if err == nil && out.Port == 1 && len(out.Data) == frame.Probe.Bits()/8+4*lanes+len(p.frame) && bytes.HasSuffix(out.Data, p.frame) {
+			_, p.Answer, _ = device.ProbeRun{Accumulators: lanes}.Decode(out.Data)
 		} else if !w.t.Failed() {
 			w.t.Errorf("a packet was lost or changed: sent %x, and got %x on port %d (%v)", p.frame, out.Data, out.Port, err)
 		}

@@ -1,7 +1,10 @@
 // Package must ends a test at the first error in its set-up.
 package must
 
-import "testing"
+import (
+	"os/exec"
+	"testing"
+)
 
 // Do fails the test on an error.
 func Do(t testing.TB, err error) {
@@ -18,4 +21,22 @@ func Get[T any](value T, err error) func(testing.TB) T {
 		Do(t, err)
 		return value
 	}
+}
+
+// Tools skips the test unless some programs are on PATH.
+func Tools(t testing.TB, names ...string) {
+	t.Helper()
+	for _, name := range names {
+		if _, err := exec.LookPath(name); err != nil {
+			t.Skip(err)
+		}
+	}
+}
+
+// Be returns a call's value, and panics on its error. It is for set-up that has no test at hand.
+func Be[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
 }

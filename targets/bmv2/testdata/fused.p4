@@ -72,28 +72,28 @@ struct wiresum_result_t {
 const bit<32> WIRESUM_PROBE_MAGIC = 0x57535031;
 
 header wiresum_probe_h {
-    bit<32> magic;
-    bit<32> sequence;
-    bit<32> run;      // flows of other runs have no claim on a slot
-    bit<48> time;     // microseconds; stands in for the switch's clock
-    bit<7>  reserved;
-    bit<1>  bank;
-    bit<32> version;  // that the bank should hold; in the answer, that of the verdict
-
-    wiresum_skip_t  skip;
-    wiresum_class_t class_id;
-    bit<16>         packets;
-    bit<6>          spare;
-    bit<1>          cut_off;
-    bit<1>          midstream;
-    bit<32>         accumulators_0;
-    bit<32>         accumulators_1;
-    bit<32>         accumulators_2;
-    bit<32>         accumulators_3;
-    bit<32>         accumulators_4;
-    bit<32>         accumulators_5;
-    bit<32>         accumulators_6;
-    bit<32>         accumulators_7;
+    bit<32>  magic;
+    bit<32>  sequence;
+    bit<32>  run;           // flows of other runs have no claim on a slot
+    bit<48>  time;          // microseconds; stands in for the device's clock
+    bit<8>   live_bank;     // the model that a new flow gets
+    bit<32>  live_version;
+    bit<8>   skip;          // the answer begins here
+    bit<32>  version;
+    bit<16>  packets;
+    bit<8>   class_id;
+    bit<8>   began_high;
+    bit<8>   midstream;
+    bit<8>   settled;
+    bit<8>   cut_off;
+    bit<32> accumulators_0;
+    bit<32> accumulators_1;
+    bit<32> accumulators_2;
+    bit<32> accumulators_3;
+    bit<32> accumulators_4;
+    bit<32> accumulators_5;
+    bit<32> accumulators_6;
+    bit<32> accumulators_7;
 }
 
 parser WiresumProbeParser(packet_in frame, in bit<9> ingress_port, out wiresum_probe_h probe) {
@@ -119,16 +119,16 @@ parser WiresumProbeParser(packet_in frame, in bit<9> ingress_port, out wiresum_p
 
 // What a packet is, seen from within its flow.
 struct wiresum_fields_t {
-    bit<16> ip_size;    // IP length + 14
-    bit<16> payload;
-    bit<16> position;   // among the packets with payload; 0 without
-    bit<1>  direction;  // 0 from the end that began the flow
-    bit<1>  transport;  // 0 for TCP, 1 for UDP
-    bit<1>  midstream;  // TCP, met without its SYN
-    bit<16> number;     // among all packets, from 1
-    bit<16> headers;
-    bit<8>  ttl;
-    bit<8>  tcp_flags;
+    bit<16>  ip_size;       // IP length + 14
+    bit<16>  payload;       // bytes above TCP or UDP
+    bit<16>  position;      // among the packets with payload; 0 without
+    bit<1>   direction;     // 0 from the end that began the flow
+    bit<1>   transport;     // 0 for TCP, 1 for UDP
+    bit<1>   midstream;     // TCP, met without its SYN
+    bit<16>  number;        // among all packets, from 1
+    bit<16>  headers;       // bytes of IP and TCP or UDP header
+    bit<8>   ttl;           // or hop limit
+    bit<8>   tcp_flags;     // 0 for UDP
 }
 
 // What the model keeps per flow. A sum of weights is stored plus an offset, so
@@ -217,34 +217,33 @@ control WiresumModel(in bit<1> bank, in bool first, in wiresum_fields_t fields,
 
 // ---- The flow table, the banks and the verdict ----
 
-// Lower address and port, higher address and port, protocol, and 1 for IPv6.
 typedef bit<304> wiresum_key_t;
 
 struct wiresum_flow_t {
-    bit<32>         run;         // 0 for real traffic
-    bit<48>         last_seen;
-    bit<32>         version;     // of the model that the flow began with
-    bit<16>         packets;     // 0 in an empty slot
-    bit<16>         position;
-    wiresum_class_t class_id;
-    bit<1>          bank;
-    bit<1>          began_high;  // the key's higher end sent the first packet
-    bit<1>          midstream;
-    bit<1>          settled;
-    bit<1>          cut_off;     // its bank was rewritten before its window ended
+    bit<32>  run;           // of probes; 0 for real traffic
+    bit<32>  version;       // of the model that the flow began with
+    bit<48>  last_seen;     // by the device's clock
+    bit<16>  packets;       // 0 in an empty slot
+    bit<16>  position;      // packets with payload
+    bit<8>   class_id;      // 0 is unknown
+    bit<1>   bank;          // that holds the flow's model
+    bit<1>   began_high;    // the key's higher end sent the first packet
+    bit<1>   midstream;     // TCP, met without its SYN
+    bit<1>   settled;       // the verdict is acted on
+    bit<1>   cut_off;       // its bank was rewritten before its window ended
 }
 
 // The digest that tells the controller of a new, changed or settled verdict.
 struct wiresum_verdict_t {
-    bit<32>         sequence;  // shows gaps, and keeps equal digests apart
-    wiresum_key_t   flow_key;
-    bit<32>         version;
-    bit<16>         packets;
-    wiresum_class_t class_id;
-    bit<1>          began_high;
-    bit<1>          midstream;
-    bit<1>          settled;
-    bit<1>          cut_off;
+    bit<32>  sequence;      // shows gaps, and keeps equal digests apart
+    bit<304> flow_key;      // lower address and port, higher ones, protocol, and 1 for IPv6
+    bit<32>  version;       // of the model that the flow began with
+    bit<16>  packets;       // 0 in an empty slot
+    bit<8>   class_id;      // 0 is unknown
+    bit<1>   began_high;    // the key's higher end sent the first packet
+    bit<1>   midstream;     // TCP, met without its SYN
+    bit<1>   settled;       // the verdict is acted on
+    bit<1>   cut_off;       // its bank was rewritten before its window ended
 }
 
 // Indices of the events counter.
@@ -267,7 +266,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
     register<bit<32>>(1) digest_sequence;
 
     counter(16, CounterType.packets) skipped;
-    counter(8, CounterType.packets) events;
+    counter(5, CounterType.packets) events;
     counter(256, CounterType.packets_and_bytes) class_packets;
     counter(256, CounterType.packets) class_verdicts;  // packets inside their flow's window
 
@@ -295,7 +294,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         new_bank = bank;
         new_version = version;
     }
-    @brief("wiresum program=0520706177fa995cc73ff47984b0cf4d target=bmv2 lowering=fused slots=1024 idle=1m0s window=32 accumulators=8 bits=16 tables=4 rows=357")
+    @brief("wiresum program=3497cf1ef8b74f28cfbf5804621e1c50 target=bmv2 frame=2 shape=a682ab3dc39d lowering=fused slots=1024 idle=1m0s window=32 accumulators=8 bits=16 tables=4 rows=357")
     table live {
         actions = { use_bank; }
         default_action = use_bank(0, 0);
@@ -344,14 +343,15 @@ control WiresumClassifier(in wiresum_packet_t packet,
         hash(slot, HashAlgorithm.crc32, first_slot, { flow_key }, WIRESUM_SLOTS);
         flow_keys.read(slot_key, slot);
         flows.read(word, slot);
-        flow = { word[156:125], word[124:77], word[76:45], word[44:29], word[28:13],
-                 word[12:5], word[4:4], word[3:3], word[2:2], word[1:1], word[0:0] };
+        flow = { word[156:125], word[124:93], word[92:45], word[44:29], word[28:13], word[12:5],
+                 word[4:4], word[3:3], word[2:2], word[1:1], word[0:0] };
     }
 
     action store_flow() {
-        flows.write(slot, run ++ now ++ flow.version ++ flow.packets ++ flow.position
-                          ++ flow.class_id ++ flow.bank ++ flow.began_high
-                          ++ flow.midstream ++ flow.settled ++ flow.cut_off);
+        flow.last_seen = now;
+        flows.write(slot, flow.run ++ flow.version ++ flow.last_seen ++ flow.packets ++
+                          flow.position ++ flow.class_id ++ flow.bank ++ flow.began_high ++
+                          flow.midstream ++ flow.settled ++ flow.cut_off);
     }
 
     action load_sums() {
@@ -364,10 +364,12 @@ control WiresumClassifier(in wiresum_packet_t packet,
 
     action answer() {
         probe.version = flow.version;
-        probe.class_id = flow.class_id;
         probe.packets = flow.packets;
-        probe.cut_off = flow.cut_off;
-        probe.midstream = flow.midstream;
+        probe.class_id = flow.class_id;
+        probe.began_high = (bit<8>) flow.began_high;
+        probe.midstream = (bit<8>) flow.midstream;
+        probe.settled = (bit<8>) flow.settled;
+        probe.cut_off = (bit<8>) flow.cut_off;
         probe.accumulators_0 = (bit<32>) sums.accumulators[21:0];
         probe.accumulators_1 = (bit<32>) sums.accumulators[43:22];
         probe.accumulators_2 = (bit<32>) sums.accumulators[65:44];
@@ -383,8 +385,10 @@ control WiresumClassifier(in wiresum_packet_t packet,
         digest_sequence.read(sequence, 0);
         digest_sequence.write(0, sequence + 1);
         events.count(WIRESUM_DIGEST_SENT);
-        digest<wiresum_verdict_t>(1, { sequence, flow_key, flow.version, flow.packets, flow.class_id,
-                                       flow.began_high, flow.midstream, flow.settled, flow.cut_off });
+        digest<wiresum_verdict_t>(1, { sequence, flow_key, flow.version, flow.packets,
+                                                           flow.class_id, flow.began_high,
+                                                           flow.midstream, flow.settled,
+                                                           flow.cut_off });
     }
 
     apply {
@@ -394,7 +398,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
             first_slot = WIRESUM_SLOTS;
             run = probe.run;
             now = probe.time;
-            use_bank(probe.bank, probe.version);
+            use_bank((bit<1>) probe.live_bank, probe.live_version);
             set_policy(WIRESUM_WINDOW, 0);
         } else {
             first_slot = 0;
@@ -435,8 +439,12 @@ control WiresumClassifier(in wiresum_packet_t packet,
                 result.skip = WIRESUM_COLLISION;
             } else {
                 if (empty || foreign || opens) {
-                    flow = { run, now, new_version, 0, 0, 0, new_bank, from_high,
-                             (bit<1>) (packet.protocol == 6 && !opens), 0, 0 };
+                    flow = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 };
+                    flow.run = run;
+                    flow.version = new_version;
+                    flow.bank = new_bank;
+                    flow.began_high = from_high;
+                    flow.midstream = (bit<1>) (packet.protocol == 6 && !opens);
                     flow_keys.write(slot, flow_key);
                     if (!result.is_probe) {
                         events.count(WIRESUM_FLOW_STARTED);

@@ -21,9 +21,9 @@ import (
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/netns"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/rollout"
-	"github.com/wiresum/wiresum/targets/xdp"
 	"github.com/wiresum/wiresum/targets/xdp/xdpdevice"
 	"github.com/wiresum/wiresum/targets/xdp/xdptest"
 )
@@ -38,7 +38,7 @@ func host(t *testing.T, address string) netns.End {
 
 func links(t *testing.T, n *netns.Namespace) string {
 	output, err := n.Output(exec.Command("ip", "link"))
-	must(t, err)
+	must.Do(t, err)
 	return string(output)
 }
 
@@ -46,7 +46,7 @@ const firstPort = 40000
 
 func connect(t *testing.T, from, to netns.End) (client, server *net.UDPConn) {
 	address := net.UDPAddrFromAddrPort(netip.AddrPortFrom(to.Addresses[0].Addr(), 7))
-	must(t, to.Namespace.Do(func() (err error) { server, err = net.ListenUDP("udp", address); return err }))
+	must.Do(t, to.Namespace.Do(func() (err error) { server, err = net.ListenUDP("udp", address); return err }))
 	t.Cleanup(func() { server.Close() })
 	return dial(t, from, firstPort, server), server
 }
@@ -70,17 +70,17 @@ func exchange(client, server *net.UDPConn, patience time.Duration) error {
 
 func TestAHostSeesBothDirectionsAndEverySegment(t *testing.T) {
 	here, there := host(t, "192.0.2.1"), host(t, "192.0.2.2")
-	must(t, netns.Veth(here, there, 9000))
+	must.Do(t, netns.Veth(here, there, 9000))
 	r := newRig(t, here.Namespace, xdptest.PinDirectory(t), here.Name)
-	must(t, r.deploy(smallBundle(t, 64), rollout.Options{}))
+	must.Do(t, r.deploy(smallBundle(t, 64), rollout.Options{}))
 	client, server := connect(t, here, there)
-	must(t, exchange(client, server, time.Minute))
+	must.Do(t, exchange(client, server, time.Minute))
 
 	raw, err := client.SyscallConn()
-	must(t, err)
-	must(t, raw.Control(func(fd uintptr) { must(t, unix.SetsockoptInt(int(fd), unix.SOL_UDP, unix.UDP_SEGMENT, 1000)) }))
+	must.Do(t, err)
+	must.Do(t, raw.Control(func(fd uintptr) { must.Do(t, unix.SetsockoptInt(int(fd), unix.SOL_UDP, unix.UDP_SEGMENT, 1000)) }))
 	_, err = client.Write(make([]byte, 3500))
-	must(t, err)
+	must.Do(t, err)
 	const packets, headers = 2 + 4, 14 + 20 + 8
 	counters := r.counters()
 	if got := total(counters); counters.FlowsStarted != 1 || got != (device.ClassCounters{Packets: packets, Bytes: 2*8 + 3500 + packets*headers, Verdicts: packets}) {
@@ -91,13 +91,13 @@ func TestAHostSeesBothDirectionsAndEverySegment(t *testing.T) {
 func TestABumpInTheWire(t *testing.T) {
 	left, right, bump, pins := host(t, "192.0.2.1"), host(t, "192.0.2.2"), xdptest.Namespace(t), xdptest.PinDirectory(t)
 	for name, end := range map[string]netns.End{"left": left, "right": right} {
-		must(t, netns.Veth(end, netns.End{Namespace: bump, Name: name}, 0))
-		must(t, end.Namespace.Run("ethtool", "--offload", end.Name, "gro", "on"))
+		must.Do(t, netns.Veth(end, netns.End{Namespace: bump, Name: name}, 0))
+		must.Do(t, end.Namespace.Run("ethtool", "--offload", end.Name, "gro", "on"))
 	}
 	r, b := newRig(t, bump, pins, "left", "right"), smallBundle(t, 64)
-	must(t, r.deploy(b, rollout.Options{}))
+	must.Do(t, r.deploy(b, rollout.Options{}))
 	client, server := connect(t, left, right)
-	must(t, exchange(client, server, time.Minute))
+	must.Do(t, exchange(client, server, time.Minute))
 	if c := r.counters(); c.FlowsStarted != 1 || total(c).Packets != 2 || strings.Count(links(t, bump), "PROMISC") != 2 {
 		t.Errorf("%+v on\n%s", c, links(t, bump))
 	}
@@ -106,24 +106,24 @@ func TestABumpInTheWire(t *testing.T) {
 	other := smallBundle(t, 128)
 	go func() { replaced <- r.deploy(other, rollout.Options{Replace: true}) }()
 	for len(replaced) == 0 {
-		must(t, exchange(client, server, time.Minute))
+		must.Do(t, exchange(client, server, time.Minute))
 	}
-	must(t, <-replaced)
+	must.Do(t, <-replaced)
 
 	for i, options := range []rollout.Options{
 		treatAll(b, device.Policy{}, device.Treatment{Steer: true, Port: 0}),
 		{Config: &device.Config{Forwarding: map[uint32]uint32{0: 0}}},
 	} {
-		must(t, r.deploy(other, options))
+		must.Do(t, r.deploy(other, options))
 		if err := exchange(dial(t, left, firstPort+1+i, server), server, 100*time.Millisecond); !errors.Is(err, os.ErrDeadlineExceeded) {
 			t.Errorf("a datagram that was %s back: %v", []string{"steered", "routed"}[i], err)
 		}
 	}
-	must(t, r.deploy(other, rollout.Options{Config: &device.Config{}}))
-	must(t, exchange(client, server, time.Minute))
+	must.Do(t, r.deploy(other, rollout.Options{Config: &device.Config{}}))
+	must.Do(t, exchange(client, server, time.Minute))
 	wantError(t, r.deploy(other, rollout.Options{Config: &device.Config{Forwarding: map[uint32]uint32{0: 2}}}), "port 2")
 
-	must(t, r.undeploy())
+	must.Do(t, r.undeploy())
 	if entries, _ := filepath.Glob(filepath.Join(pins, "left*")); len(entries) > 0 || strings.Contains(links(t, bump), "xdp") || strings.Contains(links(t, bump), "PROMISC") {
 		t.Errorf("undeploying left %v and\n%s", entries, links(t, bump))
 	}
@@ -135,7 +135,7 @@ func TestABumpInTheWire(t *testing.T) {
 // dial begins a flow from a chosen port. A random one would now and then find
 // its slot taken, and pass unclassified.
 func dial(t *testing.T, from netns.End, port int, server *net.UDPConn) (client *net.UDPConn) {
-	must(t, from.Namespace.Do(func() (err error) {
+	must.Do(t, from.Namespace.Do(func() (err error) {
 		client, err = net.DialUDP("udp", &net.UDPAddr{Port: port}, server.LocalAddr().(*net.UDPAddr))
 		return err
 	}))
@@ -148,7 +148,7 @@ func TestOneWriterAndOneWatcher(t *testing.T) {
 	r, island := deployed(t, b)
 	second := newRig(t, island.Namespace, island.Pins, xdptest.Interface)
 	session, err := r.Lock(t.Context())
-	must(t, err)
+	must.Do(t, err)
 	wantError(t, second.deploy(b, rollout.Options{}), "another wiresum is writing")
 	session.Unlock()
 	if err := session.WriteLive(t.Context(), device.Live{}); !errors.Is(err, device.ErrLostLock) {
@@ -157,7 +157,7 @@ func TestOneWriterAndOneWatcher(t *testing.T) {
 	_, ended := r.watch(island)
 	_, refused := second.watch(island)
 	wantError(t, <-refused, "another wiresum is watching")
-	must(t, second.deploy(smallBundle(t, 2), rollout.Options{Replace: true}))
+	must.Do(t, second.deploy(smallBundle(t, 2), rollout.Options{Replace: true}))
 	if err := <-ended; !errors.Is(err, device.ErrNoProgram) { // it may look in the middle
 		wantError(t, err, "replaced")
 	}
@@ -175,11 +175,11 @@ func TestDeployingAgainMendsAnInstallation(t *testing.T) {
 			return errors.Join(island.Run("ip", "link", "delete", xdptest.Interface), island.Run("ip", "link", "add", xdptest.Interface, "type", "veth"))
 		},
 	} {
-		must(t, damage())
+		must.Do(t, damage())
 		if _, err := r.state(); !errors.Is(err, device.ErrNoProgram) {
 			t.Errorf("with %s: %v", name, err)
 		}
-		must(t, r.deploy(b, rollout.Options{}))
+		must.Do(t, r.deploy(b, rollout.Options{}))
 		if state, err := r.state(); err != nil || !state.Holds(b) || state.Policy != device.DefaultPolicy {
 			t.Errorf("after %s: %+v, %v", name, state, err)
 		}
@@ -201,7 +201,7 @@ func TestRefusals(t *testing.T) {
 	if shown := links(t, island.Namespace); strings.Count(shown, "prog/xdp") != 1 || strings.Contains(shown, "PROMISC") {
 		t.Errorf("a refused deployment left traces:\n%s", shown)
 	}
-	_, err := xdpdevice.Open(xdpdevice.Options{Interfaces: []string{"a", "b", "c"}})
+	_, err := xdpdevice.Open(xdpdevice.Options{Interfaces: []string{"a", "b", "a"}})
 	wantError(t, err, "one interface for a host")
 }
 
@@ -228,15 +228,15 @@ func TestTheMissingPrivilegeIsNamed(t *testing.T) {
 func TestLibbpfLoadsTheObject(t *testing.T) {
 	xdptest.Require(t, "bpftool")
 	island, b, dir := xdptest.NewIsland(t), smallBundle(t, 64), filepath.Join(t.TempDir(), "bundle")
-	must(t, b.Save(dir))
-	object, current := filepath.Join(dir, xdp.ObjectFile), filepath.Join(island.Pins, "own", "current")
-	must(t, island.Run("ip", "link", "set", xdptest.Interface, "xdp", "object", object, "section", "xdp"))
+	must.Do(t, b.Save(dir))
+	object, current := filepath.Join(dir, "classifier.o"), filepath.Join(island.Pins, "own", "current")
+	must.Do(t, island.Run("ip", "link", "set", xdptest.Interface, "xdp", "object", object, "section", "xdp"))
 	if shown := links(t, island.Namespace); !strings.Contains(shown, "name wiresum_xdp") {
 		t.Errorf("ip loaded:\n%s", shown)
 	}
 
-	must(t, os.MkdirAll(current, 0o700))
-	must(t, island.Run("bpftool", "prog", "loadall", object, current, "pinmaps", current))
+	must.Do(t, os.MkdirAll(current, 0o700))
+	must.Do(t, island.Run("bpftool", "prog", "loadall", object, current, "pinmaps", current))
 	result, err := rollout.Update(t.Context(), newRig(t, island.Namespace, island.Pins, "own").Device, b, rollout.Options{})
 	if err != nil || result.Version != 1 {
 		t.Errorf("giving a model to what bpftool loaded: %+v, %v", result, err)

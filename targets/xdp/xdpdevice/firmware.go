@@ -54,7 +54,7 @@ func withObjects(objects bpfpin.Objects, work func(*firmware) error) error {
 	if f.about, err = xdpabi.DecodeAbout(text); err != nil {
 		return fmt.Errorf("%w: %w", device.ErrForeignProgram, err)
 	}
-	if f.control, err = f.share(controlMap, xdpabi.Control.Size()); err != nil {
+	if f.control, err = f.share(controlMap, xdpabi.ControlObject.End()); err != nil {
 		return err
 	}
 	return work(f)

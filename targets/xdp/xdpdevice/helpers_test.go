@@ -3,6 +3,7 @@
 package xdpdevice_test
 
 import (
+	"context"
 	"net/netip"
 	"strings"
 	"testing"
@@ -12,6 +13,7 @@ import (
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/netns"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/rollout"
@@ -23,14 +25,12 @@ import (
 	"github.com/wiresum/wiresum/traffic/synth"
 )
 
-var must = xdptest.Must
-
 func build(t *testing.T, m *model.Model, frame bundle.Frame) *bundle.Bundle {
 	t.Helper()
 	compiled, err := compiler.Compile(m, compiler.Options{})
-	must(t, err)
-	b, err := xdp.Build(compiled, frame)
-	must(t, err)
+	must.Do(t, err)
+	b, err := bundle.New(context.Background(), xdp.Target{}, compiled, frame)
+	must.Do(t, err)
 	return b
 }
 
@@ -50,14 +50,14 @@ type rig struct {
 
 func newRig(t *testing.T, n *netns.Namespace, pins string, interfaces ...string) rig {
 	d, err := xdpdevice.Open(xdpdevice.Options{Interfaces: interfaces, PinDirectory: pins})
-	must(t, err)
+	must.Do(t, err)
 	return rig{t, d, n}
 }
 
 func deployed(t *testing.T, b *bundle.Bundle) (rig, xdptest.Island) {
 	island := xdptest.NewIsland(t)
 	r := newRig(t, island.Namespace, island.Pins, xdptest.Interface)
-	must(t, r.deploy(b, rollout.Options{}))
+	must.Do(t, r.deploy(b, rollout.Options{}))
 	return r, island
 }
 
@@ -78,7 +78,7 @@ func (r rig) state() (state *device.State, err error) {
 }
 
 func (r rig) counters() (counters *device.Counters) {
-	must(r.t, r.namespace.Do(func() (err error) { counters, err = r.Counters(r.t.Context()); return err }))
+	must.Do(r.t, r.namespace.Do(func() (err error) { counters, err = r.Counters(r.t.Context()); return err }))
 	return counters
 }
 
@@ -105,7 +105,7 @@ func (r rig) watch(island xdptest.Island) (announcements chan device.Announcemen
 func send(t *testing.T, program *ebpf.Program, frame []byte) (action int32, out []byte) {
 	t.Helper()
 	result, out, err := program.Test(frame)
-	must(t, err)
+	must.Do(t, err)
 	return int32(result), out
 }
 

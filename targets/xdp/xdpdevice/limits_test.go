@@ -3,6 +3,7 @@
 package xdpdevice_test
 
 import (
+	"context"
 	"fmt"
 	"os"
 	"slices"
@@ -13,6 +14,7 @@ import (
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/probe"
@@ -26,8 +28,8 @@ import (
 
 // deployCompiled relies on the probes of a deployment to compare with the reference.
 func deployCompiled(t *testing.T, compiled *compiler.Compiled) xdptest.Island {
-	b, err := xdp.Build(compiled, bundle.Frame{Slots: 64})
-	must(t, err)
+	b, err := bundle.New(context.Background(), xdp.Target{}, compiled, bundle.Frame{Slots: 64})
+	must.Do(t, err)
 	_, island := deployed(t, b)
 	return island
 }
@@ -60,7 +62,7 @@ func TestTheVerifierAcceptsTheLargestNetwork(t *testing.T) {
 	xdptest.Require(t)
 	for _, lowering := range []compiler.Lowering{compiler.Fused, compiler.Paper} {
 		compiled, err := compiler.Compile(largestNetwork(), compiler.Options{Lowering: lowering})
-		must(t, err)
+		must.Do(t, err)
 		checkVerifierWork(t, string(lowering), deployCompiled(t, compiled))
 	}
 }
@@ -68,7 +70,7 @@ func TestTheVerifierAcceptsTheLargestNetwork(t *testing.T) {
 func checkVerifierWork(t *testing.T, what string, island xdptest.Island) {
 	for _, name := range append([]string{xdpabi.ProbeProgram}, trafficPrograms...) {
 		info, err := island.Program(t, name).Info()
-		must(t, err)
+		must.Do(t, err)
 		size, _ := info.TranslatedSize()
 		walked, _ := info.VerifiedInstructions()
 		t.Logf("%s, %s: %d instructions, and the verifier walked %d", what, name, size/8, walked)
@@ -82,23 +84,23 @@ func checkVerifierWork(t *testing.T, what string, island xdptest.Island) {
 func TestTheVerifierAcceptsLargeImportedModels(t *testing.T) {
 	xdptest.Require(t)
 	for name, m := range modeltest.Large() {
-		compiled, err := compiler.Compile(m, compiler.Options{}, xdp.Budget)
-		must(t, err)
+		compiled, err := compiler.Compile(m, compiler.Options{}, xdp.Target{}.Budget)
+		must.Do(t, err)
 		checkVerifierWork(t, name, deployCompiled(t, compiled))
 	}
 	if os.Getenv("WIRESUM_LARGEST") != "" {
-		compiled, err := compiler.Compile(modeltest.Forest(1, 20, 6, 40), compiler.Options{Room: compiler.Room{Trees: 710, Depth: 12}}, xdp.Budget)
-		must(t, err)
+		compiled, err := compiler.Compile(modeltest.Forest(1, 20, 6, 40), compiler.Options{Room: compiler.Room{Trees: 710, Depth: 12}}, xdp.Target{}.Budget)
+		must.Do(t, err)
 		checkVerifierWork(t, "710 trees of depth 12", deployCompiled(t, compiled))
 	}
 }
 
 func TestAWalkEndsWhateverItsBankHolds(t *testing.T) {
 	compiled, err := compiler.Compile(modeltest.Forest(1, 3, 5, 3), compiler.Options{})
-	must(t, err)
+	must.Do(t, err)
 	r, island := deployed(t, build(t, compiled.Model, bundle.Frame{Slots: 1}))
 	state, err := r.state()
-	must(t, err)
+	must.Do(t, err)
 	for _, node := range modeltest.BrokenNodes {
 		var changes []device.Change
 		for table, rows := range modeltest.WithNodes(compiled, node) {
@@ -106,7 +108,7 @@ func TestAWalkEndsWhateverItsBankHolds(t *testing.T) {
 				changes = append(changes, device.Change{Table: table, Row: i, New: row})
 			}
 		}
-		must(t, r.namespace.Do(func() error {
+		must.Do(t, r.namespace.Do(func() error {
 			session, err := r.Lock(t.Context())
 			if err != nil {
 				return err
@@ -124,7 +126,7 @@ func TestAWalkEndsWhateverItsBankHolds(t *testing.T) {
 // Sums are too wide for an index, so their bins are found by search.
 func TestBinsOfAnAccumulator(t *testing.T) {
 	compiled, err := compiler.Compile(modeltest.Rich(1, 4, 3), compiler.Options{})
-	must(t, err)
+	must.Do(t, err)
 	p := compiled.Program
 	sums := p.State()[0]
 	for _, bins := range []int{6, 11} { // the second leaves no row absent
@@ -148,8 +150,8 @@ func TestBinsOfAnAccumulator(t *testing.T) {
 			ir.Accumulate{Row: ir.Lookup{Table: weights.Name, Keys: []ir.Operand{{Value: name("bin")}}}, Into: sums.Name},
 		}...)
 	}
-	must(t, p.Check())
-	must(t, p.CheckContents(compiled.Contents))
+	must.Do(t, p.Check())
+	must.Do(t, p.CheckContents(compiled.Contents))
 	deployCompiled(t, compiled)
 }
 
@@ -161,7 +163,7 @@ func TestFieldsOfTheHeaders(t *testing.T) {
 	}}}
 	m.Layers[0].Weights = m.Layers[0].Weights[:m.Features.Inputs()]
 	compiled, err := compiler.Compile(m, compiler.Options{})
-	must(t, err)
+	must.Do(t, err)
 	deployCompiled(t, compiled)
 }
 
@@ -172,25 +174,25 @@ func FuzzParser(f *testing.F) {
 		f.Add(record.Data)
 	}
 	compiled, err := compiler.Compile(modeltest.Rich(1, 4, 3), compiler.Options{})
-	must(f, err)
-	b, err := xdp.Build(compiled, bundle.Frame{Slots: 1})
-	must(f, err)
+	must.Do(f, err)
+	b, err := bundle.New(context.Background(), xdp.Target{}, compiled, bundle.Frame{Slots: 1})
+	must.Do(f, err)
 	d, err := xdpdevice.Unattached()
-	must(f, err)
+	must.Do(f, err)
 	defer d.Close()
 	_, err = rollout.Deploy(f.Context(), d, b, rollout.Options{})
-	must(f, err)
+	must.Do(f, err)
 	state, err := d.State(f.Context())
-	must(f, err)
+	must.Do(f, err)
 	session, err := d.Lock(f.Context())
-	must(f, err)
+	must.Do(f, err)
 	defer session.Unlock()
 	prober := probe.New(d, session, state, b, state.Live)
 	f.Fuzz(func(t *testing.T, frame []byte) {
 		records, packets := []traffic.Record{{Link: traffic.Ethernet, Data: frame, WireLength: len(frame)}}, []traffic.Packet{*decode(frame)}
 		prober.Reset()
 		got, err := prober.Trace(t.Context(), records, packets)
-		must(t, err)
+		must.Do(t, err)
 		if difference := ref.Compare(referenceOf(b).Process(0, &packets[0]), got[0], b.Model.Classes); difference != nil {
 			t.Error(difference)
 		}

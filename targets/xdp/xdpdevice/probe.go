@@ -8,8 +8,8 @@ import (
 
 	"github.com/cilium/ebpf"
 
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/runtime/device"
-	"github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
 	"github.com/wiresum/wiresum/targets/xdp/internal/xdpabi"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -48,7 +48,7 @@ func (s *session) Probe(ctx context.Context, run device.ProbeRun, probes []devic
 
 func (p *prober) ask(probe device.Probe) (device.Answer, error) {
 	xdpabi.ProbeNow.Put(p.header, uint64(probe.Time.Truncate(time.Microsecond)))
-	data := slices.Concat(p.header, probe.Frame[:min(len(probe.Frame), bpfcode.MaxHeaders)])
+	data := slices.Concat(p.header, probe.Frame[:min(len(probe.Frame), frame.MaxHeaders)])
 	if _, err := p.program.Run(&ebpf.RunOptions{Data: data, DataOut: data}); err != nil {
 		return device.Answer{}, err
 	}
@@ -58,10 +58,8 @@ func (p *prober) ask(probe device.Probe) (device.Answer, error) {
 	if err := p.flows.Lookup(uint32(xdpabi.ProbeSlot.Get(data)), p.slot); err != nil {
 		return device.Answer{}, err
 	}
-	answer := device.Answer{
-		Class: device.ClassID(xdpabi.FlowClass.Get(p.slot)), Version: uint32(xdpabi.FlowVersion.Get(p.slot)), Packets: uint16(xdpabi.FlowPackets.Get(p.slot)),
-		Midstream: xdpabi.FlowMidstream.Get(p.slot) != 0, CutOff: xdpabi.FlowCutOff.Get(p.slot) != 0, Accumulators: make([]uint32, len(p.accumulators)),
-	}
+	verdict := device.ReadVerdict(func(name string) uint64 { return xdpabi.InFlow(name).Get(p.slot) })
+	answer := device.Answer{Verdict: verdict, Accumulators: make([]uint32, len(p.accumulators))}
 	for i, lane := range p.accumulators {
 		answer.Accumulators[i] = lane.Of(p.slot)
 	}

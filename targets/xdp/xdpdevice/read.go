@@ -10,8 +10,8 @@ import (
 
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/runtime/device"
-	"github.com/wiresum/wiresum/targets/xdp"
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
 	"github.com/wiresum/wiresum/targets/xdp/internal/xdpabi"
 	"github.com/wiresum/wiresum/traffic"
@@ -21,18 +21,22 @@ import (
 func (d *Device) State(ctx context.Context) (state *device.State, err error) {
 	err = d.with(ctx, func(f *firmware) error {
 		state = f.control.state()
-		state.Signature = f.about.Signature
-		state.Classes, err = f.classes()
+		switch state.Signature = f.about.Signature; {
+		case state.Signature.Drives(bundle.Classifier):
+			f.control.readConfig(state)
+			state.Classes, err = f.classes()
+		case state.Signature.Drives(bundle.Rwnd):
+			state.Ports, err = d.controlledPorts(f)
+		}
 		return err
 	})
 	return state, err
 }
 
 func (c control) state() *device.State {
-	live, policy := c.get(xdpabi.ControlLive), c.get(xdpabi.ControlPolicy)
+	live := c.get(xdpabi.ControlLive)
 	state := &device.State{
 		Live:       device.Live{Bank: device.Bank(live >> xdpabi.UpperBit & 1), Version: uint32(live)},
-		Policy:     device.Policy{Settle: uint16(policy), ActOnMidstream: policy>>xdpabi.MidstreamBit != 0},
 		Forwarding: map[uint32]uint32{},
 	}
 	for bank := range state.Headers {
@@ -41,12 +45,17 @@ func (c control) state() *device.State {
 			copy(header.Hash[:], c.hash(device.Bank(bank)))
 		}
 	}
+	return state
+}
+
+func (c control) readConfig(state *device.State) {
+	policy := c.get(xdpabi.ControlPolicy)
+	state.Policy = device.Policy{Settle: uint16(policy), ActOnMidstream: policy>>xdpabi.MidstreamBit != 0}
 	for port := range xdpabi.Ports {
 		if route := c.get(xdpabi.ControlRoutes.At(port)); route&xdpabi.RouteSet != 0 {
 			state.Forwarding[uint32(port)] = uint32(route &^ xdpabi.RouteSet)
 		}
 	}
-	return state
 }
 
 func (f *firmware) classes() (classes []device.Class, err error) {
@@ -60,18 +69,20 @@ func (f *firmware) classes() (classes []device.Class, err error) {
 	for entries.Next(&id, &name) {
 		classes = append(classes, device.Class{
 			ID: device.ClassID(id), Name: string(bytes.TrimRight(name, "\x00")),
-			Treatment: decodeTreatment(f.control.get(xdpabi.ControlTreatments.At(int(id % xdpabi.Classes)))),
+			Treatment: decodeTreatment(f.control.get(xdpabi.ControlTreatments.At(int(id % frame.Classes)))),
 		})
 	}
 	slices.SortFunc(classes, func(a, b device.Class) int { return cmp.Compare(a.ID, b.ID) })
 	return classes, entries.Err()
 }
 
+func objectName(b *bundle.Bundle) string { return xdpabi.Stem(b.Kind) + ".o" }
+
 func objectOf(b *bundle.Bundle) ([]byte, error) {
-	if b.Target != bundle.XDP || b.Files[xdp.ObjectFile] == nil {
+	if b.Target != bundle.XDP || b.Files[objectName(b)] == nil {
 		return nil, fmt.Errorf("a bundle for %s has nothing to load on an interface; compile with --target %s", b.Target, bundle.XDP)
 	}
-	return b.Files[xdp.ObjectFile], nil
+	return b.Files[objectName(b)], nil
 }
 
 // Runs implements device.Device.
@@ -122,6 +133,10 @@ func (d *Device) Counters(ctx context.Context) (counters *device.Counters, err e
 }
 
 func (f *firmware) counters() (*device.Counters, error) {
+	c := &device.Counters{Classes: map[device.ClassID]device.ClassCounters{}, Skipped: map[traffic.Skip]uint64{}}
+	if !f.about.Signature.Drives(bundle.Classifier) {
+		return c, nil
+	}
 	m, err := f.open(xdpabi.CountersMap)
 	if err != nil {
 		return nil, err
@@ -136,17 +151,15 @@ func (f *firmware) counters() (*device.Counters, error) {
 		}
 		return total
 	}
-	c := &device.Counters{
-		Classes: map[device.ClassID]device.ClassCounters{}, Skipped: map[traffic.Skip]uint64{},
-		FlowsStarted: sum(xdpabi.CountFlowsStarted), SlotsFilled: sum(xdpabi.CountSlotsFilled), FlowsEvicted: sum(xdpabi.CountFlowsEvicted),
-		FlowsCutOff: sum(xdpabi.CountFlowsCutOff), Announcements: sum(xdpabi.CountAnnouncements),
+	for event := range frame.Event(len(frame.Events)) {
+		*c.Event(event) = sum(xdpabi.Count(event))
 	}
-	for reason := range xdpabi.Skips {
+	for reason := range frame.SkipCounters {
 		if packets := sum(xdpabi.CountSkipped.At(reason)); packets > 0 {
 			c.Skipped[traffic.Skip(reason)] = packets
 		}
 	}
-	for id := range xdpabi.Classes {
+	for id := range frame.Classes {
 		if packets := sum(xdpabi.CountPackets.At(id)); packets > 0 {
 			c.Classes[device.ClassID(id)] = device.ClassCounters{Packets: packets, Bytes: sum(xdpabi.CountBytes.At(id)), Verdicts: sum(xdpabi.CountVerdicts.At(id))}
 		}

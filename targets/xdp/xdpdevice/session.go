@@ -5,13 +5,13 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"slices"
 
 	"github.com/cilium/ebpf"
 
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/runtime/device"
-	"github.com/wiresum/wiresum/targets/xdp"
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfpin"
 	"github.com/wiresum/wiresum/targets/xdp/internal/xdpabi"
 )
@@ -48,9 +48,12 @@ func (s *session) Install(ctx context.Context, b *bundle.Bundle) error {
 	if err = errors.Join(err, s.held(), ctx.Err()); err != nil {
 		return err
 	}
+	if b.Kind == bundle.Classifier && len(s.device.interfaces) > xdpabi.Ports {
+		return errInterfaces
+	}
 	loaded, err := bpfpin.Load(object)
 	if err != nil {
-		return fmt.Errorf("loading %s: %w", xdp.ObjectFile, err)
+		return fmt.Errorf("loading %s: %w", objectName(b), err)
 	}
 	d := s.device
 	err = withObjects(bpfpin.Unpinned{Collection: loaded}, func(f *firmware) error {
@@ -59,8 +62,7 @@ func (s *session) Install(ctx context.Context, b *bundle.Bundle) error {
 		return f.control.setPorts(d.ports)
 	})
 	if err == nil && d.site == nil {
-		d.replaceUnpinned(loaded)
-		return nil
+		return d.installUnpinned(loaded)
 	}
 	defer loaded.Close()
 	if err != nil {
@@ -98,6 +100,9 @@ func (s *session) WriteLive(ctx context.Context, live device.Live) error {
 }
 
 func (s *session) AddClasses(ctx context.Context, classes []device.Class) error {
+	if len(classes) == 0 {
+		return s.held()
+	}
 	return s.with(ctx, func(f *firmware) error {
 		names, err := f.open(xdpabi.ClassNamesMap)
 		if err != nil {
@@ -136,6 +141,9 @@ func (s *session) WriteBank(ctx context.Context, program *ir.Program, bank devic
 }
 
 func (s *session) Configure(ctx context.Context, from *device.State, config device.Config) error {
+	if from.Signature.Kind() == bundle.Rwnd {
+		return s.controlPorts(ctx, config.Ports)
+	}
 	return s.with(ctx, func(f *firmware) error {
 		if err := s.device.CheckConfig(ctx, config); err != nil {
 			return err
@@ -157,6 +165,11 @@ func (s *session) Configure(ctx context.Context, from *device.State, config devi
 
 // CheckConfig refuses a config with ports that the device lacks.
 func (d *Device) CheckConfig(_ context.Context, config device.Config) error {
+	for name := range config.Ports {
+		if len(d.interfaces) > 0 && !slices.Contains(d.interfaces, name) {
+			return fmt.Errorf("the port %q is not among the interfaces", name)
+		}
+	}
 	var ports []uint32
 	for from, to := range config.Forwarding {
 		ports = append(ports, from, to)

@@ -18,6 +18,7 @@ import (
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/rollout"
@@ -56,8 +57,9 @@ func (e *expectation) add(p *traffic.Packet, r ref.Result, size int) {
 	}
 	if r.Packets <= model.DefaultWindow {
 		class.Verdicts++
-		now := device.Announcement{
-			Sequence: uint32(len(e.announcements)), Key: p.Key, BeganHigh: last.BeganHigh, Class: id, Version: 1,
+		now := device.Announcement{Sequence: uint32(len(e.announcements)), Key: p.Key}
+		now.Verdict = device.Verdict{
+			BeganHigh: last.BeganHigh, Class: id, Version: 1,
 			Packets: r.Packets, Midstream: r.Midstream, Settled: r.Packets >= device.DefaultPolicy.Settle,
 		}
 		if e.last[p.Key] = now; r.Packets == 1 || now.Class != last.Class || now.Settled != last.Settled {
@@ -98,7 +100,7 @@ func TestTrafficInBothProgramsEqualsTheReference(t *testing.T) {
 func TestOneFlowOnSeveralCPUs(t *testing.T) {
 	const cpus, packetsEach = 2, 30000
 	var allowed unix.CPUSet
-	if must(t, unix.SchedGetaffinity(0, &allowed)); allowed.Count() < cpus {
+	if must.Do(t, unix.SchedGetaffinity(0, &allowed)); allowed.Count() < cpus {
 		t.Skip("there is one CPU")
 	}
 	m := modeltest.Rich(1, 64, 3)
@@ -125,25 +127,25 @@ func TestOneFlowOnSeveralCPUs(t *testing.T) {
 			return err
 		})
 	}
-	must(t, group.Wait())
+	must.Do(t, group.Wait())
 
 	var want ref.Result
 	for reference := referenceOf(b); want.Packets < model.MaxWindow; {
 		want = reference.Process(0, decode(frame))
 	}
 	slot, err := island.Map(t, xdpabi.FlowsMap).LookupBytes(uint32(0))
-	must(t, err)
+	must.Do(t, err)
 	text, err := island.Map(t, ".data.about").LookupBytes(uint32(0))
-	must(t, err)
+	must.Do(t, err)
 	about, err := xdpabi.DecodeAbout(text)
-	must(t, err)
+	must.Do(t, err)
 	for i, lane := range about.Accumulators {
 		if got := lane.Of(slot); got != want.Accumulators[i] {
 			t.Errorf("accumulator %d is %d, want %d", i, got, want.Accumulators[i])
 		}
 	}
 	counters := r.counters()
-	if sum, packets := total(counters), xdpabi.FlowPackets.Get(slot); packets != cpus*packetsEach || sum.Packets != packets || sum.Verdicts != model.MaxWindow || counters.FlowsStarted != 1 {
+	if sum, packets := total(counters), xdpabi.InFlow("packets").Get(slot); packets != cpus*packetsEach || sum.Packets != packets || sum.Verdicts != model.MaxWindow || counters.FlowsStarted != 1 {
 		t.Errorf("the slot counts %d packets, and the CPUs %+v", packets, counters)
 	}
 }
@@ -166,7 +168,7 @@ func TestFlowsKeepTheirModelUntilItsBankIsRewritten(t *testing.T) {
 		return a
 	}
 	last(1, 1)
-	must(t, r.deploy(version(2), rollout.Options{}))
+	must.Do(t, r.deploy(version(2), rollout.Options{}))
 	settled := last(1, 7)
 	if settled.Version != 1 || !settled.Settled || settled.CutOff {
 		t.Errorf("the old flow: %+v", settled)
@@ -174,12 +176,12 @@ func TestFlowsKeepTheirModelUntilItsBankIsRewritten(t *testing.T) {
 	if a := last(2, 1); a.Version != 2 {
 		t.Errorf("a new flow: %+v", a)
 	}
-	must(t, r.namespace.Do(func() error { _, err := rollout.Rollback(t.Context(), r.Device); return err }))
+	must.Do(t, r.namespace.Do(func() error { _, err := rollout.Rollback(t.Context(), r.Device); return err }))
 	if a := last(3, 1); a.Version != 1 {
 		t.Errorf("a flow after the rollback: %+v", a)
 	}
-	must(t, r.deploy(version(3), rollout.Options{}))
-	must(t, r.deploy(version(4), rollout.Options{}))
+	must.Do(t, r.deploy(version(3), rollout.Options{}))
+	must.Do(t, r.deploy(version(4), rollout.Options{}))
 	if a := last(1, 3); !a.CutOff || a.Packets != 9 || a.Class != settled.Class || r.counters().FlowsCutOff != 1 {
 		t.Errorf("the flow whose bank was rewritten: %+v", a)
 	}
@@ -224,7 +226,7 @@ func TestTreatmentsWaitForASettledVerdict(t *testing.T) {
 		ipv4.VLANs, midstream.Protocol, midstream.Flags = 1, traffic.TCP, traffic.ACK
 		ipv6.Source, ipv6.Destination = netip.MustParseAddrPort("[2001:db8::1]:1"), netip.MustParseAddrPort("[2001:db8::2]:1")
 
-		must(t, r.deploy(b, treatAll(b, device.Policy{Settle: 2}, device.Treatment{Mark: true, DSCP: 46})))
+		must.Do(t, r.deploy(b, treatAll(b, device.Policy{Settle: 2}, device.Treatment{Mark: true, DSCP: 46})))
 		if _, in, out := second(ipv4); out[19] != 46<<2 || synth.Checksum(out[18:38]) != 0 || !bytes.Equal(out[30:], in[30:]) {
 			t.Errorf("%s marked IPv4 as % x", name, out)
 		}
@@ -232,7 +234,7 @@ func TestTreatmentsWaitForASettledVerdict(t *testing.T) {
 			t.Errorf("%s marked IPv6 as % x", name, out)
 		}
 		for _, act := range []bool{false, true} {
-			must(t, r.deploy(b, treatAll(b, device.Policy{Settle: 2, ActOnMidstream: act}, device.Treatment{Drop: true})))
+			must.Do(t, r.deploy(b, treatAll(b, device.Policy{Settle: 2, ActOnMidstream: act}, device.Treatment{Drop: true})))
 			if action, _, _ := second(midstream); act != (action == []int32{bpfcode.XDPDrop, bpfcode.TCDrop}[i]) {
 				t.Errorf("%s, acting mid-stream %t: the action is %d", name, act, action)
 			}
@@ -252,7 +254,7 @@ func TestAFullRingShowsAsAGap(t *testing.T) {
 	})
 	island.AwaitWatcher(t)
 	_, err := ingress.Run(&ebpf.RunOptions{Data: syn.Bytes(), Repeat: flood})
-	must(t, err)
+	must.Do(t, err)
 	sent := uint32(r.counters().Announcements) // more than the flood, if a signal restarted it
 	close(resume)
 	received := uint32(0)

@@ -9,6 +9,7 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/ringbuf"
 
+	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfpin"
@@ -24,6 +25,9 @@ const (
 // program is replaced or removed.
 func (d *Device) Watch(ctx context.Context, announce func(device.Announcement)) error {
 	return d.with(ctx, func(f *firmware) error {
+		if !f.about.Signature.Drives(bundle.Classifier) {
+			return device.ErrNoVerdicts
+		}
 		release, err := d.hold(&d.reading, d.site.LockReader)
 		if errors.Is(err, bpfpin.ErrLocked) {
 			return errors.New("another wiresum is watching the device, and announcements reach only one")
@@ -102,12 +106,8 @@ func (w *watcher) pass(record []byte) {
 	if lost := uint32(xdpabi.PacketLost.Get(record)); int32(lost-w.lost) > 0 {
 		w.next, w.lost = w.next+lost-w.lost, lost
 	}
-	get := func(f bpfcode.Field) uint64 { return xdpabi.InPacket(f).Get(record) }
-	w.announce(device.Announcement{
-		Sequence: w.next, Key: bpfcode.ReadKey(record), BeganHigh: get(xdpabi.FlowBeganHigh) != 0,
-		Class: device.ClassID(get(xdpabi.FlowClass)), Version: uint32(get(xdpabi.FlowVersion)), Packets: uint16(get(xdpabi.FlowPackets)),
-		Midstream: get(xdpabi.FlowMidstream) != 0, Settled: get(xdpabi.FlowSettled) != 0, CutOff: get(xdpabi.FlowCutOff) != 0,
-	})
+	verdict := device.ReadVerdict(func(name string) uint64 { return xdpabi.PacketVerdict[name].Get(record) })
+	w.announce(device.Announcement{Sequence: w.next, Key: bpfcode.ReadKey(record), Verdict: verdict})
 	w.next++
 }
 

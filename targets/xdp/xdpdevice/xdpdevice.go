@@ -8,6 +8,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -27,6 +28,7 @@ const DefaultPinDirectory = "/sys/fs/bpf/wiresum"
 type Options struct {
 	// Interfaces is one interface of this host, whose traffic is classified in
 	// both directions; or the two ports of a bump in the wire, as ports 0 and 1.
+	// A window policy takes any number.
 	// Every call must come from their network namespace.
 	Interfaces []string
 	// PinDirectory is a directory in a BPF file system, if not the default.
@@ -36,10 +38,12 @@ type Options struct {
 // Device implements device.Device. Without the privileges of eBPF, its
 // constructors fail with an error that names them and matches fs.ErrPermission.
 type Device struct {
-	name  string
-	ports []string     // of a bump in the wire
-	site  *bpfpin.Site // nil if the device is unattached
+	name       string
+	interfaces []string
+	ports      []string     // of a bump in the wire
+	site       *bpfpin.Site // nil if nothing is pinned
 
+	detach           []func() error // of a temporary device
 	unpinned         atomic.Pointer[ebpf.Collection]
 	writing, reading sync.Mutex // the locks of an unattached device
 }
@@ -49,21 +53,32 @@ var _ device.Device = (*Device)(nil)
 // Open returns the device on some interfaces. What is installed on it is
 // pinned, and stays until Undeploy or a reboot.
 func Open(options Options) (*Device, error) {
-	d := &Device{name: strings.Join(options.Interfaces, ",")}
+	names := options.Interfaces
+	d := &Device{name: strings.Join(names, ","), interfaces: names}
+	if len(names) == 0 || slices.Contains(names, "") || len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
+		return nil, fmt.Errorf("%q: %w", d.name, errInterfaces)
+	}
 	var hooks []bpfpin.Hook
-	switch names := options.Interfaces; {
-	case len(names) == 1 && names[0] != "":
-		hooks = []bpfpin.Hook{{Interface: names[0], Program: xdpabi.IngressProgram}, {Interface: names[0], Program: xdpabi.EgressProgram, Egress: true}}
-	case len(names) == xdpabi.Ports && names[0] != names[1]:
-		for _, name := range names {
-			d.ports, hooks = append(d.ports, name), append(hooks, bpfpin.Hook{Interface: name, Program: xdpabi.IngressProgram, Promiscuous: true})
+	for _, name := range names {
+		hooks = append(hooks, bpfpin.Hook{Interface: name, Program: xdpabi.RwndProgram})
+		switch len(names) {
+		case 1:
+			hooks = append(hooks, bpfpin.Hook{Interface: name, Program: xdpabi.IngressProgram},
+				bpfpin.Hook{Interface: name, Program: xdpabi.EgressProgram, Egress: true})
+		case xdpabi.Ports:
+			hooks = append(hooks, bpfpin.Hook{Interface: name, Program: xdpabi.IngressProgram, Promiscuous: true})
+			d.ports = names
 		}
-	default:
-		return nil, fmt.Errorf("%q: name one interface for a host, or two different ones for a bump in the wire", d.name)
 	}
 	d.site = bpfpin.NewSite(cmp.Or(options.PinDirectory, DefaultPinDirectory), d.name, hooks)
 	return d, bpfpin.Check()
 }
+
+var errInterfaces = errors.New("name one interface for a host, or two different ones for a bump in the wire")
+
+// Temporary returns a device on the same interfaces that pins nothing. A
+// window policy that is installed on it ends with Close, or with the process.
+func (d *Device) Temporary() *Device { return &Device{name: d.name, interfaces: d.interfaces} }
 
 // Unattached returns a device that only probes reach. It pins nothing, and
 // what is installed on it ends with Close.
@@ -76,15 +91,32 @@ func (d *Device) Name() string { return d.name }
 func (d *Device) Slot(key traffic.Key, slots int) uint32 { return xdpabi.Slot(key, slots) }
 
 // Close leaves what is pinned running.
-func (d *Device) Close() error {
-	d.replaceUnpinned(nil)
-	return nil
-}
-
-func (d *Device) replaceUnpinned(with *ebpf.Collection) {
-	if old := d.unpinned.Swap(with); old != nil {
+func (d *Device) Close() (err error) {
+	for _, detach := range d.detach {
+		err = errors.Join(err, detach())
+	}
+	d.detach = nil
+	if old := d.unpinned.Swap(nil); old != nil {
 		old.Close()
 	}
+	return err
+}
+
+func (d *Device) installUnpinned(loaded *ebpf.Collection) error {
+	err := d.Close()
+	d.unpinned.Store(loaded)
+	for _, name := range d.interfaces {
+		index, err := bpfpin.Index(name)
+		if err != nil {
+			return err
+		}
+		detach, err := attach(loaded.Programs[xdpabi.RwndProgram], index)
+		if err != nil {
+			return fmt.Errorf("attaching to %s: %w", name, err)
+		}
+		d.detach = append(d.detach, detach)
+	}
+	return err
 }
 
 // objects fails with device.ErrNoProgram unless firmware is installed in full.

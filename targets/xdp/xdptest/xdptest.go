@@ -6,7 +6,6 @@ package xdptest
 import (
 	"errors"
 	"io/fs"
-	"os/exec"
 	"testing"
 	"time"
 
@@ -14,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/wiresum/wiresum/internal/netns"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfpin"
 	"github.com/wiresum/wiresum/targets/xdp/internal/xdpabi"
 )
@@ -24,19 +24,7 @@ func Require(t testing.TB, tools ...string) {
 	if err := bpfpin.Check(); err != nil {
 		t.Skip(err)
 	}
-	for _, tool := range tools {
-		if _, err := exec.LookPath(tool); err != nil {
-			t.Skip(err)
-		}
-	}
-}
-
-// Must fails a test on an error.
-func Must(t testing.TB, err error) {
-	t.Helper()
-	if err != nil {
-		t.Fatal(err)
-	}
+	must.Tools(t, tools...)
 }
 
 func mustUnlessForbidden(t testing.TB, err error) {
@@ -44,7 +32,7 @@ func mustUnlessForbidden(t testing.TB, err error) {
 	if errors.Is(err, fs.ErrPermission) {
 		t.Skipf("this needs root: %v", err)
 	}
-	Must(t, err)
+	must.Do(t, err)
 }
 
 // PinDirectory mounts a BPF file system for the length of a test.
@@ -53,7 +41,7 @@ func PinDirectory(t testing.TB) string {
 	Require(t)
 	dir := t.TempDir()
 	mustUnlessForbidden(t, unix.Mount("bpf", dir, "bpf", 0, ""))
-	t.Cleanup(func() { Must(t, unix.Unmount(dir, unix.MNT_DETACH)) })
+	t.Cleanup(func() { must.Do(t, unix.Unmount(dir, unix.MNT_DETACH)) })
 	return dir
 }
 
@@ -63,8 +51,8 @@ func Namespace(t testing.TB) *netns.Namespace {
 	Require(t, "ip", "ethtool")
 	n, err := netns.New()
 	mustUnlessForbidden(t, err)
-	t.Cleanup(func() { Must(t, n.Close()) })
-	Must(t, n.Sysctl("net.ipv6.conf.default.disable_ipv6", "1"))
+	t.Cleanup(func() { must.Do(t, n.Close()) })
+	must.Do(t, n.Sysctl("net.ipv6.conf.default.disable_ipv6", "1"))
 	return n
 }
 
@@ -82,7 +70,7 @@ type Island struct {
 func NewIsland(t testing.TB) Island {
 	t.Helper()
 	i := Island{Namespace(t), PinDirectory(t)}
-	Must(t, i.Run("ip", "link", "add", Interface, "type", "veth", "peer", "name", "wire1"))
+	must.Do(t, i.Run("ip", "link", "add", Interface, "type", "veth", "peer", "name", "wire1"))
 	return i
 }
 
@@ -90,7 +78,7 @@ func NewIsland(t testing.TB) Island {
 func (i Island) Program(t testing.TB, name string) *ebpf.Program {
 	t.Helper()
 	program, err := bpfpin.NewSite(i.Pins, Interface, nil).Program(name)
-	Must(t, err)
+	must.Do(t, err)
 	t.Cleanup(func() { program.Close() })
 	return program
 }
@@ -99,7 +87,7 @@ func (i Island) Program(t testing.TB, name string) *ebpf.Program {
 func (i Island) Map(t testing.TB, name string) *ebpf.Map {
 	t.Helper()
 	m, err := bpfpin.NewSite(i.Pins, Interface, nil).Map(name)
-	Must(t, err)
+	must.Do(t, err)
 	t.Cleanup(func() { m.Close() })
 	return m
 }
@@ -109,7 +97,7 @@ func (i Island) AwaitWatcher(t testing.TB) {
 	t.Helper()
 	m, control := i.Map(t, ".data."+xdpabi.ControlVariable), make([]byte, xdpabi.Control.Size())
 	for start := time.Now(); xdpabi.ControlWatched.Get(control) == 0; time.Sleep(time.Millisecond) {
-		if Must(t, m.Lookup(uint32(0), control)); time.Since(start) > time.Minute {
+		if must.Do(t, m.Lookup(uint32(0), control)); time.Since(start) > time.Minute {
 			t.Fatal("nobody is watching")
 		}
 	}

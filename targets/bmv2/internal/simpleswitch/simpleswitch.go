@@ -40,7 +40,7 @@ type Switch struct {
 func Start(ctx context.Context, opts device.ServerOptions) (*Switch, error) {
 	path, err := exec.LookPath(Program)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s is not on PATH: %w", Program, exec.ErrNotFound)
 	}
 	free, err := freeAddrs()
 	if err != nil {

@@ -10,6 +10,7 @@ import (
 	"text/template"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/targets/internal/scalar"
 	"github.com/wiresum/wiresum/targets/np5/internal/asm"
 	"github.com/wiresum/wiresum/traffic"
@@ -19,12 +20,12 @@ import (
 const CounterMapFile = "counters.txt"
 
 // A probe's header is this many bytes, and then four for each accumulator.
-const probeFixedBytes = 28
+var probeFixedBytes = frame.Probe.Bits() / 8
 
 //go:embed firmware
 var firmware embed.FS
 
-var templates = template.Must(template.ParseFS(firmware, "firmware/*.tmpl"))
+var templates = template.Must(template.New("main.np5.tmpl").Funcs(frame.Funcs).Funcs(layouts).ParseFS(firmware, "firmware/*.tmpl"))
 
 // modelText is what the templates leave to the model.
 type modelText struct {

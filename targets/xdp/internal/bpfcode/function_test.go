@@ -5,15 +5,7 @@ import (
 	"testing"
 
 	"github.com/cilium/ebpf/asm"
-
-	"github.com/wiresum/wiresum/runtime/device"
 )
-
-func TestParserLimitsAreThoseOfEveryDevice(t *testing.T) {
-	if MaxVLANs != device.MaxVLANs || MaxIPHeader != device.MaxIPHeader {
-		t.Error("they differ")
-	}
-}
 
 func TestFaultyFunctionsAreRefused(t *testing.T) {
 	for want, write := range map[string]func(*Function){

@@ -6,15 +6,8 @@ import (
 
 	"github.com/cilium/ebpf/asm"
 
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/traffic"
-)
-
-// What Parse reads of a frame, which is what every device does.
-const (
-	MaxVLANs    = 2
-	MaxIPHeader = 168
-	// MaxHeaders is the number of bytes beyond which Parse never looks.
-	MaxHeaders = 14 + 4*MaxVLANs + MaxIPHeader + 14
 )
 
 // Parse takes the frame and its end in these registers, and keeps only R6.
@@ -71,15 +64,15 @@ func (p parser) need(base asm.Register, bytes int32) {
 }
 
 func (p parser) ethernet() {
-	p.Comment("Ethernet, with up to %d VLAN tags.", MaxVLANs)
+	p.Comment("Ethernet, with up to %d VLAN tags.", frame.MaxVLANs)
 	p.Set(p.field(PacketSkip), int32(traffic.NotSkipped))
-	for tags, size := 0, 14; tags <= MaxVLANs; tags, size = tags+1, 4 {
+	for tags, size := 0, 14; tags <= frame.MaxVLANs; tags, size = tags+1, 4 {
 		p.need(Frame, int32(size))
 		p.Load(asm.R2, header(Frame, "ether type", size-2, 2))
 		p.Emit(asm.Mov.Reg(Frame, asm.R1))
 		p.Set(p.field(PacketIPOffset), int32(14+4*tags))
 		p.Emit(asm.JEq.Imm(asm.R2, network(0x0800), "ipv4"), asm.JEq.Imm(asm.R2, network(0x86dd), "ipv6"))
-		if tags < MaxVLANs {
+		if tags < frame.MaxVLANs {
 			p.Unless(asm.R2, asm.JEq, network(0x8100), func() { p.Emit(asm.JNE.Imm(asm.R2, network(0x88a8), traffic.NotIP.String())) })
 		}
 	}
@@ -162,7 +155,7 @@ func (p parser) extensions() {
 	const hopByHop, routing, fragment, destinationOptions = 0, 43, 44, 60
 	extension, offset := asm.R2, asm.R3
 	p.Label("next_header")
-	p.Comment("Extension headers, up to byte %d.", MaxIPHeader)
+	p.Comment("Extension headers, up to byte %d.", frame.MaxIPHeader)
 	p.Emit(asm.JEq.Imm(protocol, int32(traffic.TCP), "ipv6_transport"))
 	for _, kind := range []int32{hopByHop, routing, fragment} {
 		p.Emit(asm.JEq.Imm(protocol, kind, "extension"))
@@ -180,7 +173,7 @@ func (p parser) extensions() {
 	p.Emit(asm.Xor.Imm(protocol, -1), asm.And.Reg(offset, protocol))
 	p.Load(protocol, header(extension, "next header", 0, 1))
 	p.Emit(
-		asm.JGT.Imm(headerLength, MaxIPHeader, traffic.LongHeaders.String()),
+		asm.JGT.Imm(headerLength, frame.MaxIPHeader, traffic.LongHeaders.String()),
 		asm.Mov.Reg(asm.R1, Frame), asm.Add.Reg(asm.R1, headerLength), asm.JGT.Reg(asm.R1, FrameEnd, traffic.CutShort.String()),
 		asm.JSet.Imm(offset, network(0xfff8), traffic.LaterFragment.String()),
 	)

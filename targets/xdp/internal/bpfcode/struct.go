@@ -8,6 +8,8 @@ import (
 
 	"github.com/cilium/ebpf/asm"
 	"github.com/cilium/ebpf/btf"
+
+	"github.com/wiresum/wiresum/firmware/frame"
 )
 
 // Struct is the layout of memory that programs and Go both use. It is declared
@@ -124,4 +126,20 @@ func (s *Struct) btf() *btf.Struct {
 		t.Members = append(t.Members, member)
 	}
 	return t
+}
+
+// Members are the fields that a struct has of one in package frame, by name.
+type Members map[string]Field
+
+// Declare appends an integer for each member, the widest first so that none needs padding.
+func (s *Struct) Declare(members frame.Struct) Members {
+	fields := Members{}
+	for _, size := range []int{8, 4, 2, 1} {
+		for _, m := range members {
+			if m.Bytes() <= size && m.Bytes() > size/2 {
+				fields[m.Name] = s.Add(m.Name, size)
+			}
+		}
+	}
+	return fields
 }

@@ -78,9 +78,6 @@ func (s *Site) verifyHook(h Hook) error {
 }
 
 func (s *Site) attach(h Hook, program *ebpf.Program) error {
-	if program == nil {
-		return fmt.Errorf("the object has no program %s", h.Program)
-	}
 	index, err := Index(h.Interface)
 	if err != nil {
 		return err

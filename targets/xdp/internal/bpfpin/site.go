@@ -33,7 +33,7 @@ type Site struct {
 
 const namespaceFact = "attached_in_netns_"
 
-// NewSite returns the site of a name, below root.
+// NewSite returns the site of a name, below root. An object is attached at the hooks whose programs it has.
 func NewSite(root, name string, hooks []Hook) *Site {
 	return &Site{root, filepath.Join(root, escape(name)), hooks}
 }
@@ -84,7 +84,11 @@ func (s *Site) Verify() error {
 	} else if err != nil || len(namespaces) == 0 {
 		return err
 	}
-	for _, hook := range s.hooks {
+	hooks := s.hooksOf(s.pinned)
+	if len(hooks) == 0 && len(s.hooks) > 0 {
+		return ErrAbsent
+	}
+	for _, hook := range hooks {
 		if err := s.verifyHook(hook); err != nil {
 			return err
 		}
@@ -93,6 +97,16 @@ func (s *Site) Verify() error {
 		return err
 	}
 	return fmt.Errorf("%s belongs to an interface of that name in another network namespace; give each namespace a pin directory of its own", s.dir)
+}
+
+// hooksOf returns the hooks of the programs that an object has.
+func (s *Site) hooksOf(has func(program string) bool) []Hook {
+	return slices.DeleteFunc(slices.Clone(s.hooks), func(h Hook) bool { return !has(h.Program) })
+}
+
+func (s *Site) pinned(program string) bool {
+	_, err := os.Stat(s.path("current", program))
+	return err == nil
 }
 
 // Lock makes the caller the site's only writer, until it calls release or ends.
@@ -133,13 +147,19 @@ func lockDirectory(dir string) (release func(), err error) {
 // moment in which a hook has no program. If it is interrupted, Verify reports
 // either the old object or ErrAbsent. The caller holds the lock.
 func (s *Site) Install(object *ebpf.Collection) error {
+	hooks := s.hooksOf(func(program string) bool { return object.Programs[program] != nil })
+	if old := s.hooksOf(s.pinned); len(old) > 0 && !slices.Equal(old, hooks) { // firmware of another kind
+		if err := s.Remove(); err != nil {
+			return err
+		}
+	}
 	if err := s.pin(object); err != nil {
 		return errors.Join(err, os.RemoveAll(s.path("next")))
 	}
 	if err := errors.Join(os.RemoveAll(s.path("current")), os.Rename(s.path("next"), s.path("current"))); err != nil {
 		return err
 	}
-	for _, hook := range s.hooks {
+	for _, hook := range hooks {
 		if err := s.attach(hook, object.Programs[hook.Program]); err != nil {
 			return errors.Join(fmt.Errorf("attaching to %s: %w", hook.Interface, err), s.Remove())
 		}

@@ -55,7 +55,7 @@ func (e *emitter) step(step scalar.Step) error {
 	e.Comment("%s", step.Comment)
 	if step.When != scalar.Always {
 		end, skipIf := e.NewLabel("past"), map[scalar.When]asm.JumpOp{scalar.FirstPacket: asm.JNE, scalar.LaterPackets: asm.JEq}
-		e.Load(asm.R0, xdpabi.FlowPackets.In(Flow))
+		e.Load(asm.R0, xdpabi.InFlow("packets").In(Flow))
 		e.Function.Emit(skipIf[step.When].Imm(asm.R0, 1, end))
 		defer e.Label(end)
 	}

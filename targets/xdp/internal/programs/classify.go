@@ -8,6 +8,7 @@ import (
 
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
 	"github.com/wiresum/wiresum/targets/xdp/internal/infer"
 	"github.com/wiresum/wiresum/targets/xdp/internal/xdpabi"
@@ -24,6 +25,7 @@ const (
 
 func packet(f bpfcode.Field) bpfcode.Place  { return f.In(packetBase) }
 func flow(f bpfcode.Field) bpfcode.Place    { return f.In(infer.Flow) }
+func slot(member string) bpfcode.Place      { return flow(xdpabi.InFlow(member)) }
 func cpu(f bpfcode.Field) bpfcode.Place     { return f.In(infer.CPU) }
 func control(f bpfcode.Field) bpfcode.Place { return f.In(controlBase) }
 
@@ -36,15 +38,15 @@ func half(f bpfcode.Field, which int) bpfcode.Field {
 
 type classifier struct {
 	*bpfcode.Function
-	frame  bundle.Frame
+	table  bundle.Frame
 	window int32
 	model  *infer.Model
 }
 
 // classify puts the rare paths first and the model last, so that no branch has
 // to span the model, however long that is.
-func classify(program *ir.Program, frame bundle.Frame, m *infer.Model) (*bpfcode.Function, error) {
-	c := classifier{frame: frame, window: int32(program.Window), model: m, Function: &bpfcode.Function{
+func classify(program *ir.Program, table bundle.Frame, m *infer.Model) (*bpfcode.Function, error) {
+	c := classifier{table: table, window: int32(program.Window), model: m, Function: &bpfcode.Function{
 		Name: classifierName, Section: bpfcode.Subprogram, Argument: xdpabi.Packet,
 		Doc: "Classifies a parsed packet, and returns its treatment. r6 is the packet, r7 its slot, r9 this\n" +
 			"CPU's counters, and r8 the flow's bank or the control. The slot stays locked while it is read\n" +
@@ -59,7 +61,7 @@ func classify(program *ir.Program, frame bundle.Frame, m *infer.Model) (*bpfcode
 	c.countPacket()
 	c.Label("window_over")
 	c.Symbol(controlBase, xdpabi.ControlVariable)
-	c.Load(asm.R0, flow(xdpabi.FlowClass))
+	c.Load(asm.R0, slot("class_id"))
 	c.Emit(asm.Mov.Imm(news, 0))
 	c.finish()
 	c.Label("inside_window")
@@ -86,7 +88,7 @@ func (c classifier) findCounters() {
 
 // findSlot is xdpabi.Slot.
 func (c classifier) findSlot() {
-	sum, slotBits := asm.R0, int32(bits.TrailingZeros(uint(c.frame.Slots)))
+	sum, slotBits := asm.R0, int32(bits.TrailingZeros(uint(c.table.Slots)))
 	c.Comment("Hash the key to a slot.")
 	c.Emit(asm.Mov.Imm(sum, 0))
 	for i := range bpfcode.KeyWords.Length {
@@ -143,7 +145,7 @@ func (c classifier) claimSlot() {
 	otherRun, otherFlow := asm.R3, asm.R0
 	c.Comment("The slot is this flow's if run and key are equal. A SYN without ACK restarts it.")
 	c.Load(otherRun, packet(xdpabi.PacketRun))
-	c.Load(asm.R1, flow(xdpabi.FlowRun))
+	c.Load(asm.R1, slot("run"))
 	c.Emit(asm.Xor.Reg(otherRun, asm.R1), asm.Mov.Reg(otherFlow, otherRun))
 	for i := range bpfcode.KeyWords.Length {
 		c.Load(asm.R1, packet(bpfcode.KeyWords.At(i)))
@@ -155,38 +157,38 @@ func (c classifier) claimSlot() {
 		c.Emit(asm.JNE.Imm(asm.R1, 0, "count_packet"))
 		c.Goto("start_flow")
 	})
-	c.Load(asm.R1, flow(xdpabi.FlowPackets))
+	c.Load(asm.R1, slot("packets"))
 	c.Emit(asm.JEq.Imm(asm.R1, 0, "empty"), asm.JNE.Imm(otherRun, 0, "empty"))
 	c.Comment("Another flow keeps its slot until it is idle. Signed, as another CPU may have read the clock later.")
 	c.Load(asm.R1, packet(xdpabi.PacketNow))
-	c.Load(asm.R2, flow(xdpabi.FlowLastSeen))
+	c.Load(asm.R2, slot("last_seen"))
 	c.Emit(asm.Sub.Reg(asm.R1, asm.R2))
-	c.Constant(asm.R2, uint64(c.frame.Idle().Nanoseconds()))
+	c.Constant(asm.R2, uint64(c.table.Idle().Nanoseconds()))
 	c.Emit(asm.JSLE.Reg(asm.R1, asm.R2, "collision"))
-	c.Increment(cpu(xdpabi.CountFlowsEvicted), asm.R1)
+	c.Increment(cpu(xdpabi.Count(frame.FlowEvicted)), asm.R1)
 	c.Goto("start_flow")
 	c.Label("empty")
-	c.Increment(cpu(xdpabi.CountSlotsFilled), asm.R1)
+	c.Increment(cpu(xdpabi.Count(frame.SlotFilled)), asm.R1)
 }
 
 func (c classifier) startFlow() {
 	c.Label("start_flow")
 	c.Comment("A new flow gets the live model, and keeps it for its window.")
-	c.Increment(cpu(xdpabi.CountFlowsStarted), asm.R1)
+	c.Increment(cpu(xdpabi.Count(frame.FlowStarted)), asm.R1)
 	for i := range bpfcode.KeyWords.Length {
 		c.Copy(flow(xdpabi.FlowKey.At(i)), packet(bpfcode.KeyWords.At(i)), asm.R1)
 	}
-	c.Copy(flow(xdpabi.FlowRun), packet(xdpabi.PacketRun), asm.R1)
-	c.Copy(flow(xdpabi.FlowVersion), packet(half(xdpabi.PacketLive, 0)), asm.R1)
-	c.Copy(flow(xdpabi.FlowBank), packet(half(xdpabi.PacketLive, 1)), asm.R1)
-	c.Copy(flow(xdpabi.FlowBeganHigh), packet(bpfcode.PacketFromHigh), asm.R1)
+	c.Copy(slot("run"), packet(xdpabi.PacketRun), asm.R1)
+	c.Copy(slot("version"), packet(half(xdpabi.PacketLive, 0)), asm.R1)
+	c.Copy(slot("bank"), packet(half(xdpabi.PacketLive, 1)), asm.R1)
+	c.Copy(slot("began_high"), packet(bpfcode.PacketFromHigh), asm.R1)
 	c.notOpening(asm.R1)
 	c.Nonzero(asm.R1)
 	c.Load(asm.R2, packet(bpfcode.PacketUDP))
 	c.Emit(asm.Xor.Imm(asm.R2, 1), asm.And.Reg(asm.R1, asm.R2))
-	c.Store(flow(xdpabi.FlowMidstream), asm.R1)
-	for _, f := range []bpfcode.Field{xdpabi.FlowPackets, xdpabi.FlowPosition, xdpabi.FlowClass, xdpabi.FlowSettled, xdpabi.FlowCutOff} {
-		c.Set(flow(f), 0)
+	c.Store(slot("midstream"), asm.R1)
+	for _, name := range []string{"packets", "position", "class_id", "settled", "cut_off"} {
+		c.Set(slot(name), 0)
 	}
 	c.Goto("count_packet")
 }
@@ -203,7 +205,7 @@ func (c classifier) skip() {
 	c.Store(packet(bpfcode.PacketSkip), asm.R1)
 	c.findCounters()
 	c.Load(asm.R1, packet(bpfcode.PacketSkip))
-	c.Emit(asm.And.Imm(asm.R1, xdpabi.Skips-1), asm.LSh.Imm(asm.R1, 3), asm.Add.Reg(asm.R1, infer.CPU))
+	c.Emit(asm.And.Imm(asm.R1, frame.SkipCounters-1), asm.LSh.Imm(asm.R1, 3), asm.Add.Reg(asm.R1, infer.CPU))
 	c.Increment(xdpabi.CountSkipped.In(asm.R1), asm.R2)
 	c.Label("untreated")
 	c.Return(0)
@@ -212,11 +214,11 @@ func (c classifier) skip() {
 func (c classifier) countPacket() {
 	c.Label("count_packet")
 	c.Comment("The model sees a flow's first %d packets, unless the flow is cut off.", c.window)
-	c.Copy(flow(xdpabi.FlowLastSeen), packet(xdpabi.PacketNow), asm.R1)
-	c.Load(asm.R1, flow(xdpabi.FlowPackets))
+	c.Copy(slot("last_seen"), packet(xdpabi.PacketNow), asm.R1)
+	c.Load(asm.R1, slot("packets"))
 	c.Emit(asm.JEq.Imm(asm.R1, math.MaxUint16, "window_over"), asm.Add.Imm(asm.R1, 1))
-	c.Store(flow(xdpabi.FlowPackets), asm.R1)
+	c.Store(slot("packets"), asm.R1)
 	c.Emit(asm.JGT.Imm(asm.R1, c.window, "window_over"))
-	c.Load(asm.R1, flow(xdpabi.FlowCutOff))
+	c.Load(asm.R1, slot("cut_off"))
 	c.Emit(asm.JEq.Imm(asm.R1, 0, "inside_window"))
 }

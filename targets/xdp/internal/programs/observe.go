@@ -18,8 +18,8 @@ var storedFields = map[traffic.Field]bpfcode.Place{
 	traffic.Transport: packet(bpfcode.PacketUDP),
 	traffic.TTL:       packet(bpfcode.PacketTTL),
 	traffic.TCPFlags:  packet(bpfcode.PacketFlags),
-	traffic.Midstream: flow(xdpabi.FlowMidstream),
-	traffic.Number:    flow(xdpabi.FlowPackets),
+	traffic.Midstream: slot("midstream"),
+	traffic.Number:    slot("packets"),
 }
 
 // observe gives the model the fields that it reads, and its bank.
@@ -31,7 +31,7 @@ func (c classifier) observe() error {
 		}
 		c.Store(place, asm.R1)
 	}
-	c.Load(asm.R1, flow(xdpabi.FlowBank))
+	c.Load(asm.R1, slot("bank"))
 	c.Symbol(infer.Bank, xdpabi.BanksVariable)
 	c.Emit(asm.And.Imm(asm.R1, 1), asm.Mul.Imm(asm.R1, int32(c.model.BankSize)), asm.Add.Reg(infer.Bank, asm.R1))
 	return nil
@@ -51,11 +51,11 @@ func (c classifier) loadField(r asm.Register, field traffic.Field) error {
 	case traffic.Position: // a model that does not read it does not count it
 		c.Load(other, packet(bpfcode.PacketPayload))
 		c.Nonzero(other)
-		c.AddTo(flow(xdpabi.FlowPosition), other, r)
+		c.AddTo(slot("position"), other, r)
 		c.Emit(asm.Neg.Imm(other, 0), asm.And.Reg(r, other))
 	case traffic.Direction:
 		c.Load(r, packet(bpfcode.PacketFromHigh))
-		c.Load(other, flow(xdpabi.FlowBeganHigh))
+		c.Load(other, slot("began_high"))
 		c.Emit(asm.Xor.Reg(r, other))
 	default:
 		place, known := storedFields[field]

@@ -3,6 +3,7 @@ package programs
 import (
 	"github.com/cilium/ebpf/asm"
 
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
 	"github.com/wiresum/wiresum/targets/xdp/internal/xdpabi"
 	"github.com/wiresum/wiresum/traffic"
@@ -103,7 +104,7 @@ func (p program) parseBuffer() {
 		p.Load(asm.R1, pulled)
 		p.Unless(asm.R1, asm.JNE, 0, func() {
 			p.Load(asm.R2, bpfcode.SkbLength.In(context))
-			p.Unless(asm.R2, asm.JLE, bpfcode.MaxHeaders, func() { p.Emit(asm.Mov.Imm(asm.R2, bpfcode.MaxHeaders)) })
+			p.Unless(asm.R2, asm.JLE, frame.MaxHeaders, func() { p.Emit(asm.Mov.Imm(asm.R2, frame.MaxHeaders)) })
 			p.Emit(asm.Mov.Reg(asm.R1, context), asm.FnSkbPullData.Call(), asm.Mov.Imm(asm.R1, 1))
 			p.Goto("parse")
 		})

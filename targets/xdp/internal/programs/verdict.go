@@ -3,6 +3,7 @@ package programs
 import (
 	"github.com/cilium/ebpf/asm"
 
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
 	"github.com/wiresum/wiresum/targets/xdp/internal/infer"
 	"github.com/wiresum/wiresum/targets/xdp/internal/xdpabi"
@@ -22,38 +23,38 @@ func (c classifier) judge() {
 	packets, settled := asm.R3, asm.R2
 	c.Comment("Only after the last lookup does the header prove that every row came from the flow's own model.")
 	c.Symbol(controlBase, xdpabi.ControlVariable)
-	c.Load(asm.R1, flow(xdpabi.FlowBank))
+	c.Load(asm.R1, slot("bank"))
 	c.Comment("This adds zero, but no CPU can read the header before it has the class.")
 	c.Emit(asm.Mov.Reg(asm.R2, class), asm.RSh.Imm(asm.R2, 8), asm.Add.Reg(asm.R1, asm.R2))
 	c.Emit(asm.And.Imm(asm.R1, 1), asm.LSh.Imm(asm.R1, 3), asm.Add.Reg(asm.R1, controlBase))
 	c.Load(asm.R1, half(xdpabi.ControlHeaders, 0).In(asm.R1))
-	c.Load(asm.R2, flow(xdpabi.FlowVersion))
+	c.Load(asm.R2, slot("version"))
 	c.Emit(asm.JNE.Reg(asm.R1, asm.R2, "cut_off"))
 
 	c.Comment("A verdict settles at the policy's packet, or at the window's last.")
-	c.Load(packets, flow(xdpabi.FlowPackets))
+	c.Load(packets, slot("packets"))
 	c.Load(settled, control(half(xdpabi.ControlPolicy, 0)))
 	c.Emit(
 		asm.Sub.Reg(settled, packets), asm.Sub.Imm(settled, 1),
 		asm.Mov.Imm(asm.R1, c.window-1), asm.Sub.Reg(asm.R1, packets), asm.Or.Reg(settled, asm.R1), asm.RSh.Imm(settled, 63),
 	)
 	c.Comment("It is news if it is the first, or its class changed, or it settled.")
-	c.Emit(asm.And.Imm(class, xdpabi.Classes-1), asm.Sub.Imm(packets, 2), asm.RSh.Imm(packets, 63))
-	c.Load(news, flow(xdpabi.FlowClass))
-	c.Load(asm.R1, flow(xdpabi.FlowSettled))
+	c.Emit(asm.And.Imm(class, frame.Classes-1), asm.Sub.Imm(packets, 2), asm.RSh.Imm(packets, 63))
+	c.Load(news, slot("class_id"))
+	c.Load(asm.R1, slot("settled"))
 	c.Emit(asm.Xor.Reg(news, class), asm.Xor.Reg(asm.R1, settled), asm.Or.Reg(news, asm.R1), asm.Or.Reg(news, packets))
 	c.Nonzero(news)
-	c.Store(flow(xdpabi.FlowClass), class)
-	c.Store(flow(xdpabi.FlowSettled), settled)
+	c.Store(slot("class_id"), class)
+	c.Store(slot("settled"), settled)
 	c.countersOfClass(asm.R1)
 	c.Increment(xdpabi.CountVerdicts.In(asm.R1), asm.R2)
 	c.Goto("finish")
 
 	c.Label("cut_off")
 	c.Comment("The bank is being rewritten. The flow keeps its previous verdict for good.")
-	c.Set(flow(xdpabi.FlowCutOff), 1)
-	c.Increment(cpu(xdpabi.CountFlowsCutOff), asm.R1)
-	c.Load(class, flow(xdpabi.FlowClass))
+	c.Set(slot("cut_off"), 1)
+	c.Increment(cpu(xdpabi.Count(frame.FlowCutOff)), asm.R1)
+	c.Load(class, slot("class_id"))
 	c.Emit(asm.Mov.Imm(news, 1))
 	c.Goto("finish")
 }
@@ -71,14 +72,14 @@ func (c classifier) finish() {
 	c.Increment(xdpabi.CountPackets.In(asm.R1), asm.R2)
 	c.Load(asm.R3, packet(bpfcode.PacketBytes))
 	c.AddTo(xdpabi.CountBytes.In(asm.R1), asm.R3, asm.R2)
-	c.AddTo(cpu(xdpabi.CountAnnouncements), news, asm.R2)
+	c.AddTo(cpu(xdpabi.Count(frame.DigestSent)), news, asm.R2)
 
 	c.Comment("A treatment waits until the verdict is settled, and for the policy's leave if the SYN was missed.")
 	c.Emit(asm.LSh.Imm(class, 2), asm.Add.Reg(class, controlBase))
 	c.Load(result, xdpabi.ControlTreatments.In(class))
-	c.Load(asm.R1, flow(xdpabi.FlowMidstream))
+	c.Load(asm.R1, slot("midstream"))
 	c.Load(asm.R2, control(half(xdpabi.ControlPolicy, 1)))
-	c.Load(asm.R3, flow(xdpabi.FlowSettled))
+	c.Load(asm.R3, slot("settled"))
 	c.Emit(asm.Xor.Imm(asm.R1, 1), asm.Or.Reg(asm.R1, asm.R2), asm.And.Reg(asm.R1, asm.R3), asm.Neg.Imm(asm.R1, 0), asm.And.Reg(result, asm.R1))
 
 	c.Load(asm.R1, control(xdpabi.ControlWatched))
@@ -96,8 +97,8 @@ func (c classifier) announce() {
 	c.Comment("Tell the watcher of real traffic. No helper may be called under the lock.")
 	c.Load(asm.R1, packet(xdpabi.PacketProbe))
 	c.Emit(asm.JNE.Imm(asm.R1, 0, "quiet"))
-	for _, f := range xdpabi.Announced {
-		c.Copy(packet(xdpabi.InPacket(f)), flow(f), asm.R1)
+	for _, m := range frame.Verdict {
+		c.Copy(packet(xdpabi.PacketVerdict[m.Name]), slot(m.Name), asm.R1)
 	}
 	c.unlock()
 	c.Copy(packet(xdpabi.PacketLost), control(xdpabi.ControlLost), asm.R1)

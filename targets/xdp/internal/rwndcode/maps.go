@@ -4,13 +4,10 @@ import "github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
 
 // The names in the XDP object.
 const (
-	Program   = "wiresum_window"
 	FlowsMap  = "flows"
 	LimitsMap = "limits"
 	PortsMap  = "ports"
 	MetersMap = "meters"
-	TableMap  = "policy"
-	LiveMap   = "live"
 	ClockMap  = "clock"
 )
 
@@ -51,7 +48,10 @@ var (
 	MeterLastFlows = MeterValue.Add("last_flows", 4)
 	MeterBeat      = MeterValue.Add("beat", 4)
 
-	// WordValue is the clock in microseconds, or twice the live version plus its bank.
+	// WordValue is the clock in microseconds.
 	WordValue = bpfcode.NewStruct("word")
 	Word      = WordValue.Add("value", 8)
 )
+
+// Maps lists the maps that a controller opens.
+var Maps = []string{FlowsMap, LimitsMap, PortsMap, MetersMap, ClockMap}

@@ -5,14 +5,22 @@ import (
 	"github.com/cilium/ebpf"
 	"github.com/cilium/ebpf/asm"
 
+	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/model/rwnd"
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
+	"github.com/wiresum/wiresum/targets/xdp/internal/xdpabi"
 )
 
 const (
 	maxPorts  = 1024
 	tcpHeader = 20
 )
+
+// windows is a bank: a word for each state.
+var windows = xdpabi.Table{Table: bundle.RwndTable, Words: 1, Cells: []int{0}}
+
+// rowMask shows the verifier that a row lies within the two banks.
+const rowMask = 511
 
 // The program's stack.
 var (
@@ -56,8 +64,10 @@ func local(f bpfcode.Field) bpfcode.Place { return locals.OnStack(f) }
 var key = local(bpfcode.KeyWords)
 
 // Object returns the firmware, which is the same for every policy.
-func Object() *bpfcode.Object {
-	p := program{&bpfcode.Function{Name: Program, Section: bpfcode.XDP, Doc: "Lowers the window of the TCP segments that enter by a controlled port, and passes everything on."}}
+func Object(b *bundle.Bundle) (*bpfcode.Object, error) {
+	about := xdpabi.About{Signature: b.Signature(), BankSize: windows.End(), Tables: []xdpabi.Table{windows}}
+	variables, err := about.Variables(about.BankSize + 8*(rowMask+1))
+	p := program{&bpfcode.Function{Name: xdpabi.RwndProgram, Section: bpfcode.XDP, Doc: "Lowers the window of the TCP segments that enter by a controlled port, and passes everything on."}}
 	p.parse()
 	p.dispatch()
 	p.count()
@@ -73,12 +83,11 @@ func Object() *bpfcode.Object {
 			{Name: LimitsMap, Type: ebpf.Hash, Entries: rwnd.Flows, Key: bpfcode.Key, Doc: "A controller's limits, in bytes."},
 			{Name: PortsMap, Type: ebpf.Hash, Entries: maxPorts, Value: PortValue, Doc: "The controlled ports, by interface index."},
 			{Name: MetersMap, Type: ebpf.Hash, Entries: maxPorts, Value: MeterValue, Doc: "Their flows and bytes, in this epoch and the last."},
-			{Name: TableMap, Type: ebpf.Array, Entries: 2 * rwnd.Rows, Doc: "The window for each state, in two banks."},
-			{Name: LiveMap, Type: ebpf.Array, Entries: 1, Value: WordValue, Doc: "Twice the live version, plus its bank."},
 			{Name: ClockMap, Type: ebpf.Array, Entries: 1, Value: WordValue, Doc: "If not zero, the time in microseconds."},
 		},
+		Variables: variables,
 		Functions: []*bpfcode.Function{p.Function},
-	}
+	}, err
 }
 
 // transfer moves bytes between the stack and the frame, at the offset in R2.
@@ -251,10 +260,11 @@ func (p program) chooseLimit() {
 	p.Label("policy")
 	p.Comment("Without a controller, the state picks a row of the live bank.")
 	p.Set(local(limit), 0)
-	p.Lookup(LiveMap, local(index), "chosen")
 	row, value := asm.R4, asm.R2
-	p.Load(asm.R1, Word.In(asm.R0))
-	p.Emit(asm.JEq.Imm(asm.R1, 0, "chosen"), asm.And.Imm(asm.R1, 1), asm.Neg.Imm(asm.R1, 0), asm.Mov.Imm(row, int32(rwnd.Rows)), asm.And.Reg(row, asm.R1))
+	p.Symbol(asm.R0, xdpabi.ControlVariable)
+	p.Load(asm.R1, xdpabi.ControlLive.In(asm.R0))
+	p.Emit(asm.JEq.Imm32(asm.R1, 0, "chosen"), asm.RSh.Imm(asm.R1, xdpabi.UpperBit))
+	p.Emit(asm.And.Imm(asm.R1, 1), asm.Neg.Imm(asm.R1, 0), asm.Mov.Imm(row, int32(rwnd.Rows)), asm.And.Reg(row, asm.R1))
 	// Each edge that the value has reached adds a stride, without a branch.
 	step := func(stride int32) {
 		p.Emit(asm.Sub.Imm(asm.R1, 1), asm.Sub.Reg(asm.R1, value), asm.ArSh.Imm(asm.R1, 63), asm.And.Imm(asm.R1, stride), asm.Add.Reg(row, asm.R1))
@@ -284,8 +294,8 @@ func (p program) chooseLimit() {
 		p.Load(asm.R1, edge.In(port))
 		step(rwnd.Stages * rwnd.CrowdBins)
 	}
-	p.Store(local(index), row)
-	p.Lookup(TableMap, local(index), "chosen")
+	p.Symbol(asm.R0, xdpabi.BanksVariable)
+	p.Emit(asm.And.Imm(row, rowMask), asm.LSh.Imm(row, 3), asm.Add.Reg(asm.R0, row))
 	p.Comment("A faster or longer path needs larger windows.")
 	p.Load(value, entry)
 	p.Load(asm.R1, PortDoublings.In(port))

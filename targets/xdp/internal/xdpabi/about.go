@@ -7,12 +7,13 @@ import (
 
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/internal/jsonfile"
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
 )
 
 // The version changes with any struct of this package, and with Slot.
-var header = jsonfile.Header{Format: "wiresum xdp", Version: 1}
+var header = jsonfile.Header{Format: "wiresum xdp", Version: 2}
 
 // About is what firmware says of itself. A controller takes the layout from
 // here, so it can update a program that an earlier wiresum laid out.
@@ -37,21 +38,12 @@ func (l Lane) Of(slot []byte) uint32 {
 	return uint32(word.Get(slot) >> l.Shift & (1<<l.Bits - 1))
 }
 
-// Encode returns the text that the object carries.
-func (a About) Encode() ([]byte, error) {
-	a.Header = header
-	return json.Marshal(a)
-}
-
 // DecodeAbout reads that text, which may be padded with zeros.
 func DecodeAbout(text []byte) (*About, error) {
 	const name = "the XDP firmware"
 	text = bytes.TrimRight(text, "\x00")
-	if err := header.Check(name, text); err != nil {
-		return nil, err
-	}
 	var a About
-	return &a, jsonfile.Decode(name, text, &a)
+	return &a, header.Decode(name, text, &a)
 }
 
 // Table returns the layout of a table of the program.
@@ -62,4 +54,28 @@ func (a *About) Table(shape ir.Table) (Table, error) {
 		}
 	}
 	return Table{}, fmt.Errorf("the program's table %s is missing or was changed", shape.Name)
+}
+
+// Variables returns the variables of any firmware. Its code may reach so many bytes into a bank.
+func (a About) Variables(reach int) ([]bpfcode.Variable, error) {
+	a.Header = header
+	about, err := json.Marshal(a)
+	control := make([]byte, Control.Size())
+	ControlPolicy.Put(control, frame.DefaultSettle)
+	ControlRoutes.At(0).Put(control, 1)
+
+	banks, doc := bpfcode.NewStruct("banks"), "The model's tables, twice. Within a bank:"
+	banks.Array("bank_0", 1, a.BankSize)
+	banks.Array("bank_1", 1, reach)
+	for _, t := range a.Tables {
+		doc += fmt.Sprintf("\n%10d  %s: %d rows of %d bytes", t.Offset, t.Name, t.Rows(), 8*t.Words)
+	}
+
+	text := bpfcode.NewStruct("about")
+	text.Array("json", 1, len(about))
+	return []bpfcode.Variable{
+		{Name: ControlVariable, Type: Control, Initial: control, Doc: "What the controller sets. Writing live is the one step that changes models."},
+		{Name: BanksVariable, Type: banks, Doc: doc},
+		{Name: AboutVariable, Type: text, Initial: append(about, make([]byte, text.Size()-len(about))...), Doc: "The signature and the layout of the tables, for controllers."},
+	}, err
 }

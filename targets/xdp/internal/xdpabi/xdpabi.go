@@ -3,8 +3,11 @@
 package xdpabi
 
 import (
+	"cmp"
 	"math/bits"
 
+	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
 	"github.com/wiresum/wiresum/traffic"
@@ -15,7 +18,16 @@ const (
 	IngressProgram = "wiresum_xdp"
 	EgressProgram  = "wiresum_egress"
 	ProbeProgram   = "wiresum_probe"
+	RwndProgram    = "wiresum_rwnd"
 )
+
+// Stem returns the name of a bundle's object and listing, without the extension.
+func Stem(kind bundle.Kind) string {
+	if kind == bundle.Rwnd {
+		return "rwnd"
+	}
+	return "classifier"
+}
 
 // The maps and variables.
 const (
@@ -29,15 +41,12 @@ const (
 	AboutVariable   = "about"
 )
 
-// Sizes of the small tables.
-const (
-	Classes = 256
-	Ports   = 2
-	Skips   = 16
-)
+// Ports is the number of a bump in the wire's.
+const Ports = 2
 
 // Control is all that a controller sets, apart from the banks and the names of
-// the classes. What must change at once is one word.
+// the classes. What must change at once is one word. Up to the
+// object's hash it is the same in every release, so that older firmware can be read.
 var (
 	Control = bpfcode.NewStruct("control")
 
@@ -47,7 +56,7 @@ var (
 	ControlWatched    = Control.Add("watched", 4)          // 1 while someone reads the announcements
 	ControlInterfaces = Control.Array("ifindex", 4, Ports) // of a bump in the wire; 0 on a host
 	ControlRoutes     = Control.Array("routes", 4, Ports)  // by port: the port to leave by, and RouteSet
-	ControlTreatments = Control.Array("treatments", 4, Classes)
+	ControlTreatments = Control.Array("treatments", 4, frame.Classes)
 	ControlHashes     = Control.Array("model_hashes", 1, 2*32)
 	ControlObject     = Control.Array("object_hash", 1, 32)
 	ControlLost       = Control.Add("announcements_lost", 4)
@@ -76,23 +85,14 @@ const (
 var (
 	Flow = bpfcode.NewStruct("flow")
 
-	FlowLock      = Flow.Lock()
-	FlowRun       = Flow.Add("run", 4) // 0 for real traffic
-	FlowKey       = Flow.Array("key", 8, bpfcode.KeyWords.Length)
-	FlowLastSeen  = Flow.Add("last_seen", 8)
-	FlowVersion   = Flow.Add("version", 4) // of the model that the flow began with
-	FlowPackets   = Flow.Add("packets", 2) // 0 in an empty slot
-	FlowPosition  = Flow.Add("position", 2)
-	FlowClass     = Flow.Add("class", 1)
-	FlowBank      = Flow.Add("bank", 1)
-	FlowBeganHigh = Flow.Add("began_high", 1)
-	FlowMidstream = Flow.Add("midstream", 1)
-	FlowSettled   = Flow.Add("settled", 1)
-	FlowCutOff    = Flow.Add("cut_off", 1)
+	FlowLock = Flow.Lock()
+	flowRun  = Flow.Declare(frame.Slot[:1]) // which fills the lock's word
+	FlowKey  = Flow.Array("key", 8, bpfcode.KeyWords.Length)
+	flowRest = Flow.Declare(frame.Slot[1:])
 )
 
-// Announced lists what an announcement tells of its flow, apart from the key.
-var Announced = []bpfcode.Field{FlowVersion, FlowPackets, FlowClass, FlowBeganHigh, FlowMidstream, FlowSettled, FlowCutOff}
+// InFlow returns a member of frame.Slot.
+func InFlow(name string) bpfcode.Field { return cmp.Or(flowRun[name], flowRest[name]) }
 
 // Packet is what a program hands the classifier. It is also the record of an
 // announcement, whose last fields the classifier then fills in.
@@ -105,14 +105,9 @@ var (
 	PacketProbe = Packet.Add("probe", 4) // 1 or 0
 	PacketSlot  = Packet.Add("slot", 4)
 	PacketLost  = Packet.Add("announcements_lost", 4)
-	packetFlow  = Packet.Array("flow", 8, (Flow.Size()-FlowVersion.Offset)/8)
+	// PacketVerdict is a frame.Verdict.
+	PacketVerdict = Packet.Declare(frame.Verdict)
 )
-
-// InPacket returns where an announcement has one of the Announced fields.
-func InPacket(f bpfcode.Field) bpfcode.Field {
-	f.Name, f.Offset = "packet."+f.Name, f.Offset-FlowVersion.Offset+packetFlow.Offset
-	return f
-}
 
 // Probe stands before the frame that the probe program is run on, and comes
 // back with the slot that holds the answer.
@@ -131,15 +126,11 @@ var (
 var (
 	Counters = bpfcode.NewStruct("cpu")
 
-	CountFlowsStarted  = Counters.Add("flows_started", 8)
-	CountSlotsFilled   = Counters.Add("slots_filled", 8)
-	CountFlowsEvicted  = Counters.Add("flows_evicted", 8)
-	CountFlowsCutOff   = Counters.Add("flows_cut_off", 8)
-	CountAnnouncements = Counters.Add("announcements", 8)
-	CountPackets       = Counters.Array("class_packets", 8, Classes)
-	CountBytes         = Counters.Array("class_bytes", 8, Classes)
-	CountSkipped       = Counters.Array("skipped", 8, Skips) // here, so that no two of a class are 4 KiB apart, which x86 confuses
-	CountVerdicts      = Counters.Array("class_verdicts", 8, Classes)
+	CountEvents   = Counters.Array("events", 8, len(frame.Events))
+	CountPackets  = Counters.Array("class_packets", 8, frame.Classes)
+	CountBytes    = Counters.Array("class_bytes", 8, frame.Classes)
+	CountSkipped  = Counters.Array("skipped", 8, frame.SkipCounters) // here, so that no two of a class are 4 KiB apart, which x86 confuses
+	CountVerdicts = Counters.Array("class_verdicts", 8, frame.Classes)
 )
 
 // ClassName is a name, padded with zeros.
@@ -159,4 +150,11 @@ func Slot(key traffic.Key, slots int) uint32 {
 		sum += word * HashFactors[i]
 	}
 	return uint32((sum ^ sum>>32) * HashFactors[5] >> (64 - bits.TrailingZeros(uint(slots))))
+}
+
+// Count returns the counter of an event.
+func Count(e frame.Event) bpfcode.Field {
+	f := CountEvents.At(int(e))
+	f.Name = "cpu." + frame.Events[e]
+	return f
 }

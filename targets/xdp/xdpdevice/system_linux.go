@@ -1,0 +1,64 @@
+package xdpdevice
+
+import (
+	"errors"
+
+	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/link"
+	"github.com/vishvananda/netlink"
+	"golang.org/x/sys/unix"
+
+	"github.com/wiresum/wiresum/model/rwnd"
+)
+
+func attach(program *ebpf.Program, index int) (detach func() error, err error) {
+	l, err := link.AttachXDP(link.XDPOptions{Program: program, Interface: index})
+	if err != nil {
+		return nil, err
+	}
+	return l.Close, nil
+}
+
+// linkCounters reads interfaces and their queues over netlink.
+type linkCounters struct{ handle *netlink.Handle }
+
+// openLinkCounters keeps a socket, which stays in the caller's network namespace.
+func openLinkCounters() (*linkCounters, error) {
+	handle, err := netlink.NewHandle(unix.NETLINK_ROUTE)
+	return &linkCounters{handle}, err
+}
+
+func (l *linkCounters) close() error {
+	l.handle.Close()
+	return nil
+}
+
+func (l *linkCounters) read(wanted map[uint32]bool) (map[uint32]rwnd.PortCounters, error) {
+	links, linksErr := l.handle.LinkList()
+	queues, queuesErr := l.handle.QdiscList(nil)
+	for _, err := range []error{linksErr, queuesErr} {
+		// Another interface that comes or goes meanwhile must not stop a controller.
+		if err != nil && !errors.Is(err, netlink.ErrDumpInterrupted) {
+			return nil, err
+		}
+	}
+	ports := map[uint32]rwnd.PortCounters{}
+	for _, each := range links {
+		if index, s := uint32(each.Attrs().Index), each.Attrs().Statistics; wanted[index] && s != nil {
+			ports[index] = rwnd.PortCounters{
+				RxPackets: s.RxPackets, RxBytes: s.RxBytes, RxErrors: s.RxErrors, RxDropped: s.RxDropped,
+				TxPackets: s.TxPackets, TxBytes: s.TxBytes, TxErrors: s.TxErrors, TxDropped: s.TxDropped,
+				Collisions: s.Collisions,
+			}
+		}
+	}
+	// An interface's own counters leave out what its queue drops.
+	for _, queue := range queues {
+		q := queue.Attrs()
+		if port, ok := ports[uint32(q.LinkIndex)]; ok && q.Parent == netlink.HANDLE_ROOT && q.Statistics != nil {
+			port.TxDropped += uint64(q.Statistics.Queue.Drops)
+			ports[uint32(q.LinkIndex)] = port
+		}
+	}
+	return ports, nil
+}
