@@ -17,12 +17,13 @@ import (
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 	"github.com/wiresum/wiresum/runtime/rollout"
+	"github.com/wiresum/wiresum/targets/bmv2"
 )
 
 func TestDeployIsIdempotentAndReplacesOnlyWhenAsked(t *testing.T) {
 	other := livetest.Model(2, "a", "b")
 	other.Frame.Slots = 64
-	other, err := livetest.Link(other, slices.Clone)
+	other, err := other.Linked(t.Context(), bmv2.Target{})
 	must.Do(t, err)
 	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
 		livetest.Deploy(t, sw)
