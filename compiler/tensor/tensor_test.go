@@ -13,8 +13,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/wiresum/wiresum/internal/matrix"
 	"github.com/wiresum/wiresum/model/dataflow"
+	"github.com/wiresum/wiresum/model/matrix"
 )
 
 func normal(random *rand.Rand, rows, columns int) matrix.Matrix {

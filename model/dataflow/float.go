@@ -5,7 +5,7 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/wiresum/wiresum/internal/matrix"
+	"github.com/wiresum/wiresum/model/matrix"
 )
 
 // Run returns the program's outputs, in float64.

@@ -8,7 +8,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/wiresum/wiresum/internal/matrix"
+	"github.com/wiresum/wiresum/model/matrix"
 )
 
 // Value names the result of an operation, by its place in the program.

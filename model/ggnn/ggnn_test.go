@@ -14,10 +14,10 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/wiresum/wiresum/internal/matrix"
 	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model/dataflow"
 	"github.com/wiresum/wiresum/model/ggnn/internal/fluid"
+	"github.com/wiresum/wiresum/model/matrix"
 	"github.com/wiresum/wiresum/model/opening"
 )
 

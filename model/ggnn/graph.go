@@ -6,8 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/wiresum/wiresum/internal/matrix"
 	"github.com/wiresum/wiresum/model/dataflow"
+	"github.com/wiresum/wiresum/model/matrix"
 )
 
 // Representation is a way to draw a network as a graph, numbered as in Schwegmann's thesis.

@@ -20,8 +20,8 @@ func (m *Model) Predict(a *Analysis) Prediction {
 	return g.Correct(m.Shape.Program().Run(m.Weights, g.Inputs))
 }
 
-// Validate reports the first thing that is wrong with a model.
-func (m *Model) Validate() error {
+// check reports the first thing that is wrong with a model.
+func (m *Model) check() error {
 	if err := m.Shape.Validate(); err != nil {
 		return err
 	}
@@ -30,7 +30,7 @@ func (m *Model) Validate() error {
 
 var format = jsonfile.Format[Model]{
 	Header:   jsonfile.Header{Format: "wiresum tcp model", Version: 1},
-	Validate: (*Model).Validate,
+	Validate: (*Model).check,
 	File:     func(h jsonfile.Header, m *Model) any { return &file{h, m} },
 }
 
@@ -44,9 +44,6 @@ var embedded []byte
 
 // Embedded returns the model that comes with wiresum.
 func Embedded() (*Model, error) { return Decode("the embedded model", embedded) }
-
-// isFile tells whether a file claims to be a model of this package.
-func isFile(path string) bool { return format.Names(path) }
 
 // Load reads and validates a model file.
 func Load(path string) (*Model, error) { return jsonfile.Load(path, Decode) }

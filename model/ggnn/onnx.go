@@ -3,9 +3,8 @@ package ggnn
 import (
 	"strings"
 
-	"github.com/wiresum/wiresum/internal/matrix"
-	"github.com/wiresum/wiresum/model/dataflow"
 	"github.com/wiresum/wiresum/model/internal/onnx"
+	"github.com/wiresum/wiresum/model/matrix"
 )
 
 // ONNXInputs are the inputs of an exported model, under their names there.
@@ -50,7 +49,7 @@ func (m *Model) ONNX() []byte {
 	b := onnx.NewBuilder("tcp")
 	b.Metadata["features"] = strings.Join(Features(), ",")
 	nodes := b.Input("nodes", onnx.Float, onnx.Dynamic, int64(featureCount()))
-	outputs := m.Shape.Program().WriteONNX(b, m.Weights, []string{nodes}, m.sparseONNX(b, nodes))
+	outputs := b.Program(m.Shape.Program(), m.Weights, []string{nodes}, m.sparseONNX(b, nodes))
 
 	scalar := func(x float64) string { return b.Floats("scalar", onnx.Float, []float64{x}) }
 	list := func(n int64) string { return b.Ints("list", []int64{n}, 1) }
@@ -67,16 +66,16 @@ func (m *Model) ONNX() []byte {
 	return b.Encode()
 }
 
-func (m *Model) sparseONNX(b *onnx.Builder, nodes string) []dataflow.ONNXSparse {
+func (m *Model) sparseONNX(b *onnx.Builder, nodes string) []onnx.Sparse {
 	height := b.OpWith("Shape", []string{nodes}, onnx.IntAttribute("end", 1))
-	input := func(name string) dataflow.ONNXSparse {
-		return dataflow.ONNXSparse{
+	input := func(name string) onnx.Sparse {
+		return onnx.Sparse{
 			Rows: b.Input(name+"_targets", onnx.Int64, onnx.Dynamic), Columns: b.Input(name+"_sources", onnx.Int64, onnx.Dynamic),
 			Weights: b.Input(name+"_weights", onnx.Float, onnx.Dynamic), Height: height,
 		}
 	}
 	edges := input("edge")
-	sparse := []dataflow.ONNXSparse{edgesInput: edges, delaysInput: input("delay")}
+	sparse := []onnx.Sparse{edgesInput: edges, delaysInput: input("delay")}
 	if m.Shape.Cell != Residual {
 		return sparse
 	}
@@ -84,7 +83,7 @@ func (m *Model) sparseONNX(b *onnx.Builder, nodes string) []dataflow.ONNXSparse 
 	each := b.Op("Range", b.Ints("first", []int64{0}), b.Op("Size", edges.Rows), b.Ints("step", []int64{1}))
 	ones := b.Op("Expand", b.Floats("one", onnx.Float, []float64{1}), count)
 	return append(sparse,
-		dataflow.ONNXSparse{Rows: each, Columns: edges.Columns, Weights: ones, Height: count},
-		dataflow.ONNXSparse{Rows: each, Columns: edges.Rows, Weights: ones, Height: count},
-		dataflow.ONNXSparse{Rows: edges.Rows, Columns: each, Weights: edges.Weights, Height: height})
+		onnx.Sparse{Rows: each, Columns: edges.Columns, Weights: ones, Height: count},
+		onnx.Sparse{Rows: each, Columns: edges.Rows, Weights: ones, Height: count},
+		onnx.Sparse{Rows: edges.Rows, Columns: each, Weights: edges.Weights, Height: height})
 }

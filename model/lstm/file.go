@@ -4,7 +4,7 @@ import "github.com/wiresum/wiresum/internal/jsonfile"
 
 var format = jsonfile.Format[Model]{
 	Header:   jsonfile.Header{Format: "wiresum lstm model", Version: 1},
-	Validate: (*Model).Validate,
+	Validate: (*Model).check,
 	File:     func(h jsonfile.Header, m *Model) any { return &file{h, m} },
 }
 
@@ -12,9 +12,6 @@ type file struct {
 	jsonfile.Header
 	*Model
 }
-
-// isFile tells whether a file claims to be a model of this package.
-func isFile(path string) bool { return format.Names(path) }
 
 // Load reads and validates a model file.
 func Load(path string) (*Model, error) { return jsonfile.Load(path, Decode) }

@@ -7,8 +7,8 @@ import (
 	"fmt"
 	"math"
 
-	"github.com/wiresum/wiresum/internal/matrix"
 	"github.com/wiresum/wiresum/model/dataflow"
+	"github.com/wiresum/wiresum/model/matrix"
 )
 
 // Limits of a Shape.
@@ -73,8 +73,8 @@ type Model struct {
 	Weights dataflow.Weights `json:"weights"`
 }
 
-// Validate reports the first thing that is wrong with a model.
-func (m *Model) Validate() error {
+// check reports the first thing that is wrong with a model.
+func (m *Model) check() error {
 	if err := m.Shape.Validate(); err != nil {
 		return err
 	}

@@ -13,9 +13,9 @@ import (
 
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/wiresum/wiresum/internal/matrix"
 	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model/dataflow"
+	"github.com/wiresum/wiresum/model/matrix"
 )
 
 const stored = "testdata/v1.json"

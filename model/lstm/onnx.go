@@ -17,7 +17,7 @@ func (m *Model) ONNX() []byte {
 	height := b.OpWith("Shape", []string{window}, onnx.IntAttribute("end", 1))
 	zeros := b.Op("ConstantOfShape", b.OpWith("Concat", []string{height, list(m.Shape.Hidden)}, onnx.IntAttribute("axis", 0)))
 
-	output := m.Shape.Program().WriteONNX(b, m.Weights, append(inputs, zeros), nil)[0]
+	output := b.Program(m.Shape.Program(), m.Weights, append(inputs, zeros), nil)[0]
 	forecast := b.Op("Clip", b.Op("Add", b.Op("Mul", output, deviation), mean), scalar(m.Scale.Least), scalar(m.Scale.Most))
 	b.Output("forecast", forecast, onnx.Float, onnx.Dynamic, 1)
 	return b.Encode()

@@ -1,9 +1,9 @@
 package ggnn
 
 import (
-	"github.com/wiresum/wiresum/internal/matrix"
 	"github.com/wiresum/wiresum/model/dataflow"
 	"github.com/wiresum/wiresum/model/ggnn"
+	"github.com/wiresum/wiresum/model/matrix"
 )
 
 // metricWeights make the errors of the metrics count about alike.

@@ -22,7 +22,9 @@ const (
 
 // Scenario is a network and the traffic to offer it.
 type Scenario struct {
-	jsonfile.Header
+	Format  string `json:"format"`
+	Version int    `json:"version"`
+
 	Topology string   `json:"topology"` // tree, fat-tree or star
 	Pairs    [][2]int `json:"pairs"`    // a sender and a receiver; hosts count from 1
 	// Rate is that of a switch's port to a host, and FabricRate that of all others, in Mbit/s.

@@ -9,8 +9,8 @@ import (
 	"gonum.org/v1/gonum/diff/fd"
 	"gonum.org/v1/gonum/floats"
 
-	"github.com/wiresum/wiresum/internal/matrix"
 	"github.com/wiresum/wiresum/model/dataflow"
+	"github.com/wiresum/wiresum/model/matrix"
 )
 
 func TestProgramGradientsMatchFiniteDifferences(t *testing.T) {

@@ -9,7 +9,7 @@ import (
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
 
-	"github.com/wiresum/wiresum/internal/matrix"
+	"github.com/wiresum/wiresum/model/matrix"
 )
 
 const (
