@@ -46,4 +46,5 @@ func translate(fsys fs.FS, name string, includeDirs []string) (*Pipeline, error)
 type hostFS struct{}
 
 func (hostFS) Open(name string) (fs.File, error)     { return os.Open(name) }
-func (hostFS) stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
+// Stat spares fs.Stat an Open, which would wait for ever on a named pipe.
+func (hostFS) Stat(name string) (fs.FileInfo, error) { return os.Stat(name) }
