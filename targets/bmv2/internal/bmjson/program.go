@@ -19,11 +19,11 @@ type Program struct {
 	UnionStacks  []UnionStack  `json:"header_union_stacks"`
 	FieldLists   []FieldList   `json:"field_lists"`
 	Errors       []Constant    `json:"errors"`
-	Enums        []Enum        `json:"enums"`
+	Enums        []Object      `json:"enums"`
 	Parsers      []Parser      `json:"parsers"`
-	ValueSets    []ValueSet    `json:"parse_vsets"`
+	ValueSets    []Object      `json:"parse_vsets"`
 	Deparsers    []Deparser    `json:"deparsers"`
-	Meters       []Meter       `json:"meter_arrays"`
+	Meters       []Object      `json:"meter_arrays"`
 	Counters     []Counter     `json:"counter_arrays"`
 	Registers    []Register    `json:"register_arrays"`
 	Calculations []Calculation `json:"calculations"`
@@ -32,10 +32,17 @@ type Program struct {
 	Pipelines    []Pipeline    `json:"pipelines"`
 	Checksums    []Checksum    `json:"checksums"`
 	ForceArith   []FieldRef    `json:"force_arith"`
-	Externs      []Extern      `json:"extern_instances"`
+	Externs      []Object      `json:"extern_instances"`
 	FieldAliases []FieldAlias  `json:"field_aliases"`
 	Source       string        `json:"program,omitempty"`
 	Meta         Meta          `json:"__meta__"`
+}
+
+// An Object is of a kind that the front end never writes, and that the embedded
+// switch refuses by name or has no use for.
+type Object struct {
+	Name string `json:"name"`
+	Type string `json:"type"`
 }
 
 // Meta says which format version a program has, and what wrote it.
@@ -44,12 +51,10 @@ type Meta struct {
 	Compiler string `json:"compiler,omitempty"`
 }
 
-// SourceInfo points into the P4 source. BMv2 quotes it in its log.
+// SourceInfo points into the P4 source, for errors.
 type SourceInfo struct {
 	Filename string `json:"filename"`
 	Line     int    `json:"line"`
-	Column   int    `json:"column"`
-	Fragment string `json:"source_fragment"`
 }
 
 // A HeaderType lists the fields of a header or of a block of metadata.
@@ -107,7 +112,6 @@ type HeaderStack struct {
 // A UnionType lists the members of a header union.
 type UnionType struct {
 	Name    string      `json:"name"`
-	ID      int         `json:"id"`
 	Members [][2]string `json:"headers"` // member name, header type
 }
 
@@ -117,15 +121,11 @@ type Union struct {
 	ID        int    `json:"id"`
 	Type      string `json:"union_type"`
 	HeaderIDs []int  `json:"header_ids"`
-	PIOmit    bool   `json:"pi_omit"`
 }
 
 // A UnionStack is an array of Unions of one type.
 type UnionStack struct {
 	Name     string `json:"name"`
-	ID       int    `json:"id"`
-	Type     string `json:"union_type"`
-	Size     int    `json:"size"`
 	UnionIDs []int  `json:"header_union_ids"`
 }
 
@@ -141,12 +141,6 @@ type FieldList struct {
 type Constant struct {
 	Name  string
 	Value int
-}
-
-// An Enum lists the values that the compiler gave to an enum's members.
-type Enum struct {
-	Name    string     `json:"name"`
-	Entries []Constant `json:"entries"`
 }
 
 // A Parser is a state machine that extracts headers.
@@ -183,32 +177,12 @@ type Transition struct {
 	Next  Optional `json:"next_state"` // empty accepts
 }
 
-// A ValueSet is a set of select cases that the control plane fills.
-type ValueSet struct {
-	Name    string `json:"name"`
-	ID      int    `json:"id"`
-	Width   int    `json:"compressed_bitwidth"`
-	MaxSize int    `json:"max_size"`
-}
-
 // A Deparser emits the valid ones among the headers in Order.
 type Deparser struct {
 	Name       string      `json:"name"`
 	ID         int         `json:"id"`
 	Order      []string    `json:"order"`
 	Primitives []Primitive `json:"primitives"`
-}
-
-// A Meter is an array of meters, or the direct meter of the table Binding.
-type Meter struct {
-	Name         string    `json:"name"`
-	ID           int       `json:"id"`
-	IsDirect     bool      `json:"is_direct"`
-	Size         int       `json:"size"`
-	RateCount    int       `json:"rate_count"`
-	Type         string    `json:"type"` // "bytes" or "packets"
-	Binding      string    `json:"binding,omitempty"`
-	ResultTarget *FieldRef `json:"result_target,omitempty"`
 }
 
 // A Counter is an array of counters, or the direct counter of the table Binding.
@@ -248,13 +222,6 @@ type Checksum struct {
 	If          *Operand `json:"if_cond"`
 }
 
-// An Extern is an instance of an extern type that a plug-in adds to BMv2.
-type Extern struct {
-	Name string `json:"name"`
-	ID   int    `json:"id"`
-	Type string `json:"type"`
-}
-
 // An Action is a list of primitives. Several may share a Name.
 type Action struct {
 	Name       string      `json:"name"`
@@ -278,13 +245,13 @@ type Primitive struct {
 
 // A Pipeline is a control: a graph of tables and conditionals, linked by name.
 type Pipeline struct {
-	Name           string          `json:"name"`
-	ID             int             `json:"id"`
-	Init           Optional        `json:"init_table"`
-	Tables         []Table         `json:"tables"`
-	ActionProfiles []ActionProfile `json:"action_profiles"`
-	Conditionals   []Conditional   `json:"conditionals"`
-	ActionCalls    []ActionCall    `json:"action_calls,omitempty"`
+	Name           string        `json:"name"`
+	ID             int           `json:"id"`
+	Init           Optional      `json:"init_table"`
+	Tables         []Table       `json:"tables"`
+	ActionProfiles []Object      `json:"action_profiles"`
+	Conditionals   []Conditional `json:"conditionals"`
+	ActionCalls    []ActionCall  `json:"action_calls,omitempty"`
 }
 
 // The keys of Table.Next when control depends on a hit, not on the action.
@@ -297,11 +264,9 @@ const (
 type Table struct {
 	Name           string              `json:"name"`
 	ID             int                 `json:"id"`
-	Source         *SourceInfo         `json:"source_info,omitempty"`
 	Key            []Key               `json:"key"`
 	MatchType      MatchType           `json:"match_type"` // the most general among Key
 	Type           string              `json:"type"`       // "simple", "indirect" or "indirect_ws"
-	ActionProfile  string              `json:"action_profile,omitempty"`
 	MaxSize        int                 `json:"max_size"`
 	WithCounters   bool                `json:"with_counters"`
 	SupportTimeout bool                `json:"support_timeout"`
@@ -364,34 +329,18 @@ type ActionEntry struct {
 	Data     []string `json:"action_data"`
 }
 
-// An ActionProfile holds the actions of indirect tables.
-type ActionProfile struct {
-	Name     string    `json:"name"`
-	ID       int       `json:"id"`
-	MaxSize  int       `json:"max_size"`
-	Selector *Selector `json:"selector,omitempty"`
-}
-
-// A Selector picks a member of an action profile's group.
-type Selector struct {
-	Algo  string    `json:"algo"`
-	Input []Operand `json:"input"`
-}
-
 // A Conditional is a branch in a Pipeline.
 type Conditional struct {
-	Name       string      `json:"name"`
-	ID         int         `json:"id"`
-	Source     *SourceInfo `json:"source_info,omitempty"`
-	Expression Operand     `json:"expression"`
-	TrueNext   Optional    `json:"true_next"`
-	FalseNext  Optional    `json:"false_next"`
+	Name       string   `json:"name"`
+	ID         int      `json:"id"`
+	Expression Operand  `json:"expression"`
+	TrueNext   Optional `json:"true_next"`
+	FalseNext  Optional `json:"false_next"`
 }
 
 // An ActionCall runs an action without a table. p4c writes a keyless table instead.
 type ActionCall struct {
 	Name     string   `json:"name"`
-	ID       int      `json:"id"`
 	ActionID int      `json:"action_id"`
 	Next     Optional `json:"next_node"`
 }

@@ -12,7 +12,6 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"sync"
 	"sync/atomic"
 	"syscall"
 	"time"
@@ -30,7 +29,7 @@ const DefaultCPUPort = 255
 type Switch struct {
 	addr, dataplaneAddr string
 	cmd                 *exec.Cmd
-	log                 tail
+	log                 tail // read only once it has exited
 	exited              chan struct{}
 	killed              atomic.Bool
 }
@@ -65,7 +64,7 @@ func Start(ctx context.Context, opts device.ServerOptions) (*Switch, error) {
 	for _, addr := range []string{s.dataplaneAddr, s.addr} {
 		if err := s.await(ctx, addr); err != nil {
 			s.Close()
-			return nil, fmt.Errorf("%s did not start: %w\n%s", Program, err, s.Log())
+			return nil, fmt.Errorf("%s did not start: %w\n%s", Program, err, s.log)
 		}
 	}
 	return s, nil
@@ -126,9 +125,6 @@ func (s *Switch) DataplaneAddr() string { return s.dataplaneAddr }
 // PID returns the id of the process.
 func (s *Switch) PID() int { return s.cmd.Process.Pid }
 
-// Log returns the end of what the switch has printed.
-func (s *Switch) Log() string { return s.log.String() }
-
 // Close ends the process. If it had crashed, the error has its log.
 func (s *Switch) Close() error {
 	if s.cmd.Process.Kill() == nil {
@@ -140,26 +136,17 @@ func (s *Switch) Close() error {
 	if s.killed.Load() && wait.Signal() == syscall.SIGKILL {
 		return nil
 	}
-	return fmt.Errorf("%s ended by itself: %s\n%s", Program, s.cmd.ProcessState, s.Log())
+	return fmt.Errorf("%s ended by itself: %s\n%s", Program, s.cmd.ProcessState, s.log)
 }
 
 // A tail keeps the last bytes written to it.
-type tail struct {
-	mu   sync.Mutex
-	text []byte
-}
+type tail []byte
 
 func (t *tail) Write(p []byte) (int, error) {
 	const keep = 8 << 10
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.text = append(t.text, p...)
-	t.text = t.text[max(0, len(t.text)-keep):]
+	*t = append(*t, p...)
+	*t = (*t)[max(0, len(*t)-keep):]
 	return len(p), nil
 }
 
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.TrimSpace(string(t.text))
-}
+func (t tail) String() string { return strings.TrimSpace(string(t)) }

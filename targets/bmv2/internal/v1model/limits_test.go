@@ -60,9 +60,9 @@ func TestRefusedAtLoad(t *testing.T) {
 	c := dial(t, switchtest.Start(t, bmv2.Embedded, switchtest.Options{}), insecure.NewCredentials())
 	must.Do(t, c.push(verifyAndCommit, 1))
 	for want, change := range map[string]edit{
-		`meter "m" is not supported`:          func(p *bmjson.Program) { p.Meters = []bmjson.Meter{{Name: "m"}} },
-		`extern "e" of type "t" is not`:       func(p *bmjson.Program) { p.Externs = []bmjson.Extern{{Name: "e", Type: "t"}} },
-		`action profile "a" is not`:           func(p *bmjson.Program) { p.Pipelines[0].ActionProfiles = []bmjson.ActionProfile{{Name: "a"}} },
+		`meter "m" is not supported`:          func(p *bmjson.Program) { p.Meters = []bmjson.Object{{Name: "m"}} },
+		`extern "e" of type "t" is not`:       func(p *bmjson.Program) { p.Externs = []bmjson.Object{{Name: "e", Type: "t"}} },
+		`action profile "a" is not`:           func(p *bmjson.Program) { p.Pipelines[0].ActionProfiles = []bmjson.Object{{Name: "a"}} },
 		`hash algorithm "toeplitz" is not`:    func(p *bmjson.Program) { p.Calculations = []bmjson.Calculation{{Algo: "toeplitz"}} },
 		"table t: idle timeout is not":        table(bmjson.Table{Name: "t", Type: "simple", SupportTimeout: true}),
 		`run: primitive "bit_xor" is not`:     running(primitive("bit_xor")),

@@ -128,7 +128,7 @@ func (l *lowerer) callExtern(receiver *extern, overloads []grammar.IPrototypeCon
 	if receiver != nil {
 		checked.name = receiver.typ.name + "." + checked.name
 	}
-	translate := l.translation(checked.name)
+	translate, stages := l.translation(checked.name)
 	if translate == nil || !syntax.IsBuiltin(syntax.Pos(prototype)) {
 		checked.pos.Refuse("the extern %s", checked.name)
 	}
@@ -137,6 +137,9 @@ func (l *lowerer) callExtern(receiver *extern, overloads []grammar.IPrototypeCon
 	}
 	checked.types = l.resolveAll(call.AllTypeRef())
 	checked.args = l.arguments(checked.pos, checked.name, l.signature(prototype, c, checked.types), args)
+	if !slices.Contains(stages, l.stage) {
+		checked.pos.Refuse("%s in %s", checked.name, l.stage)
+	}
 	translate(&checked)
 	return checked.result
 }

@@ -190,7 +190,7 @@ func (l *lowerer) receive(dst value, write func(*ir.Field)) {
 
 func (l *lowerer) invalidate(v value) {
 	l.spend(v.typ.leaves / 8)
-	for _, h := range v.headers() {
+	for _, h := range v.find(value.isHeader) {
 		l.call("remove_header", h.header)
 	}
 }

@@ -1,60 +1,41 @@
 package lower
 
 import (
-	"slices"
 	"strings"
 
 	"github.com/wiresum/wiresum/targets/bmv2/frontend/internal/diag"
 	"github.com/wiresum/wiresum/targets/bmv2/frontend/internal/ir"
 )
 
-// translation returns what lowers a call of a built-in extern, or nil.
-func (l *lowerer) translation(name string) func(*externCall) {
-	switch name {
-	case "packet_in.extract":
-		return l.only(l.extract, parsing)
-	case "packet_in.lookahead":
-		return l.only(l.lookahead, parsing)
-	case "packet_in.advance":
-		return l.only(l.advance, parsing)
-	case "verify":
-		return l.only(l.verify, parsing)
-	case "packet_out.emit":
-		return l.only(l.emitHeaders, deparsing)
-	case "verify_checksum", "verify_checksum_with_payload":
-		return l.only(l.checksum, verifying)
-	case "update_checksum", "update_checksum_with_payload":
-		return l.only(l.checksum, updating)
-	case "digest":
-		return l.only(l.digest, ingress)
-	case "register.read":
-		return l.only(l.readRegister, ingress, egress)
-	case "register.write":
-		return l.only(l.writeRegister, ingress, egress)
-	case "counter.count", "direct_counter.count":
-		return l.only(l.count, ingress, egress)
-	case "hash":
-		return l.only(l.hash, ingress, egress)
-	case "random":
-		return l.only(l.random, ingress, egress)
-	case "clone":
-		return l.only(l.clone, ingress, egress)
-	case "mark_to_drop":
-		return l.only(l.markToDrop, ingress, egress)
-	case "truncate":
-		return l.only(l.truncate, ingress, egress)
-	}
-	return nil
-}
-
-// only limits a translation to some blocks of the switch.
-func (l *lowerer) only(translate func(*externCall), stages ...stage) func(*externCall) {
-	return func(c *externCall) {
-		if !slices.Contains(stages, l.stage) {
-			c.pos.Refuse("%s in %s", c.name, l.stage)
-		}
-		translate(c)
-	}
+// translation returns what lowers a call of a built-in extern, or nil, and the
+// blocks of the switch that may make the call.
+func (l *lowerer) translation(name string) (func(*externCall), []stage) {
+	parser, controls := []stage{parsing}, []stage{ingress, egress}
+	t := map[string]struct {
+		translate func(*externCall)
+		stages    []stage
+	}{
+		"packet_in.extract":            {l.extract, parser},
+		"packet_in.lookahead":          {l.lookahead, parser},
+		"packet_in.advance":            {l.advance, parser},
+		"verify":                       {l.verify, parser},
+		"packet_out.emit":              {l.emitHeaders, []stage{deparsing}},
+		"verify_checksum":              {l.checksum, []stage{verifying}},
+		"verify_checksum_with_payload": {l.checksum, []stage{verifying}},
+		"update_checksum":              {l.checksum, []stage{updating}},
+		"update_checksum_with_payload": {l.checksum, []stage{updating}},
+		"digest":                       {l.digest, []stage{ingress}},
+		"register.read":                {l.readRegister, controls},
+		"register.write":               {l.writeRegister, controls},
+		"counter.count":                {l.count, controls},
+		"direct_counter.count":         {l.count, controls},
+		"hash":                         {l.hash, controls},
+		"random":                       {l.random, controls},
+		"clone":                        {l.clone, controls},
+		"mark_to_drop":                 {l.markToDrop, controls},
+		"truncate":                     {l.truncate, controls},
+	}[name]
+	return t.translate, t.stages
 }
 
 func (l *lowerer) extract(c *externCall) {
@@ -106,22 +87,15 @@ func (l *lowerer) verify(c *externCall) {
 }
 
 func (l *lowerer) emitHeaders(c *externCall) {
-	var emit func(v value)
-	emit = func(v value) {
-		switch {
-		case v.typ.kind == headerKind && v.header != nil:
-			l.emit(&ir.Emit{Header: v.header})
-		case v.typ.kind == headerKind:
-			c.pos.Refuse("emitting a header that is not a variable")
-		case v.expr != nil || v.typ.kind == stringKind:
+	indivisible := func(v value) bool { return v.isHeader() || v.isLeaf() || v.typ.kind == stringKind }
+	for _, v := range c.args[0].value.find(indivisible) {
+		if !v.isHeader() {
 			c.pos.Fail("only headers can be emitted, not %s", v.typ)
-		default:
-			for _, part := range v.parts {
-				emit(part)
-			}
+		} else if v.header == nil {
+			c.pos.Refuse("emitting a header that is not a variable")
 		}
+		l.emit(&ir.Emit{Header: v.header})
 	}
-	emit(c.args[0].value)
 }
 
 func (l *lowerer) checksum(c *externCall) {
@@ -146,7 +120,7 @@ func (l *lowerer) calculation(algorithm, data argument) *ir.Calculation {
 	if calculation.Algorithm == "random" {
 		algorithm.pos.Refuse("HashAlgorithm.random")
 	}
-	for _, leaf := range data.value.leaves() {
+	for _, leaf := range data.value.find(value.isLeaf) {
 		l.spend(4)
 		input := ir.Input{Value: leaf.unsigned(), Width: leaf.typ.width}
 		if leaf.typ.kind == integerKind {

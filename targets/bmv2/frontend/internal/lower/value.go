@@ -90,29 +90,21 @@ func (v value) validity() ir.Expr {
 	return v.header.Valid
 }
 
-// leaves returns the scalars and varbits that v consists of.
-func (v value) leaves() []value {
-	if v.expr != nil {
+// find returns the outermost parts of v that pass a test, which may be v itself.
+func (v value) find(test func(value) bool) (found []value) {
+	if test(v) {
 		return []value{v}
 	}
-	var all []value
 	for _, part := range v.parts {
-		all = append(all, part.leaves()...)
+		found = append(found, part.find(test)...)
 	}
-	return all
+	return found
 }
 
-// headers returns the headers that v consists of.
-func (v value) headers() []value {
-	if v.typ.kind == headerKind {
-		return []value{v}
-	}
-	var all []value
-	for _, part := range v.parts {
-		all = append(all, part.headers()...)
-	}
-	return all
-}
+// isLeaf reports whether v is a scalar or a varbit.
+func (v value) isLeaf() bool { return v.expr != nil }
+
+func (v value) isHeader() bool { return v.typ.kind == headerKind }
 
 // eachField visits the fields behind a value, an expression, a header or a stack.
 func (l *lowerer) eachField(of ir.Operand, visit func(*ir.Field)) {
