@@ -31,6 +31,11 @@ func (f Frame) Bytes() []byte {
 	} else {
 		transport = append(be.AppendUint16(transport, uint16(8+f.Payload)), 0, 0)
 	}
+	return append(f.Carry(transport), make([]byte, min(f.Payload, 16))...)
+}
+
+// Carry puts Ethernet and IP headers before transport. They count Payload more bytes after it.
+func (f Frame) Carry(transport []byte) []byte {
 	frame := []byte{2, 0, 0, 0, 0, 2, 2, 0, 0, 0, 0, 1}
 	for range f.VLANs {
 		frame = append(frame, 0x81, 0, 0, 7)
@@ -40,7 +45,7 @@ func (f Frame) Bytes() []byte {
 	} else {
 		frame = append(append(frame, 0x86, 0xdd), f.ipv6(len(transport)+f.Payload)...)
 	}
-	return append(append(frame, transport...), make([]byte, min(f.Payload, 16))...)
+	return append(frame, transport...)
 }
 
 func (f Frame) ipv4(carried int) []byte {
@@ -65,12 +70,11 @@ func (f Frame) ipv6(carried int) []byte {
 	return header
 }
 
-// Checksum is the Internet checksum of an even number of bytes. It is zero
-// for a header that carries its right checksum.
+// Checksum is the Internet checksum. It is zero for a header that carries its right checksum.
 func Checksum(b []byte) uint16 {
 	var sum uint32
-	for ; len(b) > 1; b = b[2:] {
-		sum += uint32(binary.BigEndian.Uint16(b))
+	for i, digit := range b {
+		sum += uint32(digit) << (8 * (1 - i%2))
 		sum = sum>>16 + sum&0xffff
 	}
 	return ^uint16(sum)
