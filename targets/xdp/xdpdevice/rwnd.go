@@ -133,7 +133,7 @@ func (d *limiter) Close() (err error) {
 		err = errors.Join(err, m.Close())
 	}
 	if d.links != nil {
-		err = errors.Join(err, d.links.close())
+		d.links.close()
 	}
 	return err
 }
@@ -254,12 +254,8 @@ func flowOf(words key) rwnd.Flow {
 	for _, word := range words {
 		raw = binary.LittleEndian.AppendUint64(raw, word)
 	}
-	k := bpfcode.ReadKey(raw)
-	low, high := netip.AddrPortFrom(addressOf(k.Low, k.IPv6), k.LowPort), netip.AddrPortFrom(addressOf(k.High, k.IPv6), k.HighPort)
-	if fromHigh {
-		return rwnd.Flow{Sender: low, Receiver: high}
-	}
-	return rwnd.Flow{Sender: high, Receiver: low}
+	receiver, sender := bpfcode.ReadKey(raw).Ends(fromHigh)
+	return rwnd.Flow{Sender: sender, Receiver: receiver}
 }
 
 func numberOf(a netip.Addr) traffic.Address {
@@ -268,12 +264,4 @@ func numberOf(a netip.Addr) traffic.Address {
 		return traffic.Address{Lower: uint64(binary.BigEndian.Uint32(b[12:]))}
 	}
 	return traffic.Address{Upper: binary.BigEndian.Uint64(b[:]), Lower: binary.BigEndian.Uint64(b[8:])}
-}
-
-func addressOf(a traffic.Address, ipv6 bool) netip.Addr {
-	b := binary.BigEndian.AppendUint64(binary.BigEndian.AppendUint64(nil, a.Upper), a.Lower)
-	if ipv6 {
-		return netip.AddrFrom16([16]byte(b))
-	}
-	return netip.AddrFrom4([4]byte(b[12:]))
 }

@@ -3,21 +3,11 @@ package xdpdevice
 import (
 	"errors"
 
-	"github.com/cilium/ebpf"
-	"github.com/cilium/ebpf/link"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 
 	"github.com/wiresum/wiresum/model/rwnd"
 )
-
-func attach(program *ebpf.Program, index int) (detach func() error, err error) {
-	l, err := link.AttachXDP(link.XDPOptions{Program: program, Interface: index})
-	if err != nil {
-		return nil, err
-	}
-	return l.Close, nil
-}
 
 // linkCounters reads interfaces and their queues over netlink.
 type linkCounters struct{ handle *netlink.Handle }
@@ -28,10 +18,7 @@ func openLinkCounters() (*linkCounters, error) {
 	return &linkCounters{handle}, err
 }
 
-func (l *linkCounters) close() error {
-	l.handle.Close()
-	return nil
-}
+func (l *linkCounters) close() { l.handle.Close() }
 
 func (l *linkCounters) read(wanted map[uint32]bool) (map[uint32]rwnd.PortCounters, error) {
 	links, linksErr := l.handle.LinkList()

@@ -14,6 +14,7 @@ import (
 	"sync/atomic"
 
 	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/link"
 
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfpin"
@@ -110,11 +111,11 @@ func (d *Device) installUnpinned(loaded *ebpf.Collection) error {
 		if err != nil {
 			return err
 		}
-		detach, err := attach(loaded.Programs[xdpabi.RwndProgram], index)
+		attached, err := link.AttachXDP(link.XDPOptions{Program: loaded.Programs[xdpabi.RwndProgram], Interface: index})
 		if err != nil {
 			return fmt.Errorf("attaching to %s: %w", name, err)
 		}
-		d.detach = append(d.detach, detach)
+		d.detach = append(d.detach, attached.Close)
 	}
 	return err
 }

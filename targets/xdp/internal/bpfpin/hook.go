@@ -9,6 +9,7 @@ import (
 	"syscall"
 
 	"github.com/cilium/ebpf"
+	"github.com/cilium/ebpf/link"
 )
 
 // Hook is where a program is attached.
@@ -46,12 +47,8 @@ func (s *Site) promiscuousFact(h Hook) string {
 
 // pinnedLink is a link whose interface still exists.
 type pinnedLink struct {
+	link.Link
 	program ebpf.ProgramID
-	link    interface {
-		Update(*ebpf.Program) error
-		Detach() error
-		Close() error
-	}
 }
 
 func (s *Site) verifyHook(h Hook) error {
@@ -59,7 +56,7 @@ func (s *Site) verifyHook(h Hook) error {
 	if err != nil {
 		return err
 	}
-	defer l.link.Close()
+	defer l.Close()
 	program, err := s.Program(h.Program)
 	if errors.Is(err, fs.ErrNotExist) {
 		return ErrAbsent
@@ -92,8 +89,8 @@ func (s *Site) attach(h Hook, program *ebpf.Program) error {
 		}
 	}
 	if l, err := openLink(s.linkPath(h)); err == nil {
-		defer l.link.Close()
-		return l.link.Update(program)
+		defer l.Close()
+		return l.Update(program)
 	} else if !errors.Is(err, ErrAbsent) {
 		return err
 	}
@@ -120,6 +117,38 @@ func (s *Site) detach(h Hook) error {
 	} else if err != nil {
 		return err
 	}
-	defer l.link.Close()
-	return l.link.Detach()
+	defer l.Close()
+	return l.Detach()
+}
+
+func newLink(path string, index int, egress bool, program *ebpf.Program) (err error) {
+	var l link.Link
+	if egress {
+		l, err = link.AttachTCX(link.TCXOptions{Interface: index, Program: program, Attach: ebpf.AttachTCXEgress})
+	} else {
+		l, err = link.AttachXDP(link.XDPOptions{Interface: index, Program: program})
+	}
+	if err != nil {
+		return err
+	}
+	defer l.Close()
+	return l.Pin(path)
+}
+
+// openLink fails with ErrAbsent if there is no link, or its interface is gone.
+func openLink(path string) (*pinnedLink, error) {
+	l, err := link.LoadPinnedLink(path, nil)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, ErrAbsent
+	} else if err != nil {
+		return nil, err
+	}
+	info, err := l.Info()
+	if err == nil {
+		if xdp, tcx := info.XDP(), info.TCX(); xdp != nil && xdp.Ifindex != 0 || tcx != nil && tcx.Ifindex != 0 {
+			return &pinnedLink{l, info.Program}, nil
+		}
+		err = ErrAbsent
+	}
+	return nil, errors.Join(err, l.Close())
 }

@@ -9,7 +9,6 @@ import (
 	"strconv"
 
 	"github.com/cilium/ebpf"
-	"github.com/cilium/ebpf/link"
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
 )
@@ -78,38 +77,6 @@ func setPromiscuous(name string, on bool) (changed bool, err error) {
 		return true, netlink.SetPromiscOn(l)
 	}
 	return true, netlink.SetPromiscOff(l)
-}
-
-func newLink(path string, index int, egress bool, program *ebpf.Program) (err error) {
-	var l link.Link
-	if egress {
-		l, err = link.AttachTCX(link.TCXOptions{Interface: index, Program: program, Attach: ebpf.AttachTCXEgress})
-	} else {
-		l, err = link.AttachXDP(link.XDPOptions{Interface: index, Program: program})
-	}
-	if err != nil {
-		return err
-	}
-	defer l.Close()
-	return l.Pin(path)
-}
-
-// openLink fails with ErrAbsent if there is no link, or its interface is gone.
-func openLink(path string) (*pinnedLink, error) {
-	l, err := link.LoadPinnedLink(path, nil)
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil, ErrAbsent
-	} else if err != nil {
-		return nil, err
-	}
-	info, err := l.Info()
-	if err == nil {
-		if xdp, tcx := info.XDP(), info.TCX(); xdp != nil && xdp.Ifindex != 0 || tcx != nil && tcx.Ifindex != 0 {
-			return &pinnedLink{info.Program, l}, nil
-		}
-		err = ErrAbsent
-	}
-	return nil, errors.Join(err, l.Close())
 }
 
 // Share maps a variable's memory into this process, until release is called.

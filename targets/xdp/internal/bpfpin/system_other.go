@@ -19,9 +19,7 @@ func Check() error { return errNotLinux }
 // Share says that this is not Linux.
 func Share(*ebpf.Map) (memory []byte, release func(), err error) { return nil, nil, errNotLinux }
 
-func checkFileSystem(string) error                   { return errNotLinux }
-func lock(*os.File) error                            { return errNotLinux }
-func namespace() (string, error)                     { return "", errNotLinux }
-func setPromiscuous(string, bool) (bool, error)      { return false, errNotLinux }
-func newLink(string, int, bool, *ebpf.Program) error { return errNotLinux }
-func openLink(string) (*pinnedLink, error)           { return nil, errNotLinux }
+func checkFileSystem(string) error              { return errNotLinux }
+func lock(*os.File) error                       { return errNotLinux }
+func namespace() (string, error)                { return "", errNotLinux }
+func setPromiscuous(string, bool) (bool, error) { return false, errNotLinux }
