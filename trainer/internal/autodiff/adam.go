@@ -14,40 +14,39 @@ const (
 // batch summed, is left as it is.
 type Adam struct {
 	parameters []*Tensor
-	moments    [][]moment
 	decay      float64
-	steps      float64
+	state      AdamState // with the moments of one parameter after another
 }
-
-type moment struct{ mean, square float64 }
 
 // NewAdam returns an optimizer that, besides following the gradient, shrinks
 // the parameters by decay times the rate at every step.
 func NewAdam(decay float64, parameters ...*Tensor) *Adam {
-	a := &Adam{parameters: parameters, decay: decay}
+	size := 0
 	for _, p := range parameters {
-		a.moments = append(a.moments, make([]moment, len(p.Value)))
+		size += len(p.Value)
 	}
-	return a
+	return &Adam{parameters, decay, AdamState{Means: make([]float64, size), Squares: make([]float64, size)}}
 }
 
 // Step moves the parameters against their gradients, and clears those.
 func (a *Adam) Step(rate float64) {
-	a.steps++
+	a.state.Steps++
 	kept := 1 - rate*a.decay
 	// The moments start at zero, which makes them too small at first.
-	rate *= math.Sqrt(1-math.Pow(squareMemory, a.steps)) / (1 - math.Pow(meanMemory, a.steps))
-	for i, p := range a.parameters {
-		moments, values := a.moments[i][:len(p.Grad)], p.Value[:len(p.Grad)]
+	rate *= math.Sqrt(1-math.Pow(squareMemory, a.state.Steps)) / (1 - math.Pow(meanMemory, a.state.Steps))
+	at := 0
+	for _, p := range a.parameters {
+		n := len(p.Grad)
+		means, squares, values := a.state.Means[at:][:n], a.state.Squares[at:][:n], p.Value[:n]
 		for j, grad := range p.Grad {
 			if grad == 0 {
 				continue
 			}
-			m := &moments[j]
-			m.mean = meanMemory*m.mean + (1-meanMemory)*grad
-			m.square = squareMemory*m.square + (1-squareMemory)*grad*grad
-			values[j] = kept*values[j] - rate*m.mean/(math.Sqrt(m.square)+epsilon)
+			means[j] = meanMemory*means[j] + (1-meanMemory)*grad
+			squares[j] = squareMemory*squares[j] + (1-squareMemory)*grad*grad
+			values[j] = kept*values[j] - rate*means[j]/(math.Sqrt(squares[j])+epsilon)
 		}
 		clear(p.Grad)
+		at += n
 	}
 }

@@ -18,6 +18,11 @@ func normal(random *rand.Rand, rows, columns int) *Tensor {
 	return x
 }
 
+type term struct {
+	column int
+	weight float64
+}
+
 func sparse(rows ...[]term) *Sparse {
 	s := &Sparse{}
 	for _, row := range rows {

@@ -14,30 +14,16 @@ type AdamState struct {
 	Squares []float64 `json:"squares"`
 }
 
-// State returns a copy of the optimizer's state.
-func (a *Adam) State() AdamState {
-	state := AdamState{Steps: a.steps}
-	for _, moments := range a.moments {
-		for _, m := range moments {
-			state.Means, state.Squares = append(state.Means, m.mean), append(state.Squares, m.square)
-		}
-	}
-	return state
-}
+// State returns the optimizer's state, which is valid until the next step.
+func (a *Adam) State() AdamState { return a.state }
 
-// Restore takes the state of an optimizer of the same parameters.
+// Restore takes over the state of an optimizer of the same parameters.
 func (a *Adam) Restore(state AdamState) error {
-	if size := len(a.State().Means); len(state.Means) != size || len(state.Squares) != size || state.Steps < 0 || floats.Min(state.Squares) < 0 {
+	size := len(a.state.Means)
+	if len(state.Means) != size || len(state.Squares) != size || state.Steps < 0 || floats.Min(state.Squares) < 0 {
 		return errors.New("the optimizer's state does not fit the weights")
 	}
-	next := 0
-	for _, moments := range a.moments {
-		for i := range moments {
-			moments[i] = moment{state.Means[next], state.Squares[next]}
-			next++
-		}
-	}
-	a.steps = state.Steps
+	a.state = state
 	return nil
 }
 

@@ -1,6 +1,9 @@
 package trees
 
-import "slices"
+import (
+	"maps"
+	"slices"
+)
 
 // maxBins bounds the thresholds of an input. With more values than that,
 // neighbours share a bin, though a common value still has its own.
@@ -17,11 +20,7 @@ func newColumn(rows [][]float64, input int) column {
 	for _, row := range rows {
 		counts[row[input]]++
 	}
-	values := make([]float64, 0, len(counts))
-	for value := range counts {
-		values = append(values, value)
-	}
-	slices.Sort(values)
+	values := slices.Sorted(maps.Keys(counts))
 
 	// Any two neighbouring bins hold more than capacity, which bounds their number.
 	capacity := 0
