@@ -13,23 +13,14 @@ import (
 )
 
 func congestionCommand(c *console) *cobra.Command {
-	cmd := &cobra.Command{
+	return group(&cobra.Command{
 		Use:   "congestion",
 		Short: "Avoid congestion by learnt limits on TCP's receive windows",
 		Long: `Learn which receive window to give each TCP flow, and have a switch enforce it,
 with no change to the hosts. A policy runs from a controller, with "run", or
 inside the switch: compile, verify, deploy, update and export all take its file,
 or the word "congestion" for the embedded one.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(
-		congestionLabCommand(c),
-		congestionTrainCommand(c),
-		congestionRunCommand(c),
-		congestionClassifiersCommand(c),
-	)
-	return cmd
+	}, congestionLabCommand(c), congestionTrainCommand(c), congestionRunCommand(c), congestionClassifiersCommand(c))
 }
 
 // openScenario reads an embedded scenario or a file, with the sizes of another file if that is named.

@@ -6,28 +6,28 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wiresum/wiresum/internal/tlsfiles"
+	"github.com/wiresum/wiresum/runtime/configfile"
 	"github.com/wiresum/wiresum/runtime/p4rt"
 )
 
 // connectionFlags say how to reach a P4Runtime server.
 type connectionFlags struct {
-	options                   p4rt.Options
-	tls                       bool
-	ca, cert, key, serverName string
+	configfile.Endpoint // what an inventory can override
+	options             p4rt.Options
 }
 
 func (f *connectionFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
-	flags.Uint64Var(&f.options.DeviceID, "device-id", 0, "P4Runtime device id")
+	flags.Uint64Var(&f.DeviceID, "device-id", 0, "P4Runtime device id")
 	flags.Uint64Var(&f.options.ElectionID, "election-id", 0, "election id to write with, above 2 (default: from the clock)")
 	flags.BoolVar(&f.options.TakePrimary, "take-primary", false, "demote another controller while writing")
 	flags.DurationVar(&f.options.Timeout, "timeout", p4rt.DefaultTimeout, "deadline of each call to a device")
-	flags.BoolVar(&f.options.Insecure, "insecure", false, "allow plaintext to addresses other than loopback")
-	flags.BoolVar(&f.tls, "tls", false, "use TLS; the flags below imply it")
-	flags.StringVar(&f.ca, "tls-ca", "", "PEM `FILE` of the authority that signed the device's certificate (default: the system's)")
-	flags.StringVar(&f.cert, "tls-cert", "", "PEM `FILE` with our certificate, for mutual TLS")
-	flags.StringVar(&f.key, "tls-key", "", "PEM `FILE` with that certificate's key")
-	flags.StringVar(&f.serverName, "tls-server-name", "", "`NAME` in the device's certificate, if not its host")
+	flags.BoolVar(&f.Insecure, "insecure", false, "allow plaintext to addresses other than loopback")
+	flags.BoolVar(&f.TLS, "tls", false, "use TLS; the flags below imply it")
+	flags.StringVar(&f.CA, "tls-ca", "", "PEM `FILE` of the authority that signed the device's certificate (default: the system's)")
+	flags.StringVar(&f.Cert, "tls-cert", "", "PEM `FILE` with our certificate, for mutual TLS")
+	flags.StringVar(&f.Key, "tls-key", "", "PEM `FILE` with that certificate's key")
+	flags.StringVar(&f.ServerName, "tls-server-name", "", "`NAME` in the device's certificate, if not its host")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 }
 
@@ -36,8 +36,9 @@ func (f connectionFlags) dial(address string) (_ *p4rt.Client, err error) {
 	if f.options.Timeout <= 0 {
 		return nil, errors.New("--timeout must be positive")
 	}
-	if f.tls || f.ca != "" || f.cert != "" || f.serverName != "" {
-		if f.options.TLS, err = tlsfiles.Client(f.cert, f.key, f.ca, f.serverName); err != nil {
+	f.options.DeviceID, f.options.Insecure = f.DeviceID, f.Insecure
+	if f.TLS || f.CA != "" || f.Cert != "" || f.ServerName != "" {
+		if f.options.TLS, err = tlsfiles.Client(f.Cert, f.Key, f.CA, f.ServerName); err != nil {
 			return nil, err
 		}
 	}

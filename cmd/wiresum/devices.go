@@ -11,27 +11,20 @@ import (
 	"github.com/wiresum/wiresum/runtime/rollout"
 )
 
-// A deviceSource is flags that name devices of one kind.
-type deviceSource interface {
-	register(cmd *cobra.Command)
-	// open passes add each device that the flags name, which may be none.
-	open(add func(device.Device)) error
-}
-
 // deviceFlags choose the devices that a command works on.
 type deviceFlags struct {
-	sources  []deviceSource
-	parallel int
+	connection connectionFlags
+	addresses  []string // of P4Runtime devices
+	inventory  string
+	interfaces interfaceFlags
+	parallel   int
 }
 
 func (f *deviceFlags) register(cmd *cobra.Command) {
-	f.sources = []deviceSource{
-		&switchFlags{},
-		&interfaceFlags{},
-	}
-	for _, source := range f.sources {
-		source.register(cmd)
-	}
+	cmd.Flags().StringSliceVar(&f.addresses, "device", nil, "P4Runtime server at `HOST:PORT`; repeat it for a fleet")
+	cmd.Flags().StringVar(&f.inventory, "inventory", "", "YAML `FILE` that lists devices")
+	f.connection.register(cmd)
+	f.interfaces.register(cmd)
 	cmd.Flags().IntVar(&f.parallel, "parallel", rollout.DefaultParallel, "work on at most `N` devices at once")
 }
 
@@ -46,10 +39,8 @@ func (f *deviceFlags) with(work func(rollout.Fleet) error) error {
 			d.Close()
 		}
 	}()
-	for _, source := range f.sources {
-		if err := source.open(func(d device.Device) { fleet.Devices = append(fleet.Devices, d) }); err != nil {
-			return err
-		}
+	if err := f.open(func(d device.Device) { fleet.Devices = append(fleet.Devices, d) }); err != nil {
+		return err
 	}
 	if len(fleet.Devices) == 0 {
 		return errors.New("name a device, as with --device HOST:PORT, --inventory FILE or --interface NAME")
@@ -64,20 +55,8 @@ func (f *deviceFlags) with(work func(rollout.Fleet) error) error {
 	return work(fleet)
 }
 
-// switchFlags name P4Runtime devices.
-type switchFlags struct {
-	connection connectionFlags
-	addresses  []string
-	inventory  string
-}
-
-func (f *switchFlags) register(cmd *cobra.Command) {
-	cmd.Flags().StringSliceVar(&f.addresses, "device", nil, "P4Runtime server at `HOST:PORT`; repeat it for a fleet")
-	cmd.Flags().StringVar(&f.inventory, "inventory", "", "YAML `FILE` that lists devices")
-	f.connection.register(cmd)
-}
-
-func (f *switchFlags) open(add func(device.Device)) error {
+// open passes add each device that the flags name.
+func (f *deviceFlags) open(add func(device.Device)) error {
 	for _, address := range f.addresses {
 		client, err := f.connection.dial(address)
 		if err != nil {
@@ -85,25 +64,20 @@ func (f *switchFlags) open(add func(device.Device)) error {
 		}
 		add(client)
 	}
-	if f.inventory == "" {
-		return nil
-	}
-	c := f.connection
-	endpoints, err := configfile.ReadInventory(f.inventory, configfile.Endpoint{
-		DeviceID: c.options.DeviceID, Insecure: c.options.Insecure, TLS: c.tls, CA: c.ca, Cert: c.cert, Key: c.key, ServerName: c.serverName,
-	})
-	if err != nil {
-		return err
-	}
-	for _, e := range endpoints {
-		c.options.DeviceID, c.options.Insecure, c.tls, c.ca, c.cert, c.key, c.serverName = e.DeviceID, e.Insecure, e.TLS, e.CA, e.Cert, e.Key, e.ServerName
-		client, err := c.dial(e.Address)
+	if f.inventory != "" {
+		endpoints, err := configfile.ReadInventory(f.inventory, f.connection.Endpoint)
 		if err != nil {
-			return fmt.Errorf("%s:%d: %w", f.inventory, e.Line, err)
+			return err
 		}
-		add(client)
+		for _, e := range endpoints {
+			client, err := connectionFlags{e, f.connection.options}.dial(e.Address)
+			if err != nil {
+				return fmt.Errorf("%s:%d: %w", f.inventory, e.Line, err)
+			}
+			add(client)
+		}
 	}
-	return nil
+	return f.interfaces.open(add)
 }
 
 // readConfig returns nil without a path, which leaves a device's config alone.

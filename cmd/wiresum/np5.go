@@ -17,16 +17,12 @@ import (
 )
 
 func np5Command(c *console) *cobra.Command {
-	cmd := &cobra.Command{
+	return group(&cobra.Command{
 		Use:   "np5",
 		Short: "Assemble, disassemble, time and serve NP-5 firmware",
 		Long: `Tools for wiresum's own model of the NP-5 network processor. The vendor's
 instruction set is not public, and nothing here has been through its tools.`,
-		Args: cobra.NoArgs,
-		RunE: func(cmd *cobra.Command, _ []string) error { return cmd.Help() },
-	}
-	cmd.AddCommand(np5AssembleCommand(), np5DisassembleCommand(c), np5CyclesCommand(c), np5ServeCommand(c))
-	return cmd
+	}, np5AssembleCommand(), np5DisassembleCommand(c), np5CyclesCommand(c), np5ServeCommand(c))
 }
 
 // fileOrBundle returns the path itself or, for a directory, that of a file in it.
@@ -83,25 +79,21 @@ func np5CyclesCommand(c *console) *cobra.Command {
 		Short: "Count the cycles of each stage, and estimate the packet rate",
 		Args:  arguments(2, math.MaxInt),
 		RunE: func(_ *cobra.Command, args []string) error {
-			result, err := countCycles(c, args[0], args[1:])
+			b, _, err := bundle.OpenChanged(args[0]) // so that hand-tuned code can be timed
+			if err != nil {
+				return err
+			}
+			corpus, err := traffic.Find(c.warn, args[1:]...)
+			if err != nil {
+				return err
+			}
+			result, err := np5.CountCycles(b, corpus)
 			if err != nil {
 				return err
 			}
 			return report(c, result, func(w io.Writer) { printCycles(w, result) })
 		},
 	}
-}
-
-func countCycles(c *console, dir string, captures []string) (*np5.CycleReport, error) {
-	b, _, err := bundle.OpenChanged(dir) // so that hand-tuned code can be timed
-	if err != nil {
-		return nil, err
-	}
-	corpus, err := traffic.Find(c.warn, captures...)
-	if err != nil {
-		return nil, err
-	}
-	return np5.CountCycles(b, corpus)
 }
 
 func printCycles(w io.Writer, r *np5.CycleReport) {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"io"
 	"math"
@@ -13,20 +12,6 @@ import (
 	"github.com/wiresum/wiresum/model/ggnn"
 	tcptrainer "github.com/wiresum/wiresum/trainer/ggnn"
 )
-
-type tcpEvalReport struct {
-	Topologies int `json:"topologies"`
-	Flows      int `json:"flows"`
-	Queues     int `json:"queues"`
-	Skipped    int `json:"flows_skipped"`
-	tcptrainer.Errors
-	Median       tcptrainer.Errors       `json:"median"`
-	Percentile90 tcptrainer.Errors       `json:"percentile_90"`
-	Baseline     tcptrainer.Errors       `json:"baseline"`
-	ClosedForm   tcptrainer.Errors       `json:"closed_form"`
-	ByPathLength []tcptrainer.PathErrors `json:"by_path_length"`
-	Importance   []tcptrainer.Importance `json:"importance,omitempty"`
-}
 
 func tcpEvalCommand(c *console) *cobra.Command {
 	var (
@@ -50,30 +35,21 @@ over the queues that carry data.`,
 			if err != nil {
 				return err
 			}
-			v := tcptrainer.Evaluate(examples, m.Predict)
-			r := &tcpEvalReport{
-				Topologies: len(examples), Flows: len(v.Points[ggnn.RTT]), Queues: len(v.Points[ggnn.Use]), Skipped: v.Skipped,
-				Errors: v.Errors, Median: v.Quantile(0.5), Percentile90: v.Quantile(0.9), ByPathLength: v.ByPathLength(),
-				Baseline:   tcptrainer.Evaluate(examples, tcptrainer.Baseline).Errors,
-				ClosedForm: tcptrainer.Evaluate(examples, (*ggnn.Analysis).ClosedForm).Errors,
-			}
-			if r.Flows == 0 {
-				return errors.New("no flow of these runs delivered anything")
+			r, err := tcptrainer.Assess(m, examples, importance)
+			if err != nil {
+				return err
 			}
 			found := ggnn.Range{}
 			for _, e := range examples {
 				found.Include(e.Analysis)
 			}
 			warnOutside(c, m, found)
-			if importance {
-				r.Importance = tcptrainer.Importances(m, examples)
-			}
 			if plots != "" {
-				if err := v.SaveCharts(plots, r.Importance); err != nil {
+				if err := r.SaveCharts(plots); err != nil {
 					return err
 				}
 			}
-			return report(c, r, r.print)
+			return report(c, r, func(w io.Writer) { printTCPEval(w, r) })
 		},
 	}
 	flags := cmd.Flags()
@@ -89,7 +65,7 @@ func printTCPErrors(w io.Writer, title string, e tcptrainer.Errors, decimals int
 	fmt.Fprintf(w, "%s\t%.*f%%\t%.*f%%\t%.*f points\n", title, decimals, 100*e.RTT, decimals, 100*e.Rate, decimals, 100*e.Use)
 }
 
-func (r *tcpEvalReport) print(w io.Writer) {
+func printTCPEval(w io.Writer, r *tcptrainer.Report) {
 	fmt.Fprintf(w, "%d topologies, with %d flows and %d queues that carry data.\n", r.Topologies, r.Flows, r.Queues)
 	if r.Skipped > 0 {
 		fmt.Fprintf(w, "%d more flows delivered nothing, and are left out.\n", r.Skipped)

@@ -8,7 +8,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wiresum/wiresum"
-	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/jsonfile"
 	"github.com/wiresum/wiresum/model/ggnn"
 	tcptrainer "github.com/wiresum/wiresum/trainer/ggnn"
@@ -60,7 +59,7 @@ what the model was trained on.`,
 				return fmt.Errorf("%s: %w", args[0], err)
 			}
 			if inputs != "" {
-				if err := saveONNXInputs(inputs, a.Graph(m.Shape)); err != nil {
+				if err := jsonfile.Save(inputs, a.Graph(m.Shape).ONNXInputs()); err != nil {
 					return err
 				}
 			}
@@ -73,14 +72,6 @@ what the model was trained on.`,
 	cmd.Flags().StringVar(&modelPath, "model", "", "use this `file`, not the embedded model")
 	cmd.Flags().StringVar(&inputs, "onnx-inputs", "", "also write the inputs of the exported model to this JSON `file`")
 	return cmd
-}
-
-func saveONNXInputs(path string, g *ggnn.Graph) error {
-	data, err := jsonfile.Encode(g.ONNXInputs())
-	if err != nil {
-		return err
-	}
-	return atomicfile.Write(path, data)
 }
 
 func warnOutside(c *console, m *ggnn.Model, found ggnn.Range) []string {

@@ -15,8 +15,8 @@ import (
 
 func tcpSimulateCommand(c *console) *cobra.Command {
 	var (
-		job                   netsim.Job
-		engine, shard, output string
+		job           netsim.Job
+		shard, output string
 	)
 	cmd := &cobra.Command{
 		Use:   "simulate TOPOLOGIES -o RUNS",
@@ -34,7 +34,7 @@ and builds its driver on first use.`,
 			if job.Shard, job.Shards, err = parseShard(shard); err != nil {
 				return err
 			}
-			job.Engine, job.Progress = netsim.Engine(engine), c.progress("simulating")
+			job.Progress = c.progress("simulating")
 			summary, err := job.Run(cmd.Context(), args[0], output)
 			if errors.Is(err, context.Canceled) {
 				return fmt.Errorf("interrupted after %d simulations; the same command resumes", summary.Simulated)
@@ -48,7 +48,7 @@ and builds its driver on first use.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&output, "output", "o", "", "the directory to write to")
-	flags.StringVar(&engine, "engine", string(netsim.Builtin), "builtin or ns3")
+	flags.StringVar((*string)(&job.Engine), "engine", string(netsim.Builtin), "builtin or ns3")
 	flags.StringVar(&shard, "shard", "0/1", "take only part `I/N` of the topologies, with I from 0 to N-1")
 	flags.IntVar(&job.Workers, "jobs", 0, "simulations at a time (default: one per core)")
 	flags.Uint64Var(&job.Seed, "seed", 1, "the random seed of lossy links")

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"io/fs"
 	"math"
 
 	"github.com/spf13/cobra"
@@ -103,20 +102,10 @@ func (f *tcpTrainFlags) train(ctx context.Context, c *console, examples []tcptra
 	if err != nil {
 		return nil, err
 	}
-	if f.checkpoint != "" {
-		if err := training.Resume(f.checkpoint); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
-	}
-	for !training.Done() {
-		errs, err := training.Step(ctx)
-		if err == nil && f.checkpoint != "" {
-			err = training.Save(f.checkpoint)
-		}
-		if err != nil {
-			return nil, err
-		}
+	if err := training.Run(ctx, f.checkpoint, func(errs tcptrainer.Errors) {
 		fmt.Fprintf(c.log, "epoch %d of %d: %s\n", training.Epoch, r.Options.Epochs, describeErrors(errs))
+	}); err != nil {
+		return nil, err
 	}
 	m, errs := training.Model()
 	r.Errors, r.Baseline = errs, training.Baseline()

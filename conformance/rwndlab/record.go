@@ -12,7 +12,6 @@ import (
 	"strings"
 	"time"
 
-	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/jsonfile"
 	"github.com/wiresum/wiresum/model/rwnd"
 	"github.com/wiresum/wiresum/trainer/rwndtrain"
@@ -54,11 +53,7 @@ func (e *Experiment) obtain(ctx context.Context, carrier engine, a arm, seed uin
 	if e.Directory == "" {
 		return r, nil
 	}
-	data, err := jsonfile.Encode(r)
-	if err != nil {
-		return r, err
-	}
-	return r, atomicfile.Write(path, data)
+	return r, jsonfile.Save(path, r)
 }
 
 // path names a run's file after all that decides it.
@@ -79,14 +74,7 @@ func (e *Experiment) path(a arm, seed uint64) (string, error) {
 }
 
 func readRecord(path string, flows int) (r record, err error) {
-	data, err := jsonfile.Read(path)
-	if err != nil {
-		return r, err
-	}
-	if err := recordHeader.Check(path, data); err != nil {
-		return r, err
-	}
-	if err := jsonfile.Decode(path, data, &r); err != nil {
+	if err := recordHeader.Load(path, &r); err != nil {
 		return r, err
 	}
 	if len(r.Bytes) != flows || len(r.Seconds) != flows || slices.Min(r.Seconds) <= 0 {

@@ -28,7 +28,7 @@ type Packet struct {
 // A Client is the one client that a switch's data plane admits. Send and Recv
 // may run at the same time, and Close with anything; no other two calls may.
 //
-// Dial, Flush and Exchange end by opening a new stream, which reaches the switch
+// Dial and Exchange end by opening a new stream, which reaches the switch
 // a moment later. Until then, what a packet-out sends to a port is lost; once a
 // packet has come back through Recv, nothing is.
 type Client struct {
@@ -68,7 +68,7 @@ func (c *Client) awaitAdmission() error {
 		return err
 	}
 	for pause := time.Millisecond; ; pause *= 2 {
-		_, err := c.Flush()
+		_, err := c.Exchange(nil)
 		code := status.Code(err)
 		if code != codes.Unavailable && code != codes.ResourceExhausted || pause > time.Second/2 {
 			return err
@@ -104,22 +104,6 @@ func (c *Client) Recv() (Packet, error) {
 		return Packet{}, err
 	}
 	return Packet{ID: r.GetId(), Port: r.GetPort(), Data: r.GetPacket()}, nil
-}
-
-// Flush waits until the switch has finished with every packet that it holds,
-// and returns those that have come out and were not yet received.
-func (c *Client) Flush() ([]Packet, error) {
-	c.inUse.RLock()
-	defer c.inUse.RUnlock()
-	// A switch answers a half-close once its pipeline is empty.
-	if err := c.stream.CloseSend(); err != nil {
-		return nil, err
-	}
-	var out []Packet
-	if err := c.collect(&out, nil); err != nil {
-		return out, err
-	}
-	return out, c.open()
 }
 
 // Close ends the connection, and with it a Send or Recv that is waiting.

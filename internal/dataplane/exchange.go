@@ -34,7 +34,7 @@ func (c *Client) Exchange(packets []Packet) ([]Packet, error) {
 
 		sent, sendErr := c.sendWhileAnswered(packets, arrived)
 		packets = packets[sent:]
-		closeErr := c.stream.CloseSend()
+		closeErr := c.stream.CloseSend() // which a switch answers once its pipeline is empty
 		if err := <-done; err != nil {
 			return out, err
 		}

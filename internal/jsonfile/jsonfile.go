@@ -48,8 +48,9 @@ type Header struct {
 	Version int    `json:"version"`
 }
 
-// Check checks that data is of h's format, in h's version or an earlier one.
-func (h Header) Check(name string, data []byte) error {
+// Decode checks that data is of h's format, in h's version or an earlier one.
+// It then fills value, a pointer to a struct that has a Header's fields.
+func (h Header) Decode(name string, data []byte, value any) error {
 	var found Header
 	if err := json.Unmarshal(withoutBOM(data), &found); err != nil {
 		return fmt.Errorf("%w (expected a %s)", locate(name, withoutBOM(data), err), h.Format)
@@ -62,7 +63,16 @@ func (h Header) Check(name string, data []byte) error {
 	case found.Version < 1:
 		return fmt.Errorf("%s: the version is missing", name)
 	}
-	return nil
+	return Decode(name, data, &value)
+}
+
+// Load is Decode for the file at path.
+func (h Header) Load(path string, value any) error {
+	data, err := Read(path)
+	if err != nil {
+		return err
+	}
+	return h.Decode(path, data, value)
 }
 
 // Decode fills value from data. An unknown key is an error, since it is
@@ -78,14 +88,6 @@ func Decode[T any](name string, data []byte, value *T) error {
 		return fmt.Errorf("%s: text after the end of the JSON value", name)
 	}
 	return nil
-}
-
-// Decode checks the header of data, and then fills value, a pointer to a struct that embeds a Header.
-func (h Header) Decode(name string, data []byte, value any) error {
-	if err := h.Check(name, data); err != nil {
-		return err
-	}
-	return Decode(name, data, &value)
 }
 
 // Names reports whether the file at path says that it is of h's format.

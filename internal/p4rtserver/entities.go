@@ -1,8 +1,8 @@
 package p4rtserver
 
 import (
+	"cmp"
 	"context"
-	"slices"
 
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
 	"google.golang.org/grpc/codes"
@@ -28,7 +28,7 @@ func (d *device) Write(_ context.Context, req *p4v1.WriteRequest) (*p4v1.WriteRe
 	for i, u := range req.GetUpdates() {
 		results[i] = p.write(u.GetType(), u.GetEntity())
 	}
-	if slices.ContainsFunc(results, func(err error) bool { return err != nil }) {
+	if cmp.Or(results...) != nil {
 		return nil, batchError(results)
 	}
 	return &p4v1.WriteResponse{}, nil

@@ -1,6 +1,7 @@
 package p4rtserver
 
 import (
+	"cmp"
 	"fmt"
 
 	configv1 "github.com/p4lang/p4runtime/go/p4/config/v1"
@@ -39,20 +40,19 @@ func newProgram(config *p4v1.ForwardingPipelineConfig, d *device) (*program, err
 	for _, c := range info.GetCounters() {
 		p.counters[c.GetPreamble().GetId()] = c
 	}
-	for _, err := range []error{p.indexActions(info), p.indexTables(info), p.indexDigests(info, d), p.indexHeaders(info)} {
-		if err != nil {
-			return nil, failed("P4Info: %v", err)
-		}
+	err := cmp.Or(p.indexActions(info), p.indexTables(info), p.indexDigests(info, d), p.indexHeaders(info))
+	if err != nil {
+		return nil, failed("P4Info: %v", err)
 	}
 	return p, nil
 }
 
-// checkID checks the type that the top byte of an id stands for.
-func checkID(p *configv1.Preamble, want configv1.P4Ids_Prefix) error {
+// checkObject checks the type that the top byte of an id stands for, and the widths of the object's parts.
+func checkObject[T sized](p *configv1.Preamble, want configv1.P4Ids_Prefix, parts []T) error {
 	if configv1.P4Ids_Prefix(p.GetId()>>24) != want {
 		return fmt.Errorf("%s: %#x is not an id of type %v", p.GetName(), p.GetId(), want)
 	}
-	return nil
+	return checkWidths(p, parts)
 }
 
 type sized interface {
@@ -71,10 +71,7 @@ func checkWidths[T sized](owner *configv1.Preamble, parts []T) error {
 
 func (p *program) indexActions(info *configv1.P4Info) error {
 	for _, a := range info.GetActions() {
-		if err := checkID(a.GetPreamble(), configv1.P4Ids_ACTION); err != nil {
-			return err
-		}
-		if err := checkWidths(a.GetPreamble(), a.GetParams()); err != nil {
+		if err := checkObject(a.GetPreamble(), configv1.P4Ids_ACTION, a.GetParams()); err != nil {
 			return err
 		}
 		p.actions[a.GetPreamble().GetId()] = a
@@ -84,10 +81,7 @@ func (p *program) indexActions(info *configv1.P4Info) error {
 
 func (p *program) indexTables(info *configv1.P4Info) error {
 	for _, t := range info.GetTables() {
-		if err := checkID(t.GetPreamble(), configv1.P4Ids_TABLE); err != nil {
-			return err
-		}
-		if err := checkWidths(t.GetPreamble(), t.GetMatchFields()); err != nil {
+		if err := checkObject(t.GetPreamble(), configv1.P4Ids_TABLE, t.GetMatchFields()); err != nil {
 			return err
 		}
 		p.tables[t.GetPreamble().GetId()] = &table{info: t, actions: p.actions, entries: map[string]*storedEntry{}}

@@ -89,6 +89,16 @@ type Inputs struct {
 // Weights holds a matrix for each parameter, by name.
 type Weights map[string]matrix.Matrix
 
+// Clone returns a copy that shares no values.
+func (w Weights) Clone() Weights {
+	clone := Weights{}
+	for name, m := range w {
+		m.Values = slices.Clone(m.Values)
+		clone[name] = m
+	}
+	return clone
+}
+
 // maxWeight is far above what training reaches, and keeps sums finite.
 const maxWeight = 1e6
 

@@ -7,6 +7,7 @@ import (
 
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/testing/bench"
+	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/targets/native"
 	"github.com/wiresum/wiresum/targets/native/internal/kernel"
@@ -24,7 +25,7 @@ func nativeBundle(b *testing.B, m *model.Model) *bundle.Bundle {
 // BenchmarkNativeFrames compares frames in, verdicts out with the part of that
 // which no model can spare: parsing the frame and finding its slot.
 func BenchmarkNativeFrames(b *testing.B) {
-	for _, shape := range bench.Shapes {
+	for _, shape := range shapes {
 		b.Run(shape.Name, func(b *testing.B) {
 			built := nativeBundle(b, shape.Model)
 			engine, err := native.New(built)
@@ -112,4 +113,15 @@ func (f *slotFinder) run(records []traffic.Record, look bool) {
 			}
 		}
 	}
+}
+
+// shapes are models of several sizes.
+var shapes = []struct {
+	Name  string
+	Model *model.Model
+}{
+	{"50-8-3", modeltest.Paper(1)},
+	{"rich-16-4", modeltest.Rich(1, 16, 4)},
+	{"rich-32-4", modeltest.Rich(1, 32, 4)},
+	{"rich-64-9", modeltest.Rich(1, 64, 9)},
 }

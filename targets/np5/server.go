@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/binary"
 	"errors"
+	"math/big"
 	"strings"
 	"time"
 
@@ -104,8 +105,4 @@ func numbers(args [][]byte) []uint64 {
 	return values
 }
 
-func number(bigEndian []byte) uint64 {
-	var word [8]byte
-	copy(word[8-len(bigEndian):], bigEndian)
-	return binary.BigEndian.Uint64(word[:])
-}
+func number(bigEndian []byte) uint64 { return new(big.Int).SetBytes(bigEndian).Uint64() }

@@ -26,7 +26,7 @@ func (t *track) increase(value, rest, elapsed float64) (perStep float64, event K
 	rise := value - before.Last + (rest - before.Rest)
 	if rise < 0 {
 		rise = wrapped(before.Last, value) + (rest - before.Rest)
-		if event = Wrap; !plausible(rise, t.Fastest*max(1, before.Age)) {
+		if event = wrapNote; !plausible(rise, t.Fastest*max(1, before.Age)) {
 			return math.NaN(), Reset
 		}
 	}

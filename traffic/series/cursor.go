@@ -95,7 +95,7 @@ func (c *Cursor) advance(r reading, found *notes) (steps []Step, err error) {
 	case r.time.at < c.Time:
 		return nil, fmt.Errorf("%s is before the row above; sort the rows oldest first, with a time zone if the clocks changed, or choose another --time-column", r.time.text)
 	case r.time.at == c.Time && slices.EqualFunc(r.values, c.last.values, same):
-		found.add(Repeated, r.line, noPort)
+		found.add(repeatedNote, r.line, noPort)
 		return nil, nil
 	case r.time.at == c.Time:
 		return nil, fmt.Errorf("%s is also the time of the row above; each time needs one row, with a column for each port", r.time.text)
@@ -105,7 +105,7 @@ func (c *Cursor) advance(r reading, found *notes) (steps []Step, err error) {
 	step := Step{r.time.text, slices.Clone(r.values)}
 	for port, value := range r.values {
 		if math.IsNaN(value) {
-			found.add(Missing, r.line, port)
+			found.add(missingNote, r.line, port)
 		}
 		if track := &c.Ports[port]; track.Counter {
 			var event Kind
@@ -135,14 +135,14 @@ func (c *Cursor) span(r reading, found *notes) (elapsed float64, steps []Step) {
 	whole := max(1, math.Round(elapsed))
 	switch off := math.Abs(elapsed - whole); {
 	case whole-1 > maxFill:
-		found.add(LongGap, r.line, noPort)
+		found.add(longGapNote, r.line, noPort)
 	case off > evenness:
 		found.add(Uneven, r.line, noPort)
 	case off < 1e-4: // only the times were rounded
 		elapsed = whole
 	}
 	for i := range missingSteps(elapsed) {
-		found.add(Gap, r.line, noPort)
+		found.add(gapNote, r.line, noPort)
 		at := c.Time + (r.time.at-c.Time)*float64(i+1)/whole
 		steps = append(steps, Step{r.time.spell(at), slices.Repeat([]float64{math.NaN()}, len(r.values))})
 	}

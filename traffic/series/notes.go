@@ -9,41 +9,41 @@ import (
 // Kind is something about a series that its user should know.
 type Kind string
 
-// The kinds of notes.
+// The kinds of notes. A live counter can have those that are exported.
 const (
-	Text       Kind = "text"
-	Clock      Kind = "clock"
-	Seen       Kind = "seen"
-	Untimed    Kind = "untimed"
-	Unfinished Kind = "unfinished"
-	Repeated   Kind = "repeated"
-	Gap        Kind = "gap"
-	LongGap    Kind = "long_gap"
-	Uneven     Kind = "uneven"
-	Missing    Kind = "missing"
-	Counter    Kind = "counter"
-	Rising     Kind = "rising"
-	Wrap       Kind = "wrap"
-	Reset      Kind = "reset"
-	Constant   Kind = "constant"
+	textNote       Kind = "text"
+	clockNote      Kind = "clock"
+	seenNote       Kind = "seen"
+	untimedNote    Kind = "untimed"
+	unfinishedNote Kind = "unfinished"
+	repeatedNote   Kind = "repeated"
+	gapNote        Kind = "gap"
+	longGapNote    Kind = "long_gap"
+	Uneven         Kind = "uneven"
+	missingNote    Kind = "missing"
+	counterNote    Kind = "counter"
+	risingNote     Kind = "rising"
+	wrapNote       Kind = "wrap"
+	Reset          Kind = "reset"
+	constantNote   Kind = "constant"
 )
 
 var meanings = map[Kind]string{
-	Text:       "columns of text, left out",
-	Clock:      "columns that rise evenly, read as ports (one of times can be named with --time-column)",
-	Seen:       "rows that the saved state has had, passed over",
-	Untimed:    "rows without times, all taken to follow those of the saved state",
-	Unfinished: "last rows without the end of a line, left for the next run",
-	Repeated:   "repeated rows, passed over",
-	Gap:        "missing steps, filled with the last value and not scored",
-	LongGap:    fmt.Sprintf("gaps of over %d steps, closed up", maxFill),
-	Uneven:     "uneven steps, each taken as the nearest whole number of steps",
-	Missing:    "missing values, filled with the last value and not scored",
-	Counter:    "cumulative counters, whose increase per step is forecast (see --counters)",
-	Rising:     "columns that look like cumulative counters, but are not read as such without --counters",
-	Wrap:       "wraps of a counter, undone",
-	Reset:      "resets of a counter, each taken as a missing value",
-	Constant:   "constant or empty ports, left out of the mean errors",
+	textNote:       "columns of text, left out",
+	clockNote:      "columns that rise evenly, read as ports (one of times can be named with --time-column)",
+	seenNote:       "rows that the saved state has had, passed over",
+	untimedNote:    "rows without times, all taken to follow those of the saved state",
+	unfinishedNote: "last rows without the end of a line, left for the next run",
+	repeatedNote:   "repeated rows, passed over",
+	gapNote:        "missing steps, filled with the last value and not scored",
+	longGapNote:    fmt.Sprintf("gaps of over %d steps, closed up", maxFill),
+	Uneven:         "uneven steps, each taken as the nearest whole number of steps",
+	missingNote:    "missing values, filled with the last value and not scored",
+	counterNote:    "cumulative counters, whose increase per step is forecast (see --counters)",
+	risingNote:     "columns that look like cumulative counters, but are not read as such without --counters",
+	wrapNote:       "wraps of a counter, undone",
+	Reset:          "resets of a counter, each taken as a missing value",
+	constantNote:   "constant or empty ports, left out of the mean errors",
 }
 
 // Note sums up all cases of one kind.

@@ -140,7 +140,7 @@ func Read(source io.Reader, name string, options Options, cursor *Cursor) (*Seri
 	} else if t, err = newTable(rows, name, options); err == nil {
 		readings, err = t.readAll()
 		if last := len(readings) - 1; err == nil && options.Growing && !bool(end) && t.count != options.Rows {
-			t.notes.add(Unfinished, readings[last].line, noPort)
+			t.notes.add(unfinishedNote, readings[last].line, noPort)
 			readings = readings[:last]
 		}
 	}
@@ -156,7 +156,7 @@ func Read(source io.Reader, name string, options Options, cursor *Cursor) (*Seri
 	}
 	if t.resumed && t.timeName == "" {
 		for _, r := range readings {
-			t.notes.add(Untimed, r.line, noPort)
+			t.notes.add(untimedNote, r.line, noPort)
 		}
 	}
 	s := &Series{Name: name, TimeColumn: t.timeName, Ports: t.ports}
@@ -172,12 +172,12 @@ func Read(source io.Reader, name string, options Options, cursor *Cursor) (*Seri
 	}
 	for port := range s.Ports {
 		if cursor.Ports[port].Counter {
-			t.notes.add(Counter, 0, port)
+			t.notes.add(counterNote, 0, port)
 		} else {
 			t.suspect(readings, port)
 		}
 		if len(s.Steps) > 1 && s.Range(port) == 0 {
-			t.notes.add(Constant, 0, port)
+			t.notes.add(constantNote, 0, port)
 		}
 	}
 	s.Notes = t.notes.list(t.ports)
@@ -252,9 +252,9 @@ func (s *Stream) Next() ([]Step, error) {
 func (t *table) suspect(readings []reading, port int) {
 	switch {
 	case t.timeName == "" && t.options.TimeColumn == "" && risesEvenly(readings, port):
-		t.notes.add(Clock, 0, port)
+		t.notes.add(clockNote, 0, port)
 	case len(t.options.Counters) == 0 && looksCumulative(readings, port):
-		t.notes.add(Rising, 0, port)
+		t.notes.add(risingNote, 0, port)
 	}
 }
 

@@ -107,7 +107,7 @@ func TestCountersAreToldFromTraffic(t *testing.T) {
 			t.Fatal(err)
 		}
 		var got []string
-		if i := slices.IndexFunc(s.Notes, func(n Note) bool { return n.Kind == Counter }); i >= 0 {
+		if i := slices.IndexFunc(s.Notes, func(n Note) bool { return n.Kind == counterNote }); i >= 0 {
 			got = s.Notes[i].Ports
 		}
 		if !slices.Equal(got, want) {

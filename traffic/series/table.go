@@ -106,7 +106,7 @@ func newTable(rows *csvin.Reader, name string, options Options) (*table, error) 
 		case skipped[column] || slices.Contains(t.timeColumns, column):
 		case isWord(rows.Text(column)):
 			t.labels = append(t.labels, label{column, rows.Line(), strings.Clone(rows.Text(column))})
-			t.notes.add(Text, rows.Line(), noPort)
+			t.notes.add(textNote, rows.Line(), noPort)
 		case name == "" && column > 0 && rows.Text(column) != "":
 			return nil, rows.Errorf("column %d has a value, but no name in the header", column+1)
 		case name != "": // the first column, without one, numbers the rows
@@ -275,7 +275,7 @@ func (t *table) begin(c *Cursor) error {
 
 func (t *table) advance(c *Cursor, r reading) ([]Step, error) {
 	if t.resumed && r.time.kind != untimed && r.time.kind == c.Kind && r.time.at <= c.Time {
-		t.notes.add(Seen, r.line, noPort)
+		t.notes.add(seenNote, r.line, noPort)
 		return nil, nil
 	}
 	t.resumed = false

@@ -32,7 +32,7 @@ type adaptive struct {
 func untrained(o *Options, random *rand.Rand) *adaptive {
 	a := &adaptive{program: o.Program()}
 	a.model = lstm.Model{Shape: o.Shape, Weights: autodiff.InitialWeights(a.program, random)}
-	a.parameters = autodiff.Parameters(a.program, cloneWeights(a.model.Weights))
+	a.parameters = autodiff.Parameters(a.program, a.model.Weights.Clone())
 	a.adam = autodiff.NewAdam(0, a.parameters...)
 	return a
 }
@@ -75,15 +75,6 @@ func (a *adaptive) average(share float64) {
 
 func (a *adaptive) averaged(parameter int) []float64 {
 	return a.model.Weights[a.program.Parameters[parameter].Name].Values
-}
-
-func cloneWeights(weights dataflow.Weights) dataflow.Weights {
-	clone := dataflow.Weights{}
-	for name, w := range weights {
-		w.Values = slices.Clone(w.Values)
-		clone[name] = w
-	}
-	return clone
 }
 
 // learn takes a step towards forecasting the last value of each example.

@@ -12,7 +12,6 @@ import (
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/csvout"
 	"github.com/wiresum/wiresum/internal/plot"
-	"github.com/wiresum/wiresum/model/lstm"
 )
 
 // WriteCSV writes a row for each step after training: its time, if the series
@@ -82,27 +81,16 @@ func fileNames(ports []string) []string {
 	return names
 }
 
-// freeze returns a copy of each column's LSTM as it is now, or nil for one that
-// has none: it is untrained or constant, or the model is not ADPLSTM.
-func (f *Forecaster) freeze() []*lstm.Model {
-	models := make([]*lstm.Model, len(f.ports))
-	for i, p := range f.ports {
-		if p.LSTM != nil {
-			m := p.LSTM.model
-			m.Port, m.Counter, m.Weights = f.inputs[f.targets[i]], f.Cursor.IsCounter(f.targets[i]), cloneWeights(m.Weights)
-			models[i] = &m
-		}
-	}
-	return models
-}
-
-// SaveModels writes a file, named after its port, for each model that freeze returns.
+// SaveModels writes each column's LSTM as it is now, in a file named after its port.
+// A column has none if it is untrained or constant, or the model is not ADPLSTM.
 func (f *Forecaster) SaveModels(dir string) (paths []string, err error) {
 	names := fileNames(f.Columns())
-	for i, m := range f.freeze() {
-		if m == nil {
+	for i, p := range f.ports {
+		if p.LSTM == nil {
 			continue
 		}
+		m := p.LSTM.model
+		m.Port, m.Counter = f.inputs[f.targets[i]], f.Cursor.IsCounter(f.targets[i])
 		data, err := m.Encode()
 		if err != nil {
 			return nil, err

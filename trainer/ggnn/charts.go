@@ -8,7 +8,8 @@ import (
 )
 
 // SaveCharts draws the evaluation, and the ranking if there is one, into SVG files in dir.
-func (v *Evaluation) SaveCharts(dir string, ranking []Importance) error {
+func (r *Report) SaveCharts(dir string) error {
+	v := r.evaluation
 	charts := map[string]*plot.Chart{
 		"rtt":          flowScatter("Round-trip time, ms", v.Points[ggnn.RTT]),
 		"rate":         flowScatter("Rate, Mbit/s", v.Points[ggnn.Rate]),
@@ -16,8 +17,8 @@ func (v *Evaluation) SaveCharts(dir string, ranking []Importance) error {
 		"rtt-by-hops":  pathBoxes("Round-trip time", v.Points[ggnn.RTT]),
 		"rate-by-hops": pathBoxes("Rate", v.Points[ggnn.Rate]),
 	}
-	if len(ranking) > 0 {
-		charts["importance"] = importanceBars(ranking)
+	if len(r.Importance) > 0 {
+		charts["importance"] = importanceBars(r.Importance)
 	}
 	for name, chart := range charts {
 		if err := chart.Save(filepath.Join(dir, name+".svg")); err != nil {

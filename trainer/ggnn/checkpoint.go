@@ -26,20 +26,16 @@ func fingerprint(examples []Example) string {
 	return hex.EncodeToString(hash.Sum(nil))
 }
 
-// Save writes a checkpoint, after at least one epoch.
-func (t *Training) Save(path string) error {
+// save writes a checkpoint, after at least one epoch.
+func (t *Training) save(path string) error {
 	return jsonfile.Save(path, checkpoint{checkpointHeader, t.progress, t.adam.State()})
 }
 
-// Resume goes on from a checkpoint, and ends as if training had never stopped.
+// resume goes on from a checkpoint, and ends as if training had never stopped.
 // The examples and the options must be the same, but for the number of epochs.
-func (t *Training) Resume(path string) error {
-	data, err := jsonfile.Read(path)
-	if err != nil {
-		return err
-	}
+func (t *Training) resume(path string) error {
 	var c checkpoint
-	if err := checkpointHeader.Decode(path, data, &c); err != nil {
+	if err := checkpointHeader.Load(path, &c); err != nil {
 		return err
 	}
 	if c.Options.Epochs = t.Options.Epochs; c.Options != t.Options || c.Data != t.Data || c.Epoch < 1 {

@@ -1,6 +1,7 @@
 package ggnn
 
 import (
+	"errors"
 	"maps"
 	"math"
 	"slices"
@@ -10,11 +11,8 @@ import (
 	"github.com/wiresum/wiresum/model/ggnn"
 )
 
-// Predictor is a model's Predict, or anything that is judged like it.
-type Predictor func(*ggnn.Analysis) ggnn.Prediction
-
-// Baseline is the fluid model alone.
-func Baseline(a *ggnn.Analysis) ggnn.Prediction { return a.Baseline }
+// fluidAlone predicts without any correction.
+func fluidAlone(a *ggnn.Analysis) ggnn.Prediction { return a.Baseline }
 
 // Errors are means over flows and queues, as fractions.
 type Errors struct {
@@ -41,8 +39,8 @@ type Evaluation struct {
 	Skipped int        // flows that delivered nothing, and so have no relative error
 }
 
-// Evaluate judges a predictor on examples.
-func Evaluate(examples []Example, predict Predictor) *Evaluation {
+// Evaluate judges a model's Predict, or anything like it, on examples.
+func Evaluate(examples []Example, predict func(*ggnn.Analysis) ggnn.Prediction) *Evaluation {
 	v := new(Evaluation)
 	for _, e := range examples {
 		v.add(e, predict(e.Analysis))
@@ -78,8 +76,8 @@ func meanError(points []Point) (mean float64) {
 	return mean
 }
 
-// Quantile returns the errors that a share of the flows and queues stay within.
-func (v *Evaluation) Quantile(share float64) Errors {
+// quantile returns the errors that a share of the flows and queues stay within.
+func (v *Evaluation) quantile(share float64) Errors {
 	of := func(metric ggnn.Metric) float64 {
 		var errs []float64
 		for _, p := range v.Points[metric] {
@@ -101,8 +99,8 @@ type PathErrors struct {
 	Rate  float64 `json:"rate_error"`
 }
 
-// ByPathLength returns a row for each length, the shortest first.
-func (v *Evaluation) ByPathLength() (rows []PathErrors) {
+// byPathLength returns a row for each length, the shortest first.
+func (v *Evaluation) byPathLength() (rows []PathErrors) {
 	rtts, rates := map[int][]Point{}, map[int][]Point{}
 	for i, p := range v.Points[ggnn.RTT] {
 		rtts[p.Hops], rates[p.Hops] = append(rtts[p.Hops], p), append(rates[p.Hops], v.Points[ggnn.Rate][i])
@@ -111,4 +109,40 @@ func (v *Evaluation) ByPathLength() (rows []PathErrors) {
 		rows = append(rows, PathErrors{hops, len(rtts[hops]), meanError(rtts[hops]), meanError(rates[hops])})
 	}
 	return rows
+}
+
+// Report is how well a model predicts some runs, beside simpler estimates.
+type Report struct {
+	Topologies int `json:"topologies"`
+	Flows      int `json:"flows"`
+	Queues     int `json:"queues"`
+	Skipped    int `json:"flows_skipped"`
+	Errors
+	Median       Errors       `json:"median"`
+	Percentile90 Errors       `json:"percentile_90"`
+	Baseline     Errors       `json:"baseline"`
+	ClosedForm   Errors       `json:"closed_form"`
+	ByPathLength []PathErrors `json:"by_path_length"`
+	Importance   []Importance `json:"importance,omitempty"`
+
+	evaluation *Evaluation
+}
+
+// Assess judges a model on examples. With importance, it also ranks the features.
+func Assess(m *ggnn.Model, examples []Example, importance bool) (*Report, error) {
+	v := Evaluate(examples, m.Predict)
+	if len(v.Points[ggnn.RTT]) == 0 {
+		return nil, errors.New("no flow of these runs delivered anything")
+	}
+	r := &Report{
+		Topologies: len(examples), Flows: len(v.Points[ggnn.RTT]), Queues: len(v.Points[ggnn.Use]), Skipped: v.Skipped,
+		Errors: v.Errors, Median: v.quantile(0.5), Percentile90: v.quantile(0.9), ByPathLength: v.byPathLength(),
+		Baseline:   Evaluate(examples, fluidAlone).Errors,
+		ClosedForm: Evaluate(examples, (*ggnn.Analysis).ClosedForm).Errors,
+		evaluation: v,
+	}
+	if importance {
+		r.Importance = importances(m, examples)
+	}
+	return r, nil
 }

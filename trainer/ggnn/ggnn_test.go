@@ -63,9 +63,7 @@ func small() Options {
 }
 
 func finish(t *testing.T, training *Training) (*ggnn.Model, Errors) {
-	for !training.Done() {
-		must.Get(training.Step(t.Context()))(t)
-	}
+	must.Do(t, training.Run(t.Context(), "", func(Errors) {}))
 	return training.Model()
 }
 
@@ -91,7 +89,7 @@ func TestEveryVariantLearns(t *testing.T) {
 
 func TestImportanceFindsTheRule(t *testing.T) {
 	m, _ := finish(t, must.Get(NewTraining(skewed(t), small()))(t))
-	if first := Importances(m, skewed(t))[0]; first.Feature != "flow.cubic" || first.Rate < 0.1 {
+	if first := importances(m, skewed(t))[0]; first.Feature != "flow.cubic" || first.Rate < 0.1 {
 		t.Errorf("the first is %+v", first)
 	}
 }
@@ -114,11 +112,11 @@ func TestResumingChangesNothing(t *testing.T) {
 	options.Epochs, options.Shape.Dropout = 3, 0.1
 	whole := must.Get(NewTraining(skewed(t), options))(t)
 	must.Get(whole.Step(t.Context()))(t)
-	if err := whole.Save(path); err != nil {
+	if err := whole.save(path); err != nil {
 		t.Fatal(err)
 	}
 	resumed := must.Get(NewTraining(skewed(t), options))(t)
-	if err := resumed.Resume(path); err != nil || resumed.Epoch != 1 {
+	if err := resumed.resume(path); err != nil || resumed.Epoch != 1 {
 		t.Fatal(resumed.Epoch, err)
 	}
 	finish(t, whole)
@@ -130,7 +128,7 @@ func TestResumingChangesNothing(t *testing.T) {
 	otherSeed.Seed++
 	for _, other := range []*Training{must.Get(NewTraining(skewed(t)[1:], options))(t),
 		must.Get(NewTraining(skewed(t), otherSeed))(t)} {
-		if err := other.Resume(path); err == nil || !strings.Contains(err.Error(), "other options or runs") {
+		if err := other.resume(path); err == nil || !strings.Contains(err.Error(), "other options or runs") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -140,7 +138,7 @@ func TestACheckpointOfVersion1Resumes(t *testing.T) {
 	options := small()
 	options.Shape.Hidden = 1
 	training := must.Get(NewTraining(examplesOf(t, stored(t, "D2")[:2]), options))(t)
-	if err := training.Resume("testdata/checkpoint-v1.json"); err != nil || training.Epoch != 1 {
+	if err := training.resume("testdata/checkpoint-v1.json"); err != nil || training.Epoch != 1 {
 		t.Fatal(training.Epoch, err)
 	}
 }
@@ -170,9 +168,9 @@ func TestEvaluate(t *testing.T) {
 		},
 		&netsim.Run{Flows: []netsim.FlowResult{{RTT: 100, Rate: 2}, {RTT: 200, Rate: 4}, {}}, Queues: []netsim.QueueResult{{Use: 0.4}, {}, {Use: 0.1}, {}}},
 	}
-	v, approx := Evaluate([]Example{e}, Baseline), cmpopts.EquateApprox(1e-9, 0)
-	diff := cmp.Diff(Errors{0.2, 0.25, 0.05}, v.Errors, approx) + cmp.Diff(Errors{0.3, 0.5, 0.1}, v.Quantile(0.9), approx) +
-		cmp.Diff([]PathErrors{{1, 1, 0.1, 0.5}, {2, 1, 0.3, 0}}, v.ByPathLength(), approx)
+	v, approx := Evaluate([]Example{e}, fluidAlone), cmpopts.EquateApprox(1e-9, 0)
+	diff := cmp.Diff(Errors{0.2, 0.25, 0.05}, v.Errors, approx) + cmp.Diff(Errors{0.3, 0.5, 0.1}, v.quantile(0.9), approx) +
+		cmp.Diff([]PathErrors{{1, 1, 0.1, 0.5}, {2, 1, 0.3, 0}}, v.byPathLength(), approx)
 	if diff != "" || v.Skipped != 1 {
 		t.Error(v.Skipped, diff)
 	}

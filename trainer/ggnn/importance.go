@@ -15,8 +15,8 @@ type Importance struct {
 	Errors
 }
 
-// Importances ranks the features of a model's correction. The estimate that it corrects stays as it is.
-func Importances(m *ggnn.Model, examples []Example) (ranking []Importance) {
+// importances ranks the features of a model's correction. The estimate that it corrects stays as it is.
+func importances(m *ggnn.Model, examples []Example) (ranking []Importance) {
 	graphs := make([]*ggnn.Graph, len(examples))
 	for i, e := range examples {
 		graphs[i] = e.Graph(m.Shape)

@@ -89,7 +89,7 @@ func TestAnyTopologyHasAFinitePrediction(t *testing.T) {
 // The limits are the best figures of Schwegmann's thesis.
 func TestTheEmbeddedModelBeatsTheThesisOnNS3(t *testing.T) {
 	examples := examplesOf(t, stored(t, "D2"))
-	got, fluid := Evaluate(examples, must.Get(ggnn.Embedded())(t).Predict).Errors, Evaluate(examples, Baseline).Errors
+	got, fluid := Evaluate(examples, must.Get(ggnn.Embedded())(t).Predict).Errors, Evaluate(examples, fluidAlone).Errors
 	if len(examples) < 200 || got.RTT >= 0.0166 || got.Rate >= 0.0957 || got.Use > 0.008 || got.score() >= fluid.score() {
 		t.Errorf("on %d runs the errors are %+v, and without the graph network %+v", len(examples), got, fluid)
 	}

@@ -28,8 +28,8 @@ func Search(ctx context.Context, examples []Example, given Options, trials int, 
 		short := options
 		short.Epochs = (options.Epochs + 3) / 4
 		t, err := NewTraining(examples, short)
-		for err == nil && !t.Done() {
-			_, err = t.Step(ctx)
+		if err == nil {
+			err = t.Run(ctx, "", func(Errors) {})
 		}
 		if err != nil {
 			return Options{}, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io/fs"
 	"math"
 	"math/rand/v2"
 	"slices"
@@ -70,8 +71,26 @@ func (t *Training) bind() {
 	t.adam = autodiff.NewAdam(t.Options.WeightDecay, t.parameters...)
 }
 
-// Done tells whether all epochs have run.
-func (t *Training) Done() bool { return t.Epoch >= t.Options.Epochs }
+// Run runs the epochs that are left, and calls each with the errors after every one.
+// If a checkpoint is named, it goes on from that file, if it exists, and saves each epoch to it.
+func (t *Training) Run(ctx context.Context, checkpoint string, each func(Errors)) error {
+	if checkpoint != "" {
+		if err := t.resume(checkpoint); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	for t.Epoch < t.Options.Epochs {
+		errs, err := t.Step(ctx)
+		if err == nil && checkpoint != "" {
+			err = t.save(checkpoint)
+		}
+		if err != nil {
+			return err
+		}
+		each(errs)
+	}
+	return nil
+}
 
 // Step runs one epoch, and returns the errors on the examples held out. After an error, the training is of no use.
 func (t *Training) Step(ctx context.Context) (Errors, error) {
@@ -118,13 +137,11 @@ func (t *Training) differentiate(batch []*sample, random *rand.Rand) {
 
 // round copies weights with six decimals, which halves a model's file.
 func round(weights dataflow.Weights) dataflow.Weights {
-	rounded := dataflow.Weights{}
-	for name, w := range weights {
-		w.Values = slices.Clone(w.Values)
+	rounded := weights.Clone()
+	for _, w := range rounded {
 		for i, value := range w.Values {
 			w.Values[i] = math.Round(value*1e6) / 1e6
 		}
-		rounded[name] = w
 	}
 	return rounded
 }
@@ -135,4 +152,4 @@ func (t *Training) Model() (*ggnn.Model, Errors) {
 }
 
 // Baseline returns the fluid model's errors on the examples held out.
-func (t *Training) Baseline() Errors { return Evaluate(t.held, Baseline).Errors }
+func (t *Training) Baseline() Errors { return Evaluate(t.held, fluidAlone).Errors }

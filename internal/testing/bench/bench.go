@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"github.com/wiresum/wiresum/compiler"
-	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/traffic"
@@ -68,17 +67,6 @@ func (p Packet) Frame(reply bool) synth.Frame {
 		f.Source, f.Destination = f.Destination, f.Source
 	}
 	return f
-}
-
-// Shapes are models of several sizes.
-var Shapes = []struct {
-	Name  string
-	Model *model.Model
-}{
-	{"50-8-3", modeltest.Paper(1)},
-	{"rich-16-4", modeltest.Rich(1, 16, 4)},
-	{"rich-32-4", modeltest.Rich(1, 32, 4)},
-	{"rich-64-9", modeltest.Rich(1, 64, 9)},
 }
 
 // Compile compiles a model with the default options.

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/wiresum/wiresum/internal/testing/must"
+	"github.com/wiresum/wiresum/internal/tlsfiles"
 )
 
 // Certificates are a new authority, and what it issued to a loopback server and
@@ -23,32 +24,28 @@ type Certificates struct {
 	CAFile                        string
 	ServerCertFile, ServerKeyFile string
 	ClientCertFile, ClientKeyFile string
-
-	roots          *x509.CertPool
-	server, client tls.Certificate
 }
 
 // NewCertificates writes certificates that last as long as the test.
 func NewCertificates(t testing.TB) *Certificates {
 	t.Helper()
-	c := &Certificates{roots: x509.NewCertPool()}
+	c := &Certificates{}
 	ca := issue(t, nil, &x509.Certificate{
 		Subject: pkix.Name{CommonName: "test authority"}, IsCA: true, BasicConstraintsValid: true, KeyUsage: x509.KeyUsageCertSign,
 	})
-	c.roots.AddCert(ca.Leaf)
-	c.server = issue(t, &ca, &x509.Certificate{
+	server := issue(t, &ca, &x509.Certificate{
 		Subject: pkix.Name{CommonName: "switch"}, DNSNames: []string{"localhost"}, IPAddresses: []net.IP{net.IPv4(127, 0, 0, 1)},
 	})
-	c.client = issue(t, &ca, &x509.Certificate{Subject: pkix.Name{CommonName: "controller"}})
+	client := issue(t, &ca, &x509.Certificate{Subject: pkix.Name{CommonName: "controller"}})
 	c.CAFile, _ = save(t, ca)
-	c.ServerCertFile, c.ServerKeyFile = save(t, c.server)
-	c.ClientCertFile, c.ClientKeyFile = save(t, c.client)
+	c.ServerCertFile, c.ServerKeyFile = save(t, server)
+	c.ClientCertFile, c.ClientKeyFile = save(t, client)
 	return c
 }
 
 // ClientConfig trusts the authority, and presents the client's certificate.
 func (c *Certificates) ClientConfig() *tls.Config {
-	return &tls.Config{RootCAs: c.roots, Certificates: []tls.Certificate{c.client}}
+	return must.Be(tlsfiles.Client(c.ClientCertFile, c.ClientKeyFile, c.CAFile, ""))
 }
 
 // issue signs a certificate for a new key; with no issuer, by that key itself.

@@ -19,23 +19,6 @@ type Table struct {
 // two are one place, and Sign is a bit that is set for a negative cell.
 type Cell struct{ Plus, Minus, Sign Operand }
 
-// Encode returns the words of a row of any table but one of ir.Ranges.
-func (t Table) Encode(row ir.Row) []uint64 {
-	words := make([]uint64, t.Words)
-	put := func(at Operand, value int64) { words[at.Index] |= uint64(value) << at.Shift }
-	for lane, cell := range t.Cells {
-		if row[lane] >= 0 {
-			put(cell.Plus, row[lane])
-			continue
-		}
-		put(cell.Minus, -row[lane])
-		if cell.Sign.Space == Row {
-			put(cell.Sign, 1)
-		}
-	}
-	return words
-}
-
 // plainTable lays cells side by side, each with its sign, if any, above it.
 func plainTable(t ir.Table) Table {
 	if t.Kind == ir.Ranges {

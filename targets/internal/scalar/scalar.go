@@ -97,14 +97,6 @@ type Operand struct {
 	Shift, Bits int
 }
 
-// Of returns the bits that the operand selects from its word.
-func (o Operand) Of(word uint64) uint64 {
-	if o.Bits == 0 {
-		return word
-	}
-	return word >> o.Shift & (1<<o.Bits - 1)
-}
-
 // Opcode is what an operation does.
 type Opcode uint8
 

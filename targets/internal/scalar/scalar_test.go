@@ -29,7 +29,7 @@ func (m *interpreter) get(o Operand) uint64 {
 	if !written {
 		m.t.Fatalf("%+v is read before it is written", o)
 	}
-	return o.Of(word)
+	return o.of(word)
 }
 
 func (m *interpreter) row(l *Lookup) []uint64 {
@@ -44,7 +44,7 @@ func (m *interpreter) row(l *Lookup) []uint64 {
 	for i, key := range l.Keys {
 		index = index*table.Keys[i] + int(m.get(key))
 	}
-	return table.Encode(rows[index])
+	return table.encode(rows[index])
 }
 
 func (m *interpreter) walk(l *Lookup) (branch uint64) {
@@ -148,4 +148,29 @@ func TestCodeEqualsTheReference(t *testing.T) {
 			}
 		}
 	})
+}
+
+// encode returns the words of a row of any table but one of ir.Ranges.
+func (t Table) encode(row ir.Row) []uint64 {
+	words := make([]uint64, t.Words)
+	put := func(at Operand, value int64) { words[at.Index] |= uint64(value) << at.Shift }
+	for lane, cell := range t.Cells {
+		if row[lane] >= 0 {
+			put(cell.Plus, row[lane])
+			continue
+		}
+		put(cell.Minus, -row[lane])
+		if cell.Sign.Space == Row {
+			put(cell.Sign, 1)
+		}
+	}
+	return words
+}
+
+// of returns the bits that the operand selects from its word.
+func (o Operand) of(word uint64) uint64 {
+	if o.Bits == 0 {
+		return word
+	}
+	return word >> o.Shift & (1<<o.Bits - 1)
 }
