@@ -2,9 +2,13 @@ package rwndlab
 
 import (
 	"math"
+	"path/filepath"
+	"slices"
 
 	"gonum.org/v1/gonum/stat"
 	"gonum.org/v1/gonum/stat/distuv"
+
+	"github.com/wiresum/wiresum/internal/plot"
 )
 
 // The sizes, in bytes, below which a flow is small and above which it is large.
@@ -86,4 +90,29 @@ func compare(runs, baselines []record, least, most int64) (t Times) {
 		t.Margin = distuv.StudentsT{Sigma: 1, Nu: n - 1}.Quantile(0.975) * stat.StdDev(sums, nil) / math.Sqrt(n) / base
 	}
 	return t
+}
+
+// Plot draws the distributions of the completion times into a directory, as
+// small.svg, medium.svg and large.svg, where there are such flows.
+func (r *Report) Plot(dir string) error {
+	for _, size := range []struct {
+		file, title string
+		of          func(Arm) Times
+	}{
+		{"small.svg", "Flows under 1 MB", func(a Arm) Times { return a.Small }},
+		{"medium.svg", "Flows of 1 to 10 MB", func(a Arm) Times { return a.Medium }},
+		{"large.svg", "Flows over 10 MB", func(a Arm) Times { return a.Large }},
+	} {
+		if !slices.ContainsFunc(r.Arms, func(a Arm) bool { return size.of(a).Flows > 0 }) {
+			continue
+		}
+		chart := plot.New(size.title, "completion time, seconds", "share of flows")
+		for _, a := range r.Arms {
+			chart.CDF(a.Name, size.of(a).seconds)
+		}
+		if err := chart.Save(filepath.Join(dir, size.file)); err != nil {
+			return err
+		}
+	}
+	return nil
 }

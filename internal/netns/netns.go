@@ -10,13 +10,17 @@
 package netns
 
 import (
+	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
+	"net/netip"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"strconv"
 	"strings"
 	"sync"
 	"syscall"
@@ -113,4 +117,99 @@ func join(path string) error {
 	}
 	defer file.Close()
 	return unix.Setns(int(file.Fd()), 0)
+}
+
+// Process is a command that was started in a namespace.
+type Process struct {
+	done chan struct{}
+	err  error
+}
+
+// Start starts cmd in the namespace, where it runs until it exits, its context
+// ends or the namespace is closed. Wait on the result, never on cmd.
+// Leave Pdeathsig unset: the thread that starts cmd ends at once.
+func (n *Namespace) Start(cmd *exec.Cmd) (*Process, error) {
+	if err := n.enter(cmd.Start, "net", "pid"); err != nil {
+		return nil, err
+	}
+	p := &Process{done: make(chan struct{})}
+	// The keeper cannot exit until every process inside has been reaped.
+	go func() {
+		p.err = cmd.Wait()
+		close(p.done)
+	}()
+	return p, nil
+}
+
+// Done is closed when the process has exited.
+func (p *Process) Done() <-chan struct{} { return p.done }
+
+// Wait waits for the process and returns what [exec.Cmd.Wait] did.
+func (p *Process) Wait() error {
+	<-p.done
+	return p.err
+}
+
+// Output runs cmd in the namespace and returns its standard output.
+// An error quotes the command and its standard error.
+func (n *Namespace) Output(cmd *exec.Cmd) ([]byte, error) {
+	var stdout, stderr bytes.Buffer
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	p, err := n.Start(cmd)
+	if err == nil {
+		err = p.Wait()
+	}
+	if err != nil {
+		err = fmt.Errorf("%.200s: %w: %s", cmd, err, bytes.TrimSpace(stderr.Bytes()))
+	}
+	return stdout.Bytes(), err
+}
+
+// Run runs a short command, such as ip or tc, for its effect.
+func (n *Namespace) Run(name string, args ...string) error {
+	_, err := n.Output(exec.Command(name, args...))
+	return err
+}
+
+// End is one end of a veth pair.
+type End struct {
+	Namespace *Namespace
+	Name      string         // of the interface, at most 15 bytes
+	Addresses []netip.Prefix // may be empty; IPv6 needs an MTU of 1280 or more
+}
+
+// Veth joins two ends with a link of the given MTU, or 1500 if that is 0, and
+// brings it up. Offloads are off, so captures and XDP programs see packets as
+// a wire would carry them: within the MTU and with their checksums filled in.
+func Veth(a, b End, mtu int) error {
+	size := strconv.Itoa(cmp.Or(mtu, 1500))
+	err := a.Namespace.Run("ip", "link", "add", "name", a.Name, "mtu", size, "type", "veth",
+		"peer", "name", b.Name, "mtu", size, "netns", filepath.Join(b.Namespace.dir, "net"))
+	if err != nil {
+		return err
+	}
+	if err := a.configure(); err != nil {
+		return err
+	}
+	return b.configure()
+}
+
+func (e End) configure() error {
+	commands := [][]string{
+		{"ethtool", "--offload", e.Name, "tx", "off", "rx", "off", "tso", "off", "gso", "off", "gro", "off"},
+		{"ip", "link", "set", "dev", e.Name, "up"},
+	}
+	for _, address := range e.Addresses {
+		add := []string{"ip", "address", "add", address.String(), "dev", e.Name}
+		if address.Addr().Is6() {
+			add = append(add, "nodad") // usable at once
+		}
+		commands = append(commands, add)
+	}
+	for _, command := range commands {
+		if err := e.Namespace.Run(command[0], command[1:]...); err != nil {
+			return err
+		}
+	}
+	return nil
 }

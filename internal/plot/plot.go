@@ -117,3 +117,62 @@ func (c *Chart) Save(path string) error {
 		return err
 	})
 }
+
+// CDF adds the cumulative distribution of positive values, on a logarithmic axis.
+func (c *Chart) CDF(name string, values []float64) {
+	if len(values) == 0 {
+		return
+	}
+	values = slices.Sorted(slices.Values(values))
+	points := plotter.XYs{{X: 0.9 * values[0]}}
+	for i, value := range values {
+		points = append(points, plotter.XY{X: value, Y: float64(i+1) / float64(len(values))})
+	}
+	line, err := plotter.NewLine(points)
+	if c.failed(err) {
+		return
+	}
+	if c.series >= len(colours) {
+		line.Dashes = []vg.Length{4, 2}
+	}
+	line.Color, line.StepStyle = c.nextColour(), plotter.PostStep
+	c.plot.X.Scale, c.plot.X.Tick.Marker = plot.LogScale{}, plot.LogTicks{Prec: -1}
+	c.plot.Add(line)
+	c.plot.Legend.Add(name, line)
+}
+
+// Line adds a named line through values at first, first + 1 and so on. It is broken where one is NaN.
+func (c *Chart) Line(name string, first int, values []float64) {
+	style := draw.LineStyle{Color: c.nextColour(), Width: 0.8}
+	c.plot.Legend.Add(name, &plotter.Line{LineStyle: style})
+	var points plotter.XYs
+	for i, value := range values {
+		if !math.IsNaN(value) {
+			points = append(points, plotter.XY{X: float64(first + i), Y: value})
+		}
+		if len(points) > 0 && (math.IsNaN(value) || i == len(values)-1) {
+			c.plot.Add(&plotter.Line{XYs: points, LineStyle: style})
+			points = nil
+		}
+	}
+}
+
+// NameX labels x = 0, 1 and so on, as far as there is room.
+func (c *Chart) NameX(names []string) {
+	const room = 36
+	var ticks plot.ConstantTicks
+	for i := 0; i < len(names); i += (len(names) + room - 1) / room {
+		ticks = append(ticks, plot.Tick{Value: float64(i), Label: names[i]})
+	}
+	x := &c.plot.X
+	x.Tick.Marker, x.Min, x.Max = ticks, -0.5, float64(len(names))-0.5
+	x.Tick.Label.Rotation, x.Tick.Label.XAlign, x.Tick.Label.YAlign = math.Pi/2, draw.XRight, draw.YCenter
+}
+
+// Headroom extends y down to zero, and up so that the legend hides nothing.
+func (c *Chart) Headroom() {
+	y := &c.plot.Y
+	y.Min = min(y.Min, 0)
+	y.Max = max(y.Max, y.Min+math.SmallestNonzeroFloat32)
+	y.Max += (y.Max - y.Min) / 8
+}

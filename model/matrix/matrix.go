@@ -5,7 +5,10 @@ package matrix
 import (
 	"math"
 
+	"gonum.org/v1/gonum/blas"
+	"gonum.org/v1/gonum/blas/blas64"
 	"gonum.org/v1/gonum/floats"
+	"gonum.org/v1/gonum/lapack/lapack64"
 )
 
 // Matrix is stored row by row.
@@ -97,5 +100,59 @@ const Leak = 1.0 / 64
 func LeakyReLU(values []float64) {
 	for i, x := range values {
 		values[i] = (1+Leak)/2*x + (1-Leak)/2*math.Abs(x) // a branch would be mispredicted
+	}
+}
+
+// SolveRidge replaces b by the x for which (m + ridge·I)·x = b. It reads and
+// destroys the lower half of m, and fails unless the sum is positive definite.
+func (m Matrix) SolveRidge(ridge float64, b []float64) bool {
+	for i := range m.Rows {
+		m.Row(i)[i] += ridge
+	}
+	root, ok := lapack64.Potrf(blas64.Symmetric{N: m.Rows, Stride: m.Columns, Uplo: blas.Lower, Data: m.Values})
+	if ok {
+		x := blas64.Vector{N: len(b), Inc: 1, Data: b}
+		blas64.Trsv(blas.NoTrans, root, x)
+		blas64.Trsv(blas.Trans, root, x)
+	}
+	return ok
+}
+
+// Term is an element of a sparse matrix.
+type Term struct {
+	Row, Column int
+	Weight      float64
+}
+
+// Sparse is a matrix that is zero but for its terms, which add up.
+type Sparse struct {
+	Rows, Columns int
+	Terms         []Term
+}
+
+// Add appends a term.
+func (s *Sparse) Add(row, column int, weight float64) {
+	s.Terms = append(s.Terms, Term{row, column, weight})
+}
+
+// AppendBlock extends s along its diagonal.
+func (s *Sparse) AppendBlock(block Sparse) {
+	for _, t := range block.Terms {
+		s.Add(s.Rows+t.Row, s.Columns+t.Column, t.Weight)
+	}
+	s.Rows, s.Columns = s.Rows+block.Rows, s.Columns+block.Columns
+}
+
+// AddSparseProduct adds s·b to m.
+func (m Matrix) AddSparseProduct(s Sparse, b Matrix) {
+	for _, t := range s.Terms {
+		floats.AddScaled(m.Row(t.Row), t.Weight, b.Row(t.Column))
+	}
+}
+
+// AddTransposedSparseProduct adds sᵀ·b to m.
+func (m Matrix) AddTransposedSparseProduct(s Sparse, b Matrix) {
+	for _, t := range s.Terms {
+		floats.AddScaled(m.Row(t.Column), t.Weight, b.Row(t.Row))
 	}
 }

@@ -4,10 +4,13 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
+	"strings"
 
 	"gonum.org/v1/gonum/floats"
 
 	"github.com/wiresum/wiresum/internal/jsonfile"
+	"github.com/wiresum/wiresum/model/internal/onnx"
 )
 
 // Limits of a policy. TCP has no larger window.
@@ -105,3 +108,53 @@ func (p *Policy) Encode() ([]byte, error) { return format.Encode(p) }
 
 // Save writes the policy's file.
 func (p *Policy) Save(path string) error { return format.Save(path, p) }
+
+// FormatWindow writes bytes as 4K, 1M or 1500. K is 1,024.
+func FormatWindow(bytes uint32) string {
+	switch {
+	case bytes%(1<<20) == 0:
+		return fmt.Sprint(bytes>>20, "M")
+	case bytes%(1<<10) == 0:
+		return fmt.Sprint(bytes>>10, "K")
+	}
+	return fmt.Sprint(bytes)
+}
+
+// ParseWindow reads what FormatWindow writes, also with B or iB after it.
+func ParseWindow(text string) (uint32, error) {
+	digits, shift := strings.TrimSuffix(strings.TrimSuffix(strings.ToUpper(strings.TrimSpace(text)), "B"), "I"), 0
+	if rest, ok := strings.CutSuffix(digits, "K"); ok {
+		digits, shift = rest, 10
+	} else if rest, ok := strings.CutSuffix(digits, "M"); ok {
+		digits, shift = rest, 20
+	}
+	n, err := strconv.ParseUint(strings.TrimSpace(digits), 10, 32)
+	if err != nil || n == 0 || n<<shift > MaxWindow {
+		return 0, fmt.Errorf("%q is no window; write one as 3000, 4K or 1M, up to 1024M", text)
+	}
+	return uint32(n << shift), nil
+}
+
+// ONNX returns the actor as an ONNX file. Its inputs stage, crowd and load are
+// the parts of a State, and its outputs the best window and the probabilities.
+func (p *Policy) ONNX() []byte {
+	b, count := onnx.NewBuilder("window_policy"), int64(len(p.Windows))
+	part := func(name string, rows [][]float64) string {
+		weights := b.Floats(name+"_weights", onnx.Double, slices.Concat(rows...), int64(len(rows)), count)
+		return b.Op("Gather", weights, b.Input(name, onnx.Int64, onnx.Dynamic))
+	}
+	first := State{}.Features()
+	scores := b.Op("Add", b.Op("Add", part("stage", p.Weights[:first[1]]), part("crowd", p.Weights[first[1]:first[2]])), part("load", p.Weights[first[2]:]))
+	var windows []int64
+	for _, window := range p.Windows {
+		windows = append(windows, int64(window))
+	}
+	best := b.OpWith("ArgMax", []string{scores}, onnx.IntAttribute("axis", 1), onnx.IntAttribute("keepdims", 0))
+	b.Output("window", b.Op("Gather", b.Ints("windows", windows, count), best), onnx.Int64, onnx.Dynamic)
+	b.Output("probabilities", b.Op("Softmax", scores), onnx.Double, onnx.Dynamic, count)
+	b.Metadata = map[string]string{
+		"sent_edges": fmt.Sprint(SentEdges()), "young_bytes": fmt.Sprint(YoungBytes),
+		"crowd_edges": fmt.Sprint(CrowdEdges()), "loads": fmt.Sprint([...]Load{Low, Medium, High, Congested}),
+	}
+	return b.Encode()
+}

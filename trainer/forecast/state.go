@@ -1,6 +1,8 @@
 package forecast
 
 import (
+	"encoding/base64"
+	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -163,4 +165,23 @@ func (s *adaptiveState) restore(o *Options, p *port) (*adaptive, error) {
 	}
 	a.model.Scale = p.Seen.scale()
 	return a, nil
+}
+
+// packed numbers are stored as base64 of little-endian float64, which is exact,
+// has a NaN, and is half as long as decimals.
+type packed []float64
+
+func (p packed) MarshalText() ([]byte, error) {
+	data, err := binary.Append(nil, binary.LittleEndian, []float64(p))
+	return base64.StdEncoding.AppendEncode(nil, data), err
+}
+
+func (p *packed) UnmarshalText(text []byte) error {
+	data, err := base64.StdEncoding.AppendDecode(nil, text)
+	if err != nil || len(data)%8 != 0 {
+		return errors.New("a list of numbers is damaged")
+	}
+	*p = make(packed, len(data)/8)
+	_, err = binary.Decode(data, binary.LittleEndian, []float64(*p))
+	return err
 }

@@ -82,3 +82,16 @@ func Examples(ctx context.Context, runs []netsim.Run, progress func(done, total 
 
 // measurable tells whether a relative error can be had for a flow.
 func measurable(f netsim.FlowResult) bool { return f.RTT > 0 && f.Rate > 0 }
+
+// ReadExamples is Examples of the runs in some files.
+func ReadExamples(ctx context.Context, paths []string, progress func(done, total int)) ([]Example, error) {
+	var runs []netsim.Run
+	for _, path := range paths {
+		more, err := netsim.ReadRuns(path)
+		if err != nil {
+			return nil, err
+		}
+		runs = append(runs, more...)
+	}
+	return Examples(ctx, runs, progress)
+}

@@ -2,8 +2,12 @@ package netsim
 
 import (
 	"context"
+	"fmt"
 	"time"
 
+	"github.com/wiresum/wiresum/model/opening"
+	"github.com/wiresum/wiresum/trainer/netsim/internal/network"
+	"github.com/wiresum/wiresum/trainer/netsim/internal/ns3"
 	"github.com/wiresum/wiresum/trainer/netsim/internal/packetsim"
 )
 
@@ -70,3 +74,59 @@ func (s *Simulator) Flow(flow int) FlowCounters { return FlowCounters(s.engine.F
 // starts. What the sender was already allowed is never taken back, so a smaller
 // window bites only once that is used up: set it early.
 func (s *Simulator) SetWindow(flow int, bytes int64) { s.engine.SetWindow(flow, bytes) }
+
+// Engine names a simulator.
+type Engine string
+
+// The engines. NS3 needs a C++ compiler and ns-3's headers and libraries.
+const (
+	Builtin Engine = "builtin"
+	NS3     Engine = "ns3"
+)
+
+// Simulate runs a topology to its end. The seed matters only to lossy links.
+func (e Engine) Simulate(ctx context.Context, t *Topology, seed uint64) (*Run, error) {
+	n, err := t.resolve()
+	if err != nil {
+		return nil, err
+	}
+	n.Seed = seed
+	simulate, err := e.prepare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	outcome, err := simulate(ctx, n)
+	if err != nil {
+		return nil, err
+	}
+	run := &Run{Engine: e, Seed: seed, Topology: t.essence()}
+	run.record(n, outcome)
+	return run, nil
+}
+
+// essence is the topology without its drawing.
+func (t *Topology) essence() Topology {
+	plain := *t
+	plain.Graphviz = ""
+	return plain
+}
+
+func (e Engine) prepare(ctx context.Context) (func(context.Context, *network.Network) (network.Outcome, error), error) {
+	switch e {
+	case Builtin:
+		return packetsim.Simulate, nil
+	case NS3:
+		driver, err := ns3.Build(ctx)
+		return driver.Simulate, err
+	}
+	return nil, fmt.Errorf("there is no engine %q: choose %s or %s", e, Builtin, NS3)
+}
+
+// Opening simulates the first moments of a topology, from which a prediction goes on.
+func (t *Topology) Opening() (*opening.State, error) {
+	n, err := t.resolve()
+	if err != nil {
+		return nil, err
+	}
+	return packetsim.Open(n), nil
+}
