@@ -104,7 +104,8 @@ func (f *connectionFlags) register(cmd *cobra.Command) {
 	flags.DurationVar(&f.options.Timeout, "timeout", p4rt.DefaultTimeout, "deadline of each call to a device")
 	flags.BoolVar(&f.Insecure, "insecure", false, "allow plaintext to addresses other than loopback")
 	flags.BoolVar(&f.TLS, "tls", false, "use TLS; the flags below imply it")
-	flags.StringVar(&f.CA, "tls-ca", "", "PEM `FILE` of the authority that signed the device's certificate (default: the system's)")
+	flags.StringVar(&f.CA, "tls-ca", "",
+		"PEM `FILE` of the authority that signed the device's certificate (default: the system's)")
 	flags.StringVar(&f.Cert, "tls-cert", "", "PEM `FILE` with our certificate, for mutual TLS")
 	flags.StringVar(&f.Key, "tls-key", "", "PEM `FILE` with that certificate's key")
 	flags.StringVar(&f.ServerName, "tls-server-name", "", "`NAME` in the device's certificate, if not its host")

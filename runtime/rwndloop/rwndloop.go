@@ -74,7 +74,7 @@ func (l *Loop) run(ctx context.Context, record func(*rwndtrain.Decision) error) 
 	for step := 0; ctx.Err() == nil; step++ {
 		snapshot, err := l.Device.Snapshot(calls)
 		if err != nil {
-			return fmt.Errorf("%s: %w", l.Device.Name(), err)
+			return fmt.Errorf("%s: %w", l.Device.device.Name(), err)
 		}
 		decision := l.Controller.Step(time.Since(began), snapshot)
 		if beat++; !l.Passive {
@@ -84,7 +84,7 @@ func (l *Loop) run(ctx context.Context, record func(*rwndtrain.Decision) error) 
 			err = record(decision)
 		}
 		if err != nil {
-			return fmt.Errorf("%s: %w", l.Device.Name(), err)
+			return fmt.Errorf("%s: %w", l.Device.device.Name(), err)
 		}
 		// After a late step, a whole interval again: a short one would be all noise.
 		ticker.Reset(l.Interval)
@@ -177,9 +177,6 @@ func (d *Device) open(ctx context.Context, p *rwnd.Policy, rates map[string]floa
 	}
 	return nil
 }
-
-// Name returns the device's.
-func (d *Device) Name() string { return d.device.Name() }
 
 // Close unlocks the device.
 func (d *Device) Close() (err error) {

@@ -53,8 +53,8 @@ type Example struct {
 	Run *netsim.Run
 }
 
-// Examples analyzes runs, on all cores.
-func Examples(ctx context.Context, runs []netsim.Run, progress func(done, total int)) ([]Example, error) {
+// analyzeRuns analyzes runs, on all cores.
+func analyzeRuns(ctx context.Context, runs []netsim.Run, progress func(done, total int)) ([]Example, error) {
 	examples := make([]Example, len(runs))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -83,7 +83,7 @@ func Examples(ctx context.Context, runs []netsim.Run, progress func(done, total 
 // measurable tells whether a relative error can be had for a flow.
 func measurable(f netsim.FlowResult) bool { return f.RTT > 0 && f.Rate > 0 }
 
-// ReadExamples is Examples of the runs in some files.
+// ReadExamples reads the runs in some files, and analyzes them.
 func ReadExamples(ctx context.Context, paths []string, progress func(done, total int)) ([]Example, error) {
 	var runs []netsim.Run
 	for _, path := range paths {
@@ -93,5 +93,5 @@ func ReadExamples(ctx context.Context, paths []string, progress func(done, total
 		}
 		runs = append(runs, more...)
 	}
-	return Examples(ctx, runs, progress)
+	return analyzeRuns(ctx, runs, progress)
 }

@@ -21,7 +21,7 @@ import (
 func TestMain(m *testing.M) { modeltest.Main(m) }
 
 func examplesOf(t testing.TB, runs []netsim.Run) []Example {
-	return must.Get(Examples(context.Background(), runs, func(int, int) {}))(t)
+	return must.Get(analyzeRuns(context.Background(), runs, func(int, int) {}))(t)
 }
 
 func stored(t testing.TB, set string) []netsim.Run {
@@ -169,7 +169,8 @@ func TestEvaluate(t *testing.T) {
 		&netsim.Run{Flows: []netsim.FlowResult{{RTT: 100, Rate: 2}, {RTT: 200, Rate: 4}, {}}, Queues: []netsim.QueueResult{{Use: 0.4}, {}, {Use: 0.1}, {}}},
 	}
 	v, approx := Evaluate([]Example{e}, fluidAlone), cmpopts.EquateApprox(1e-9, 0)
-	diff := cmp.Diff(Errors{0.2, 0.25, 0.05}, v.Errors, approx) + cmp.Diff(Errors{0.3, 0.5, 0.1}, v.quantile(0.9), approx) +
+	diff := cmp.Diff(Errors{0.2, 0.25, 0.05}, v.Errors, approx) +
+		cmp.Diff(Errors{0.3, 0.5, 0.1}, v.quantile(0.9), approx) +
 		cmp.Diff([]PathErrors{{1, 1, 0.1, 0.5}, {2, 1, 0.3, 0}}, v.byPathLength(), approx)
 	if diff != "" || v.Skipped != 1 {
 		t.Error(v.Skipped, diff)

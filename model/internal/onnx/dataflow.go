@@ -15,7 +15,8 @@ type Sparse struct {
 func (b *Builder) Program(p *dataflow.Program, weights dataflow.Weights, dense []string, sparse []Sparse) []string {
 	parameters := make([]string, len(p.Parameters))
 	for i, parameter := range p.Parameters {
-		parameters[i] = b.Floats(parameter.Name, Float, weights[parameter.Name].Values, int64(parameter.Rows), int64(parameter.Columns))
+		rows, columns := int64(parameter.Rows), int64(parameter.Columns)
+		parameters[i] = b.Floats(parameter.Name, Float, weights[parameter.Name].Values, rows, columns)
 	}
 	values := make([]string, len(p.Ops))
 	for i, op := range p.Ops {
@@ -56,9 +57,11 @@ func (b *Builder) Program(p *dataflow.Program, weights dataflow.Weights, dense [
 func (b *Builder) gather(s Sparse, x string, columns int) string {
 	asColumn := func(list string) string { return b.Op("Unsqueeze", list, b.Ints("axes", []int64{1}, 1)) }
 	terms := b.Op("Mul", b.Op("Gather", x, s.Columns), asColumn(s.Weights))
-	shape := b.OpWith("Concat", []string{s.Height, b.Ints("columns", []int64{int64(columns)}, 1)}, IntAttribute("axis", 0))
+	width := b.Ints("columns", []int64{int64(columns)}, 1)
+	shape := b.OpWith("Concat", []string{s.Height, width}, IntAttribute("axis", 0))
 	rows := b.Op("Expand", asColumn(s.Rows), b.Op("Shape", terms))
-	return b.OpWith("ScatterElements", []string{b.Op("ConstantOfShape", shape), rows, terms}, TextAttribute("reduction", "add"))
+	zeros := b.Op("ConstantOfShape", shape)
+	return b.OpWith("ScatterElements", []string{zeros, rows, terms}, TextAttribute("reduction", "add"))
 }
 
 func (b *Builder) activate(activation dataflow.Activation, x string) string {

@@ -3,7 +3,9 @@ package frontend_test
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
+	"syscall"
 	"testing"
 	"testing/fstest"
 
@@ -237,4 +239,13 @@ func FuzzCompile(f *testing.F) {
 			t.Fatalf("got %#v", err)
 		}
 	})
+}
+
+func TestANamedPipeIsRefusedUnopened(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "pipe.p4")
+	must.Do(t, syscall.Mkfifo(path, 0o600))
+	_, err := frontend.Compile(t.Context(), frontend.Builtin, path)
+	if err == nil || !strings.Contains(err.Error(), "not a regular file") {
+		t.Errorf("got %v", err)
+	}
 }
