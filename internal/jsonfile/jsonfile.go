@@ -177,7 +177,7 @@ func refuseListedNull(name string, data []byte) error {
 	for tokens := json.NewDecoder(bytes.NewReader(data)); ; {
 		token, err := tokens.Token()
 		if err != nil {
-			return nil // the end, since data has been decoded
+			return nil //nolint:nilerr // the end, since data has been decoded
 		}
 		start := int(tokens.InputOffset()) - len(null)
 		if token == nil && !bytes.HasSuffix(bytes.TrimSpace(data[:start]), []byte(":")) {

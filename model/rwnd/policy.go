@@ -22,7 +22,7 @@ const (
 // features is the number of rows of weights: one for each value of each part of a state.
 const features = Stages + CrowdBins + Loads
 
-// features returns the rows that a state adds up.
+// Features returns the rows that a state adds up.
 func (s State) Features() [3]int {
 	return [3]int{int(s.Stage), Stages + int(s.Crowd), Stages + CrowdBins + int(s.Load)}
 }
