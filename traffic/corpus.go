@@ -76,7 +76,8 @@ type directory string
 
 func (d directory) Open(name string) (fs.File, error) { return os.Open(d.path(name)) }
 
-func (d directory) stat(name string) (fs.FileInfo, error) { return os.Stat(d.path(name)) }
+// Stat spares opening the file, which would hang on a named pipe.
+func (d directory) Stat(name string) (fs.FileInfo, error) { return os.Stat(d.path(name)) }
 
 func (d directory) path(name string) string {
 	return strings.TrimSuffix(string(d), "/") + "/" + name // cleaning would misread ".." after a link

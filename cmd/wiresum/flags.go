@@ -17,8 +17,8 @@ const kindsAnnotation = "kinds"
 // only has checkKind refuse some flags for any kind but one. It may be called for several kinds.
 func only[Kind ~string](cmd *cobra.Command, kind Kind, flags ...string) {
 	for _, name := range flags {
-		kinds := append(cmd.Flags().Lookup(name).Annotations[kindsAnnotation], string(kind))
-		cobra.CheckErr(cmd.Flags().SetAnnotation(name, kindsAnnotation, kinds))
+		kinds := cmd.Flags().Lookup(name).Annotations[kindsAnnotation]
+		cobra.CheckErr(cmd.Flags().SetAnnotation(name, kindsAnnotation, append(kinds, string(kind))))
 	}
 }
 
