@@ -4,7 +4,6 @@ package main
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -65,11 +64,7 @@ func (j job) when(condition bool, words ...any) job {
 func scripted[Session any](sessions func(*run) []Session, interpreter, script string) func(*run) []job {
 	return func(r *run) []job {
 		j := command(interpreter, script, r.server())
-		plan, err := json.Marshal(sessions(r))
-		if err != nil {
-			panic(err) // sessions are plain data
-		}
-		j.input = []chunk{{text: string(plan)}}
+		j.input = []chunk{{text: asJSON(sessions(r))}}
 		return []job{j}
 	}
 }

@@ -58,7 +58,7 @@ func (s site) record(ctx context.Context, opts options, runs []*run) error {
 	group.SetLimit(parallelRuns)
 	for i, r := range runs {
 		group.Go(func() error {
-			if err := r.record(ctx, l, filepath.Join(opts.out, r.name+".pcap.gz")); err != nil {
+			if err := r.record(ctx, l, filepath.Join(opts.out, iotCapture(r.name))); err != nil {
 				failures[i] = fmt.Errorf("%s: %w", r.name, err)
 			}
 			return nil
@@ -69,6 +69,10 @@ func (s site) record(ctx context.Context, opts options, runs []*run) error {
 
 func newLab(opts options, d dice) (*lab, error) {
 	modules, err := filepath.Abs(opts.nodeModules)
+	if err != nil {
+		return nil, err
+	}
+	extras, err := filepath.Abs(opts.extras)
 	if err != nil {
 		return nil, err
 	}
@@ -84,7 +88,9 @@ func newLab(opts options, d dice) (*lab, error) {
 		dir:  dir,
 		host: host,
 		// None of the user's proxies, keys or start-up files.
-		env:       []string{"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "LANG=C.UTF-8", "NODE_PATH=" + modules},
+		env: []string{
+			"PATH=" + os.Getenv("PATH"), "HOME=" + dir, "LANG=C.UTF-8", "NODE_PATH=" + modules, "EXTRAS=" + extras,
+		},
 		resources: coapResources(d),
 	}
 	if err := l.writeFiles(d); err != nil {

@@ -3,8 +3,6 @@
 package main
 
 import (
-	"bytes"
-	"compress/gzip"
 	"context"
 	"errors"
 	"fmt"
@@ -16,13 +14,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/google/renameio/v2"
-
 	"github.com/wiresum/wiresum/internal/netns"
 )
-
-// snapLength holds Ethernet, IPv6 and the longest TCP header that Linux sends.
-const snapLength = 96
 
 // A run is one capture file: a client host, a link to the site, and the
 // sessions that cross it.
@@ -53,7 +46,7 @@ func (s site) runs(opts options) []*run {
 		for i := range c.runs {
 			subnet++
 			name := fmt.Sprintf("%s/%s_%s_%d", s.class, s.name, c.name, i+1)
-			if opts.only.MatchString(name) {
+			if opts.only.MatchString(iotCapture(name)) {
 				d := newDice(opts.seed, name)
 				runs = append(runs, &run{dice: d, name: name, subnet: subnet, link: newLink(d), plan: c.plan})
 			}
@@ -61,6 +54,9 @@ func (s site) runs(opts options) []*run {
 	}
 	return runs
 }
+
+// iotCapture is where a run is kept, relative to examples/.
+func iotCapture(run string) string { return "iot/captures/" + run + ".pcap.gz" }
 
 func newLink(d dice) link {
 	l := link{
@@ -105,7 +101,15 @@ func (r *run) record(ctx context.Context, l *lab, path string) error {
 		return err
 	}
 	log.Printf("%s: %+v", r.name, r.link)
-	return compress(raw, path)
+	packets, err := readPackets(raw)
+	if err != nil {
+		return err
+	}
+	packed, err := pack(packets, shortPayload)
+	if err != nil {
+		return err
+	}
+	return writeFile(path, packed)
 }
 
 func (r *run) connect(client, site *netns.Namespace) error {
@@ -132,7 +136,8 @@ func (r *run) connect(client, site *netns.Namespace) error {
 func (l *lab) capture(ctx context.Context, host *netns.Namespace, path string, work func() error) error {
 	var report strings.Builder
 	tcpdump := l.command(ctx, []string{
-		"tcpdump", "-i", "eth0", "-Z", "root", "--immediate-mode", "-s", strconv.Itoa(snapLength), "-w", path, "tcp or udp",
+		"tcpdump", "-i", "eth0", "-Z", "root", "--immediate-mode", "-B", "16384",
+		"-s", strconv.Itoa(snapLength), "-w", path, "tcp or udp",
 	})
 	tcpdump.Stderr = &report
 	process, err := host.Start(tcpdump)
@@ -154,21 +159,4 @@ func (l *lab) capture(ctx context.Context, host *netns.Namespace, path string, w
 		return fmt.Errorf("incomplete capture: %s", &report)
 	}
 	return nil
-}
-
-func compress(from, to string) error {
-	raw, err := os.ReadFile(from)
-	if err != nil {
-		return err
-	}
-	var packed bytes.Buffer
-	w, err := gzip.NewWriterLevel(&packed, gzip.BestCompression)
-	if err != nil {
-		return err
-	}
-	_, err = w.Write(raw)
-	if err := errors.Join(err, w.Close(), os.MkdirAll(filepath.Dir(to), 0o755)); err != nil {
-		return err
-	}
-	return renameio.WriteFile(to, packed.Bytes(), 0o644)
 }

@@ -29,7 +29,7 @@ func plans(seed uint64, only string) map[string][]job {
 func TestAPlanDependsOnSeedAndNameAlone(t *testing.T) {
 	reseeded := plans(2, "")
 	for name, jobs := range plans(1, "") {
-		if alone := plans(1, "^"+name+"$"); !reflect.DeepEqual(alone[name], jobs) {
+		if alone := plans(1, iotCapture(name)); !reflect.DeepEqual(alone[name], jobs) {
 			t.Errorf("%s has another plan when it is recorded by itself", name)
 		}
 		if reflect.DeepEqual(reseeded[name], jobs) {

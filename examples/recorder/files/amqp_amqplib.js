@@ -1,11 +1,14 @@
 // AMQP 0-9-1 sessions through amqplib.
 const amqp = require('amqplib');
-const { host, sleep, play } = require('./play');
+const { host, sleep, play, tls, port } = require('./play');
 
 play(async (s) => {
   const connection = await amqp.connect(
-    { hostname: host, username: s.User, password: s.Password, vhost: s.VHost, heartbeat: s.Heartbeat },
-    { noDelay: s.Prefetch > 0, clientProperties: s.Name ? { connection_name: s.Name } : {} },
+    {
+      protocol: tls ? 'amqps' : 'amqp', hostname: host, port: port(5672),
+      username: s.User, password: s.Password, vhost: s.VHost, heartbeat: s.Heartbeat,
+    },
+    { rejectUnauthorized: false, noDelay: s.Prefetch > 0, clientProperties: s.Name ? { connection_name: s.Name } : {} },
   );
   const channel = await (s.Confirm ? connection.createConfirmChannel() : connection.createChannel());
   if (s.Declare) await channel.assertExchange(s.Exchange, 'topic', { durable: false });

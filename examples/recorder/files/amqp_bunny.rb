@@ -5,9 +5,16 @@ require 'json'
 # Bunny wants an IPv6 address in brackets, and then tries to resolve those too.
 Bunny::Session.prepend(Module.new { def host_from_address(address) = super.delete('[]') })
 
+# With TLS set, each session goes through one of the TLS front ends between LOWPORT and HIGHPORT.
+def transport
+  return {} unless ENV.key?('TLS')
+
+  { tls: true, verify_peer: false, tls_silence_warnings: true, port: rand(ENV['LOWPORT'].to_i..ENV['HIGHPORT'].to_i) }
+end
+
 def session(host, s)
   connection = Bunny.new(host: "[#{host}]", user: s['User'], password: s['Password'], vhost: s['VHost'],
-                         heartbeat: s['Heartbeat'], connection_name: s['Name']).start
+                         heartbeat: s['Heartbeat'], connection_name: s['Name'], **transport).start
   channel = connection.create_channel
   exchange = channel.topic(s['Exchange'], no_declare: !s['Declare'])
   unless s['Queue'].empty?

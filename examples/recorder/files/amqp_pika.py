@@ -1,11 +1,11 @@
 """AMQP 0-9-1 sessions through Pika."""
 import pika
-from play import play
+from play import TLS, play, port
 
 
 def session(host, s):
     connection = pika.BlockingConnection(pika.ConnectionParameters(
-        host, virtual_host=s["VHost"], heartbeat=s["Heartbeat"],
+        host, port(5672), ssl_options=TLS and pika.SSLOptions(TLS), virtual_host=s["VHost"], heartbeat=s["Heartbeat"],
         credentials=pika.PlainCredentials(s["User"], s["Password"]),
         client_properties={"connection_name": s["Name"]} if s["Name"] else None))
     channel = connection.channel()

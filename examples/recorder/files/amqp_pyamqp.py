@@ -4,12 +4,13 @@ import socket
 import time
 
 import amqp
-from play import play
+from play import TLS, play, port
 
 
 def session(host, s):
     connection = amqp.Connection(
-        f"[{host}]:5672" if ":" in host else host, s["User"], s["Password"],
+        (f"[{host}]" if ":" in host else host) + f":{port(5672)}", s["User"], s["Password"],
+        ssl=bool(TLS) and {"cert_reqs": TLS.verify_mode},
         virtual_host=s["VHost"], heartbeat=s["Heartbeat"], confirm_publish=s["Confirm"],
         client_properties={"connection_name": s["Name"]} if s["Name"] else None)
     connection.connect()

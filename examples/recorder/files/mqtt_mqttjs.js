@@ -1,13 +1,15 @@
 // MQTT sessions through MQTT.js.
 const mqtt = require('mqtt');
-const { host, sleep, play } = require('./play');
+const { host, sleep, play, tls, port } = require('./play');
 
 const NOT_AUTHORIZED = [5, 135];
 
 play(async (s) => {
   const client = await mqtt.connectAsync({
     host,
-    port: s.Port,
+    port: port(s.Port),
+    protocol: tls ? 'mqtts' : 'mqtt',
+    rejectUnauthorized: false,
     protocolId: s.Version === 3 ? 'MQIsdp' : 'MQTT',
     protocolVersion: s.Version,
     clientId: s.ClientID,

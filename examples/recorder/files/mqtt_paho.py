@@ -3,7 +3,7 @@ import socket
 import time
 
 import paho.mqtt.client as mqtt
-from play import play
+from play import TLS, play, port
 
 
 def session(host, s):
@@ -13,7 +13,9 @@ def session(host, s):
         client.username_pw_set(s["Username"], s["Password"])
     if will := s["Will"]:
         client.will_set(will["Topic"], will["Payload"], will["QoS"])
-    client.connect(host, s["Port"], s["KeepAlive"])
+    if TLS:
+        client.tls_set_context(TLS)
+    client.connect(host, port(s["Port"]), s["KeepAlive"])
     client.socket().setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, s["NoDelay"])
 
     def wait(seconds):

@@ -1,8 +1,18 @@
 """Plays the sessions on standard input, all at once, against the host in argv."""
 import json
+import os
+import random
+import ssl
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+
+# With TLS set, each session goes through one of the TLS front ends between LOWPORT and HIGHPORT.
+TLS = ssl._create_unverified_context() if "TLS" in os.environ else None
+
+
+def port(plain):
+    return random.randint(int(os.environ["LOWPORT"]), int(os.environ["HIGHPORT"])) if TLS else plain
 
 
 def play(session):
