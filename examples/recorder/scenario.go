@@ -21,21 +21,31 @@ var scenarios embed.FS
 
 // A kind of scenario decides where its captures go and how large they may be.
 type kind struct {
-	set    string // the folder under examples/
-	suffix string // of a capture's name
-	budget budget
+	set      string   // the folder under examples/
+	suffixes []string // of a capture's name: a table is recorded once for each
+	budget   budget
 }
 
 var kinds = map[string]kind{
-	"protocols":  {set: "protocols", budget: budget{bytes: 22_000, fewestPackets: 16, payload: snapLength}},
-	"background": {set: "protocols", budget: budget{bytes: 7_000, fewestPackets: 12, payload: snapLength}},
-	"tls":        {set: "tls", suffix: "_1", budget: budget{bytes: 60_000, fewestPackets: 32, payload: shortPayload}},
+	"protocols": {
+		set: "protocols", suffixes: []string{""},
+		budget: budget{bytes: 22_000, fewestPackets: 16, payload: snapLength},
+	},
+	"background": {
+		set: "protocols", suffixes: []string{""},
+		budget: budget{bytes: 7_000, fewestPackets: 12, payload: shortPayload},
+	},
+	"tls": {
+		set: "tls", suffixes: []string{"_1", "_2"},
+		budget: budget{bytes: 60_000, fewestPackets: 32, payload: shortPayload},
+	},
 }
 
 // A stage is a server and the clients that visit it, one after another.
 type stage struct {
 	kind
 	name   string
+	suffix string
 	ports  map[string]portSet // by class
 	script []string           // starts the server
 	visits []*visit
@@ -87,22 +97,25 @@ func loadStages() ([]*stage, error) {
 		if err != nil {
 			return nil, err
 		}
-		stages, err := parseTable(string(text), kinds[path.Base(path.Dir(table))])
-		if err != nil {
-			return nil, fmt.Errorf("%s: %w", table, err)
+		k := kinds[path.Base(path.Dir(table))]
+		for _, suffix := range k.suffixes {
+			stages, err := parseTable(string(text), k, suffix)
+			if err != nil {
+				return nil, fmt.Errorf("%s: %w", table, err)
+			}
+			all = append(all, stages...)
 		}
-		all = append(all, stages...)
 	}
 	return all, nil
 }
 
-func parseTable(text string, k kind) ([]*stage, error) {
+func parseTable(text string, k kind, suffix string) ([]*stage, error) {
 	var stages []*stage
 	for _, b := range blocks(text) {
 		var err error
 		switch {
 		case b.words[0] == "server" && len(b.words) >= 3:
-			s := &stage{kind: k, name: b.words[1], script: b.lines}
+			s := &stage{kind: k, suffix: suffix, name: b.words[1], script: b.lines}
 			s.ports, err = parseClasses(b.words[2:])
 			stages = append(stages, s)
 		case b.words[0] == "client" && len(b.words) >= 5 && len(b.lines) > 0:

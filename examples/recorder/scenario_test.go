@@ -47,7 +47,7 @@ func TestBadTablesAreRefused(t *testing.T) {
 		"server a dns=53\nclient ntp b 3/1 a\n\tdig",
 		"server a dns=53\nclient dns b 3/1 a",
 	} {
-		if _, err := parseTable(table, kind{}); err == nil {
+		if _, err := parseTable(table, kind{}, ""); err == nil {
 			t.Errorf("%q was accepted", table)
 		}
 	}

@@ -53,7 +53,7 @@ func (s *stage) record(ctx context.Context, opts options, visits []*visit) error
 	defer client.Close()
 
 	sh := &show{lab: l, stage: s, client: client}
-	if err := sh.connect(d); err != nil {
+	if err := sh.connect(); err != nil {
 		return err
 	}
 	if err := sh.startServer(ctx, &run{dice: d}); err != nil {
@@ -69,7 +69,7 @@ func (s *stage) record(ctx context.Context, opts options, visits []*visit) error
 }
 
 // connect links the server, host 1, to the client, host 2, over both IP versions.
-func (sh *show) connect(d dice) error {
+func (sh *show) connect() error {
 	end := func(n *netns.Namespace, host int) netns.End {
 		return netns.End{Namespace: n, Name: "eth0", Addresses: []netip.Prefix{
 			netip.MustParsePrefix(fmt.Sprintf("10.0.0.%d/24", host)),
@@ -80,7 +80,6 @@ func (sh *show) connect(d dice) error {
 	return errors.Join(
 		sh.host.Sysctl("net.ipv6.conf.default.accept_dad", "0"),
 		sh.client.Sysctl("net.ipv6.conf.default.accept_dad", "0"),
-		sh.client.Sysctl("net.ipv4.tcp_timestamps", pick(d, "0", "1")),
 		netns.Veth(end(sh.host, 1), end(sh.client, 2), 1500),
 	)
 }
@@ -88,10 +87,12 @@ func (sh *show) connect(d dice) error {
 // shell runs a script after files/prelude.sh. All that it starts ends with it,
 // and none of that can set the clock, as time daemons would.
 func (sh *show) shell(ctx context.Context, script string, before ...string) *exec.Cmd {
-	return sh.command(ctx, append(before,
+	cmd := sh.command(ctx, append(before,
 		"setpriv", "--bounding-set=-sys_time,-sys_module",
 		"unshare", "--mount", "--uts", "--ipc", "--pid", "--mount-proc", "--kill-child",
-		"bash", "-c", ". ./prelude.sh\n"+script))
+		"bash", "-c", `. ./prelude.sh; eval "$(cat)"`))
+	cmd.Stdin = strings.NewReader(script) // a plan can be too long for an argument
+	return cmd
 }
 
 func (sh *show) startServer(ctx context.Context, r *run) error {

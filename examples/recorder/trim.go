@@ -67,7 +67,7 @@ func countAnswered(flows []flow) int {
 type budget struct {
 	bytes         int
 	fewestPackets int // that a flow may be cut to
-	payload int // bytes that a packet keeps, within the snap length
+	payload       int // bytes that a packet keeps, within the snap length
 }
 
 // fit packs the flows, and returns those that it kept. It shortens flows before

@@ -13,7 +13,8 @@ def transport
 end
 
 def session(host, s)
-  connection = Bunny.new(host: "[#{host}]", user: s['User'], password: s['Password'], vhost: s['VHost'],
+  connection = Bunny.new(host: host.include?(':') ? "[#{host}]" : host,
+                         user: s['User'], password: s['Password'], vhost: s['VHost'],
                          heartbeat: s['Heartbeat'], connection_name: s['Name'], **transport).start
   channel = connection.create_channel
   exchange = channel.topic(s['Exchange'], no_declare: !s['Declare'])

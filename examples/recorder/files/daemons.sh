@@ -54,7 +54,7 @@ nmbd_client() {
 new_mac() {
 	ip link set eth0 address "$(printf '02:00:00:%02x:%02x:%02x' $((RANDOM % 256)) $((RANDOM % 256)) "$N")"
 	ip -6 address flush dev eth0 scope link
-	ip -6 address add "fe80::$RANDOM/64" dev eth0
+	ip -6 address add "fe80::$((RANDOM % 9990 + 2))/64" dev eth0
 }
 
 rabbitmq() {
@@ -87,7 +87,7 @@ terminate() {
 	local port=$2 cert version
 	certificate rsa rsa:2048
 	certificate ec ec -pkeyopt ec_paramgen_curve:P-256
-	SUBJECT="/C=DE/O=Example Industrial Services/OU=Plant $RANDOM/CN=$NAME" certificate big rsa:4096
+	SUBJECT="/C=DE/O=Example Industrial Services/OU=Plant Operations/CN=$NAME" certificate big rsa:4096
 	certificate chain ec -pkeyopt ec_paramgen_curve:P-384 -CA big.crt -CAkey big.key
 	cat chain.crt big.crt chain.key >chain.pem
 	cat rsa.crt ec.crt big.crt >roots.pem

@@ -1,5 +1,15 @@
 // Runs the device that argv names, on a library that has a server side.
 const devices = {
+  amqp() {
+    const broker = require('rhea').create_container();
+    const links = [];
+    broker.sasl_server_mechanisms.enable_plain(() => true);
+    broker.on('sender_open', ({ sender }) => links.push(sender));
+    broker.on('message', ({ receiver, message }) => links
+      .filter((link) => link.sendable() && link.remote.attach.source.address === receiver.remote.attach.target.address)
+      .forEach((link) => link.send(message)));
+    broker.listen({ port: 5672 });
+  },
   bacnet() {
     const device = new (require('@bacnet-js/client').default)({ port: 47808 });
     const value = ({ id }) => [id === 77 ? { type: 7, value: 'Supply air' } : { type: 4, value: Math.random() * 40 }];

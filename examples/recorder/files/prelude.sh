@@ -12,8 +12,8 @@ become_server() {
 			-o lowerdir=/$folder,upperdir=/run/layers/$folder/upper,workdir=/run/layers/$folder/work
 	done
 	mount -t tmpfs tmpfs /home
-	mount -t tmpfs tmpfs /dev/shm
-	mkdir -p /tmp/.X11-unix
+	private_devices
+	mkdir -p /tmp/.X11-unix && chmod 1777 /tmp/.X11-unix
 	mount -t tmpfs tmpfs /tmp/.X11-unix
 	set +e
 	hostname server
@@ -24,6 +24,18 @@ become_server() {
 	ip -6 address add fe80::1/64 dev eth0
 }
 
+# private_devices keeps the machine's /dev from daemons, some of which unlink the files that they are given.
+private_devices() {
+	mount -t tmpfs -o mode=755 tmpfs /dev
+	mkdir /dev/{net,pts} && mkdir -m 1777 /dev/shm
+	for device in 'null c 1 3' 'zero c 1 5' 'random c 1 8' 'urandom c 1 9' 'tty c 5 0' 'net/tun c 10 200'; do
+		mknod -m 666 /dev/$device
+	done
+	mount -t devpts -o ptmxmode=666 devpts /dev/pts
+	ln -s pts/ptmx /proc/self/fd /dev
+	ln -s fd/0 /dev/stdin && ln -s fd/1 /dev/stdout && ln -s fd/2 /dev/stderr
+}
+
 # become_client HOST IPVERSION PORT LOWPORT HIGHPORT sets H to the server's address, U to the
 # same as a URL has it, P to its port, and ME to the client's own IPv4 address.
 become_client() {
@@ -32,6 +44,7 @@ become_client() {
 	if (($2 == 6)); then H=$H6 U=[$H6]; fi
 	local names=(pc1 laptop gateway-07)
 	hostname "${names[RANDOM % 3]}"
+	echo $((RANDOM % 2)) >/proc/sys/net/ipv4/tcp_timestamps
 	echo $((RANDOM + 300)) >/proc/sys/kernel/ns_last_pid # programs put their PID in messages
 	[[ $(ip -4 -brief address show eth0) == *" $ME/"* ]] || ip -batch - <<-END
 		address flush dev eth0 scope global
