@@ -38,7 +38,8 @@ func coapResources(d dice) []coapResource {
 // putResources creates the resources on libcoap's example server.
 func putResources(resources []coapResource) (jobs []job) {
 	for i, res := range resources {
-		j := command("coap-client-notls", "-m", "put", "-t", max(res.Format, 0), "-e", res.Content, "coap://127.0.0.1/"+res.Path)
+		j := command("coap-client-notls", "-m", "put", "-t", max(res.Format, 0), "-e", res.Content,
+			"coap://127.0.0.1/"+res.Path)
 		j.delay = seconds(i) / 100
 		jobs = append(jobs, j)
 	}
@@ -99,14 +100,16 @@ func coapSessions(r *run) []coapSession {
 func newCoAPRequest(r *run) coapRequest {
 	q := coapRequest{Pause: r.pause(0, 0.4), Method: "GET", Path: pick(r.dice, r.resources...).Path}
 	if r.chance(0.2) {
-		q.Query = strings.Join(several(r.size(1, 3), func() string { return r.word() + "=" + r.hex(r.size(1, 12)) }), "&")
+		q.Query = strings.Join(several(r.size(1, 3), func() string { return r.word() + "=" + r.hex(r.size(1, 12)) }),
+			"&")
 	}
 	switch kind := r.Float64(); {
 	case kind < 0.36:
 		q.Method, q.Payload = pick(r.dice, "PUT", "POST"), r.payloads(300, 2500)()
 	case kind < 0.42: // registers, as an LwM2M device does
 		q.Method, q.Path, q.Query = "POST", "rd", "ep="+r.identifier()+"&lt=300&lwm2m=1.1&b=U"
-		q.Payload = strings.Join(several(r.size(3, 20), func() string { return fmt.Sprintf("</%d/0>", r.size(1, 3350)) }), ",")
+		q.Payload = strings.Join(several(r.size(3, 20),
+			func() string { return fmt.Sprintf("</%d/0>", r.size(1, 3350)) }), ",")
 	case kind < 0.52: // names what may not exist
 		q.Method, q.Path = pick(r.dice, "GET", "DELETE"), r.word()+r.hex(1)
 	case kind < 0.56:
@@ -151,7 +154,8 @@ func libcoap(scheme string) func(*run) []job {
 				when(!s.Confirmable && q.Payload != "" && r.chance(0.5), "-O", "258,0x1a"). // No-Response
 				when(r.chance(0.3), "-O", "3,"+r.word()+".example.com").                    // Uri-Host
 				when(scheme == "coap" && r.chance(0.08), "-l", 2).                          // lose the second datagram
-				with(strings.TrimSuffix(fmt.Sprintf("%s://%s/%s?%s", scheme, r.authority(s.Port), q.Path, q.Query), "?"))
+				with(strings.TrimSuffix(fmt.Sprintf("%s://%s/%s?%s", scheme, r.authority(s.Port), q.Path, q.Query),
+					"?"))
 			j.delay, j.refused = s.Delay, s.Port == coapDeafPort
 			jobs = append(jobs, j)
 		}

@@ -124,7 +124,8 @@ func (l *lab) writeFiles(d dice) error {
 		os.Mkdir(filepath.Join(l.dir, "www"), 0o755),
 	}
 	for i := range documents {
-		errs = append(errs, os.WriteFile(filepath.Join(l.dir, "www", documentName(i)), []byte(d.document(d.size(10, 30_000))), 0o644))
+		errs = append(errs, os.WriteFile(filepath.Join(l.dir, "www", documentName(i)),
+			[]byte(d.document(d.size(10, 30_000))), 0o644))
 	}
 	return errors.Join(errs...)
 }

@@ -28,7 +28,8 @@ func hostName(d dice) string {
 func zone() string {
 	d := newDice(0, "answers")
 	var conf strings.Builder
-	conf.WriteString("no-resolv\nno-hosts\npid-file=\nauth-server=ns1.example.com\nauth-zone=example.com\nlocal=/test/example/\n")
+	conf.WriteString("no-resolv\nno-hosts\npid-file=\n")
+	conf.WriteString("auth-server=ns1.example.com\nauth-zone=example.com\nlocal=/test/example/\n")
 	defined := map[string]bool{}
 	for i := range zoneNames {
 		name := zoneName(i)
@@ -50,7 +51,8 @@ func zone() string {
 
 // lookup asks once, as the stub resolver of a phone or a desktop does.
 func lookup(r *run) job {
-	return command("dig", "@"+r.server(), pick(r.dice, "+noedns", "+noedns", "+noedns", "+nocookie"), zoneName(r.IntN(zoneNames)), pick(r.dice, "A", "A", "A", "AAAA", "HTTPS"))
+	return command("dig", "@"+r.server(), pick(r.dice, "+noedns", "+noedns", "+noedns", "+nocookie"),
+		zoneName(r.IntN(zoneNames)), pick(r.dice, "A", "A", "A", "AAAA", "HTTPS"))
 }
 
 // multicastQuery is mDNS or LLMNR that nobody answers. It stays on the run's link.
@@ -65,7 +67,8 @@ func multicastQuery(r *run) job {
 			group = "ff02::1:3%eth0"
 		}
 	}
-	j := command("dig", "-b", r.address(2).Addr(), "@"+group, "-p", port, "+noedns", "+norecurse", "+timeout=1", fmt.Sprint("+tries=", r.size(1, 2)), name, "A")
+	j := command("dig", "-b", r.address(2).Addr(), "@"+group, "-p", port, "+noedns", "+norecurse", "+timeout=1",
+		fmt.Sprint("+tries=", r.size(1, 2)), name, "A")
 	j.refused = true
 	return j
 }
@@ -74,7 +77,8 @@ func multicastQuery(r *run) job {
 func announce(r *run) job {
 	j := command(python, "other_clients.py", "zeroconf", r.address(2).Addr())
 	j.input = several(r.size(1, 3), func() chunk {
-		return chunk{text: fmt.Sprintln(r.identifier(), pick(r.dice, "http", "ipp", "hap", "airplay"), r.hex(r.size(4, 200)))}
+		return chunk{text: fmt.Sprintln(r.identifier(), pick(r.dice, "http", "ipp", "hap", "airplay"),
+			r.hex(r.size(4, 200)))}
 	})
 	return j
 }

@@ -34,7 +34,8 @@ func main() {
 	flag.Uint64Var(&opts.seed, "seed", 1, "seed of every choice of link, name and payload")
 	flag.TextVar(opts.only, "only", regexp.MustCompile(""), "record the captures whose path matches this `pattern`")
 	flag.IntVar(&opts.parallel, "parallel", 2, "how many servers are recorded at once")
-	flag.StringVar(&opts.nodeModules, "node-modules", "examples/recorder/node_modules", "`directory` of the npm packages")
+	flag.StringVar(&opts.nodeModules, "node-modules", "examples/recorder/node_modules",
+		"`directory` of the npm packages")
 	flag.StringVar(&opts.extras, "extras", "examples/recorder/extras", "`directory` that holds debs/ and conda/")
 	flag.Parse()
 

@@ -96,7 +96,8 @@ func newMQTTSession(d dice, versions []int) mqttSession {
 		s.Username, s.Password = d.path("/", 6), d.hex(d.size(32, 700))
 	}
 	if d.chance(0.25) {
-		s.Will = &mqttMessage{Topic: d.path("/", 5), Payload: pick(d, "offline", "0", d.document(d.size(10, 120))), QoS: d.IntN(2)}
+		s.Will = &mqttMessage{Topic: d.path("/", 5), Payload: pick(d, "offline", "0", d.document(d.size(10, 120))),
+			QoS: d.IntN(2)}
 	}
 	return s
 }

@@ -29,9 +29,10 @@ type client struct {
 
 const (
 	// Debian's modules are installed for Debian's interpreter.
-	python     = "/usr/bin/python3"
-	rabbitMQ   = "/usr/lib/rabbitmq/bin/rabbitmq-server"
-	rabbitEnv  = "env RABBITMQ_NODENAME=rabbit@localhost RABBITMQ_MNESIA_BASE={dir}/db RABBITMQ_LOG_BASE={dir}/log RABBITMQ_ENABLED_PLUGINS_FILE={dir}/rabbitmq.plugins RABBITMQ_CONFIG_FILE={dir}/"
+	python    = "/usr/bin/python3"
+	rabbitMQ  = "/usr/lib/rabbitmq/bin/rabbitmq-server"
+	rabbitEnv = "env RABBITMQ_NODENAME=rabbit@localhost RABBITMQ_MNESIA_BASE={dir}/db RABBITMQ_LOG_BASE={dir}/log " +
+		"RABBITMQ_ENABLED_PLUGINS_FILE={dir}/rabbitmq.plugins RABBITMQ_CONFIG_FILE={dir}/"
 	asPostgres = "setpriv --reuid=postgres --regid=postgres --clear-groups /usr/lib/postgresql/15/bin/"
 	newCert    = "openssl req -x509 -nodes -subj /CN=device.example.com -newkey "
 )
@@ -104,7 +105,8 @@ var sites = []site{
 			{4433, "gtlsserver -q -d www :: 4433 ec.key ec.crt"},
 			{8765, python + " other_servers.py websocket"},
 		},
-		clients: []client{{"mix", 6, mix(40, httpRequest, httpRequest, httpsRequest, httpsRequest, httpsRequest, wget, quic, webSocket, unansweredSYN)}},
+		clients: []client{{"mix", 6, mix(40, httpRequest, httpRequest, httpsRequest, httpsRequest, httpsRequest, wget,
+			quic, webSocket, unansweredSYN)}},
 	},
 	{
 		class: "other", name: "infrastructure",
@@ -126,7 +128,8 @@ var sites = []site{
 			"ssh-keygen -q -N {empty} -t rsa -b 2048 -f host_rsa",
 		},
 		servers: []server{
-			{22, "/usr/sbin/sshd -D -f sshd.conf -h {dir}/host_ed25519 -h {dir}/host_rsa -o AuthorizedKeysFile={dir}/host_ed25519.pub"},
+			{22, "/usr/sbin/sshd -D -f sshd.conf -h {dir}/host_ed25519 -h {dir}/host_rsa " +
+				"-o AuthorizedKeysFile={dir}/host_ed25519.pub"},
 			{21, python + " -m pyftpdlib -i :: -p 21 -d www"},
 			{25, python + " other_servers.py smtp"},
 			{873, "rsync --daemon --no-detach --config=rsyncd.conf"},
@@ -164,7 +167,8 @@ var sites = []site{
 		},
 		servers: []server{
 			{389, "slapd -d 0 -f slapd.conf -h ldap:///"},
-			{3306, "mariadbd --no-defaults --user=root --datadir={dir}/mysql --socket={dir}/mysql/socket --skip-grant-tables --skip-name-resolve --innodb-log-file-size=4M"},
+			{3306, "mariadbd --no-defaults --user=root --datadir={dir}/mysql --socket={dir}/mysql/socket " +
+				"--skip-grant-tables --skip-name-resolve --innodb-log-file-size=4M"},
 			{1812, "freeradius -f -d {dir} -l stdout"},
 			{4222, "nats-server"},
 			{6667, "ngircd --nodaemon --config {dir}/ngircd.conf"},

@@ -35,7 +35,8 @@ type show struct {
 
 // selected lists the visits that opts asks for.
 func (s *stage) selected(opts options) []*visit {
-	return slices.DeleteFunc(slices.Clone(s.visits), func(v *visit) bool { return !opts.only.MatchString(s.capture(v)) })
+	return slices.DeleteFunc(slices.Clone(s.visits),
+		func(v *visit) bool { return !opts.only.MatchString(s.capture(v)) })
 }
 
 // record starts the server and records the visits.
