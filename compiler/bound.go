@@ -19,18 +19,23 @@ func newErrorSpan(units int) errorSpan {
 	return errorSpan{make([]float64, units), make([]float64, units)}
 }
 
-// add takes in a table of which from one to some number of rows are summed, and
+// span is how many rows of a table a sum can have.
+type span struct{ least, most int }
+
+var once = span{1, 1}
+
+// add takes in a table of which some rows are summed, and
 // updates what the layer knows of its worst case.
-func (s errorSpan) add(layer *QuantizedLayer, exact [][]float64, rows []ir.Row, times int) {
+func (s errorSpan) add(layer *QuantizedLayer, exact [][]float64, rows []ir.Row, times span) {
 	for unit := range s.low {
 		low, high, highest := math.Inf(1), math.Inf(-1), int64(math.MinInt64)
 		for i, row := range rows {
 			err := layer.Real(row[unit]) - exact[i][unit]
 			low, high, highest = min(low, err), max(high, err), max(highest, row[unit])
 		}
-		s.low[unit] += min(low, low*float64(times))
-		s.high[unit] += max(high, high*float64(times))
-		layer.highest[unit] += max(highest, highest*int64(times))
+		s.low[unit] += min(low*float64(times.least), low*float64(times.most))
+		s.high[unit] += max(high*float64(times.least), high*float64(times.most))
+		layer.highest[unit] += max(highest*int64(times.least), highest*int64(times.most))
 		layer.rounding[unit] = max(-s.low[unit], s.high[unit])
 	}
 }

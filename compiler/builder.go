@@ -66,10 +66,10 @@ func (b *builder) input(field traffic.Field) ir.Operand {
 }
 
 // bin returns the bin of the packet on an axis. Equal axes share one lookup,
-// and a flag is its own bin.
+// and a flag or a payload's byte is its own bin.
 func (b *builder) bin(axis traffic.Axis) ir.Operand {
 	in := b.input(axis.Field)
-	if axis.Field.Width() == 1 {
+	if axis.Field.Width() == 1 || len(axis.Edges) == 0 {
 		return in
 	}
 	suffix := ""

@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/wiresum/wiresum/compiler/ir"
+	"github.com/wiresum/wiresum/traffic"
 )
 
 // accumulateEvents lowers a first layer over features. It never multiplies,
@@ -23,13 +24,13 @@ func (b *builder) accumulateEvents(lanes int) (ir.Value, error) {
 	float, errs := b.Model.Layers[0], newErrorSpan(len(layer.Bias))
 
 	// add fills a table whose rows are taken once, or on up to every packet of the window.
-	add := func(t ir.Table, exact [][]float64, rows []ir.Row, times int) {
+	add := func(t ir.Table, exact [][]float64, rows []ir.Row, times span) {
 		b.fill(t, func(i int) ir.Row { return padded(rows[i], lanes, b.spare(0, t)) })
 		errs.add(layer, exact, rows, times)
 	}
 	bias := ir.Table{Name: "bias", Kind: ir.Weights, Lanes: lanes, Width: b.Options.Format.Bits - 1}
 	b.stage(ir.Start{Row: b.table(bias), Into: layer.Value})
-	add(bias, [][]float64{float.Bias}, []ir.Row{layer.Bias}, 1)
+	add(bias, [][]float64{float.Bias}, []ir.Row{layer.Bias}, once)
 
 	first := 0
 	for i, feature := range b.Model.Features {
@@ -38,8 +39,14 @@ func (b *builder) accumulateEvents(lanes int) (ir.Value, error) {
 		for _, axis := range feature.Axes {
 			keys, weights.Keys = append(keys, b.bin(axis)), append(weights.Keys, axis.Bins())
 		}
-		b.stage(ir.Accumulate{Row: b.table(weights, keys...), Into: layer.Value})
-		add(weights, float.Weights[first:][:feature.Cells()], layer.Weights[first:][:feature.Cells()], b.Model.Window)
+		times := span{1, b.Model.Window}
+		if feature.Payloads > 0 {
+			b.input(traffic.Position)
+			times = span{0, min(b.Model.Window, feature.Payloads)}
+		}
+		b.stage(ir.Accumulate{Row: b.table(weights, keys...), Into: layer.Value, Payloads: feature.Payloads})
+		cells := feature.Cells()
+		add(weights, float.Weights[first:][:cells], layer.Weights[first:][:cells], times)
 		first += feature.Cells()
 	}
 	return b.fit(layer.Value)

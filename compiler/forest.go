@@ -13,7 +13,7 @@ import (
 // shapes are rows, so any forest within the room has the same program.
 func (b *builder) lowerForest() error {
 	room, statistics := b.Options.Room, b.track()
-	spare := model.Tree{Leaves: [][]float64{make([]float64, len(b.Model.Classes))}}
+	spare := model.Tree{Leaves: [][]float64{make([]float64, b.Model.Outputs())}}
 	var terms []term
 	for i, tree := range padded(b.Model.Trees, room.Trees, spare) {
 		name := fmt.Sprintf("tree%d", i)

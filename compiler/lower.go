@@ -35,38 +35,55 @@ func (c *Compiled) activation(layer int) model.Activation {
 
 // decide ends the program with the margin rule on the last layer's scores.
 func (b *builder) decide(scores ir.Value) {
-	margin := ir.Table{Name: "margin", Kind: ir.Constants, Lanes: 1, Width: scores.Width}
-	winner := b.index("winner", scores.Lanes+1)
+	leads := []float64{b.Model.Decision.AsMargin().Threshold}
+	if b.Model.Decision.Settle > 0 {
+		leads = append(leads, b.Model.Decision.Settle)
+	}
+	margin := ir.Table{Name: "margin", Kind: ir.Constants, Lanes: len(leads), Width: scores.Width}
+	winner := b.index("winner", len(leads)*scores.Lanes+1)
 	b.stage(ir.Decide{Scores: scores.Name, Margin: b.table(margin), Out: winner.Value})
-	b.later(func() { b.Contents[margin.Name] = []ir.Row{{int64(b.margin(scores))}} })
-	b.verdictOfWinner(winner, scores.Lanes)
+	b.fill(margin, func(int) (row ir.Row) {
+		for _, lead := range leads {
+			row = append(row, int64(b.margin(lead, scores)))
+		}
+		return row
+	})
+	b.verdictOfWinner(winner, scores.Lanes, len(leads))
 }
 
 // margin rounds up, so that a lead in integers passes exactly when the real
 // lead that it stands for does. No lead reaches the greatest lane, so capping
 // there changes nothing.
-func (c *Compiled) margin(scores ir.Value) uint32 {
-	margin := math.Ceil(math.Ldexp(c.Model.Decision.AsMargin().Threshold, c.output().Frac))
-	return uint32(min(margin, math.Ldexp(1, scores.Width)-1))
+func (c *Compiled) margin(lead float64, scores ir.Value) uint32 {
+	return uint32(min(math.Ceil(math.Ldexp(lead, c.output().Frac)), math.Ldexp(1, scores.Width)-1))
 }
 
 func (c *Compiled) output() *QuantizedLayer { return &c.Layers[len(c.Layers)-1] }
 
 // verdictOfWinner looks like a lookup of nothing, but it is where a device
 // turns the model's class numbers into its own.
-func (b *builder) verdictOfWinner(winner ir.Operand, lanes int) {
-	b.verdict(winner, lanes+1, func(key int) model.Verdict {
-		if key > len(b.Model.Classes) {
-			return model.Unknown
+func (b *builder) verdictOfWinner(winner ir.Operand, lanes, margins int) {
+	b.verdict(winner, margins*lanes+1, func(key int) (model.Verdict, bool) {
+		if class := (key - 1) % lanes; key > 0 && class < len(b.Model.Classes) {
+			return model.VerdictFor(class), key > lanes
 		}
-		return model.Verdict(key)
+		return model.Unknown, false
 	})
 }
 
-func (b *builder) verdict(key ir.Operand, keys int, verdict func(key int) model.Verdict) {
+func (b *builder) verdict(key ir.Operand, keys int, verdict func(key int) (v model.Verdict, sure bool)) {
 	t := ir.Table{Name: "verdicts", Kind: ir.Classes, Keys: []int{keys}, Lanes: 1, Width: ir.VerdictWidth}
+	if b.Model.Decision.Settle > 0 {
+		t.Width++
+	}
 	b.stage(ir.Verdict{Row: b.table(t, key)})
-	b.fill(t, func(key int) ir.Row { return ir.Row{int64(verdict(key))} })
+	b.fill(t, func(key int) ir.Row {
+		v, sure := verdict(key)
+		if sure {
+			return ir.Row{int64(v) | ir.Sure}
+		}
+		return ir.Row{int64(v)}
+	})
 }
 
 func padded[S ~[]E, E any](s S, length int, filler E) S {

@@ -11,7 +11,7 @@ import (
 // Room is the size of the largest model that fits a program. Where it is less
 // than the compiled model needs, it grows.
 type Room struct {
-	Classes int `json:"classes"`
+	Classes int `json:"classes"` // with the score for no class, if the model has one
 
 	Units      int                      `json:"units,omitzero"` // of the first hidden layer
 	LaterUnits [model.MaxLayers - 2]int `json:"later_units,omitzero"`
@@ -36,7 +36,7 @@ type dimension struct {
 }
 
 func (r *Room) dimensions(m *model.Model) []dimension {
-	dimensions := []dimension{{"classes", &r.Classes, len(m.Classes), model.MaxClasses}}
+	dimensions := []dimension{{"classes", &r.Classes, m.Outputs(), maxOutputs}}
 	for layer := range len(m.Layers) - 1 {
 		dimensions = append(dimensions, dimension{"units", r.units(layer), len(m.Layers[layer].Bias), model.MaxUnits})
 	}
@@ -61,6 +61,12 @@ func (r *Room) growFor(m *model.Model) error {
 	}
 	return nil
 }
+
+const maxOutputs = model.MaxClasses + 1
+
+// DefaultRoom leaves room for two to nine more classes. It goes by eights, so
+// that a model with one more class mostly gets the same program by itself.
+func DefaultRoom(m *model.Model) Room { return Room{Classes: min((m.Outputs()+2+7)&^7, maxOutputs)} }
 
 // SomeRoom asks ParseRoom for twice the classes, and half as much again of the rest.
 const SomeRoom = "some"

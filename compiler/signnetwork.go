@@ -65,8 +65,9 @@ func (l *QuantizedLayer) partialSum(first, count int, pattern uint64) ir.Row {
 // decideByTable folds the output layer and the model's own rule into one lookup.
 func (b *builder) decideByTable(accumulators ir.Value) {
 	units := accumulators.Lanes
-	b.verdict(b.signs("signs", accumulators, 0, units), 1<<units, func(pattern int) model.Verdict {
-		return b.Model.Decision.Decide(b.output().reals(b.output().partialSum(0, units, uint64(pattern))))
+	b.verdict(b.signs("signs", accumulators, 0, units), 1<<units, func(pattern int) (model.Verdict, bool) {
+		scores := b.output().reals(b.output().partialSum(0, units, uint64(pattern)))
+		return b.Model.Decision.Decide(scores), b.Model.Decision.Sure(scores)
 	})
 }
 
@@ -92,13 +93,17 @@ func (b *builder) decideByPartialSums(accumulators ir.Value) error {
 }
 
 func (b *builder) decideInCode(accumulators ir.Value) error {
-	output, classes := b.output(), len(b.Model.Classes)
+	output, classes := b.output(), b.Model.Outputs()
 	output.Value = b.value(ir.Value{Name: "scores", Storage: ir.Temporary, Lanes: classes})
 	weights := padded(output.Weights, accumulators.Lanes, make(ir.Row, classes))
 	b.stage(ir.SignedSum{In: accumulators.Name, Bias: output.Bias, Weights: weights, Out: output.Value})
 	scores, err := b.fit(output.Value)
+	if b.Model.Decision.Settle > 0 { // which the paper's decision has no room for
+		b.decide(scores)
+		return err
+	}
 	winner := b.index("winner", classes+1)
-	b.stage(ir.Pairwise{Scores: scores.Name, Margin: b.margin(scores), Out: winner.Value})
-	b.verdictOfWinner(winner, classes)
+	b.stage(ir.Pairwise{Scores: scores.Name, Margin: b.margin(b.Model.Decision.AsMargin().Threshold, scores), Out: winner.Value})
+	b.verdictOfWinner(winner, classes, 1)
 	return err
 }

@@ -48,7 +48,7 @@ func (b *builder) sumTerms(layer int, name string, lanes, width int, bias []floa
 				rows[key] = round(exact[i][key], q.Frac)
 				b.Contents[t.Name] = append(b.Contents[t.Name], padded(rows[key], lanes, b.spare(layer, t)))
 			}
-			errs.add(q, exact[i], rows, 1)
+			errs.add(q, exact[i], rows, once)
 		}
 	})
 	return b.fit(name)

@@ -48,22 +48,38 @@ const (
 type Decision struct {
 	Rule      Rule    `json:"rule"`
 	Threshold float64 `json:"threshold"`
+	// Reject adds a last score, which stands for no class.
+	Reject bool `json:"reject,omitempty"`
+	// Settle is the settling margin: the lead that makes a verdict final. Zero is none.
+	Settle float64 `json:"settle,omitempty"`
 }
 
-// Decide returns the verdict for the scores of two or more classes.
-func (d Decision) Decide(scores []float64) Verdict {
+// Lead returns the index of the first greatest of two or more scores, and how far it leads the second.
+func Lead(scores []float64) (best int, lead float64) {
 	best, second := floats.MaxIdx(scores), math.Inf(-1)
 	for class, score := range scores {
 		if class != best {
 			second = max(second, score)
 		}
 	}
-	standsOut := scores[best]-second >= d.Threshold
+	return best, scores[best] - second
+}
+
+// Sure reports whether a class leads by the settling margin.
+func (d Decision) Sure(scores []float64) bool {
+	_, lead := Lead(scores)
+	return d.Settle > 0 && lead >= d.Settle && d.Decide(scores) != Unknown
+}
+
+// Decide returns the verdict for the scores of two or more classes.
+func (d Decision) Decide(scores []float64) Verdict {
+	best, lead := Lead(scores)
+	standsOut := lead >= d.Threshold
 	if d.Rule == Softmax {
 		bar := floats.LogSumExp(scores) + math.Log(d.Threshold)
-		standsOut = scores[best] >= bar && second < bar
+		standsOut = scores[best] >= bar && scores[best]-lead < bar
 	}
-	if !standsOut {
+	if !standsOut || d.Reject && best == len(scores)-1 {
 		return Unknown
 	}
 	return VerdictFor(best)
@@ -73,10 +89,10 @@ func (d Decision) Decide(scores []float64) Verdict {
 // exponential. For a softmax threshold t it is |ln((1-t)/t)|: exact for two
 // classes, and 2.197 for the paper's 0.1.
 func (d Decision) AsMargin() Decision {
-	if d.Rule == Margin {
-		return d
+	if d.Rule != Margin {
+		d.Rule, d.Threshold = Margin, math.Abs(math.Log((1-d.Threshold)/d.Threshold))
 	}
-	return Decision{Margin, math.Abs(math.Log((1 - d.Threshold) / d.Threshold))}
+	return d
 }
 
 func (d Decision) validate() error {
@@ -87,6 +103,8 @@ func (d Decision) validate() error {
 		return fmt.Errorf("the softmax threshold is %g; it must lie between 0 and 1", d.Threshold)
 	case d.Threshold < 0 || notFinite(d.Threshold):
 		return fmt.Errorf("the threshold is %g; it must be finite and not negative", d.Threshold)
+	case d.Settle < 0 || notFinite(d.Settle):
+		return fmt.Errorf("the settling margin is %g; it must be finite and not negative", d.Settle)
 	}
 	return nil
 }

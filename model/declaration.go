@@ -46,7 +46,7 @@ func (d *Declaration) Validate() error {
 }
 
 var declarationFormat = jsonfile.Format[Declaration]{
-	Header:   jsonfile.Header{Format: "wiresum feature declaration", Version: 1},
+	Header:   jsonfile.Header{Format: "wiresum feature declaration", Version: 2},
 	Validate: (*Declaration).Validate,
 	File:     func(h jsonfile.Header, d *Declaration) any { return &declarationFile{h, d} },
 }

@@ -11,7 +11,7 @@ import (
 )
 
 var format = jsonfile.Format[Model]{
-	Header:   jsonfile.Header{Format: "wiresum model", Version: 1},
+	Header:   jsonfile.Header{Format: "wiresum model", Version: 2},
 	Validate: (*Model).Validate,
 	File:     func(h jsonfile.Header, m *Model) any { return &file{h, m} },
 }

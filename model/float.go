@@ -21,7 +21,7 @@ func (m *Model) Apply(inputs []float64) Trace {
 	if m.Kind != Forest {
 		return m.finish(m.Layers[0].Sums(inputs))
 	}
-	scores := make([]float64, len(m.Classes))
+	scores := make([]float64, m.Outputs())
 	for _, tree := range m.Trees {
 		floats.Add(scores, tree.Leaves[tree.Leaf(inputs)])
 	}
@@ -91,11 +91,14 @@ func (r *Run) Trace() Trace {
 	return r.model.Apply(inputs)
 }
 
-// Evaluate runs a whole flow and returns the trace of its last verdict.
+// Evaluate runs a flow until it settles or ends, and returns the trace of its last verdict.
 func (m *Model) Evaluate(flow []traffic.Observation) Trace {
-	run := m.NewRun()
-	for i := range flow {
+	run, settling := m.NewRun(), m.Settling()
+	var course Course
+	for i := 0; i < len(flow) && settling.Open(&course); i++ {
 		run.Observe(&flow[i])
+		hasPayload := flow[i].Payload > 0
+		settling.Take(&course, hasPayload, Unknown, settling.ByMargin && hasPayload && m.Decision.Sure(run.Trace().Scores))
 	}
 	return run.Trace()
 }

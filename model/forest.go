@@ -88,7 +88,7 @@ func (m *Model) validateForest() error {
 		return fmt.Errorf("%d trees; there must be 1 to %d", len(m.Trees), MaxTrees)
 	}
 	for i, tree := range m.Trees {
-		if err := tree.validate(len(m.Statistics), len(m.Classes)); err != nil {
+		if err := tree.validate(len(m.Statistics), m.Outputs()); err != nil {
 			return fmt.Errorf("tree %d: %w", i+1, err)
 		}
 	}

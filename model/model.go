@@ -39,7 +39,7 @@ const (
 type Model struct {
 	Kind    Kind     `json:"kind"`
 	Classes []string `json:"classes"`
-	Window  int      `json:"window"` // the verdict is kept after this many packets
+	Window  int      `json:"window"` // a verdict settles by this packet
 
 	// The inputs are one or the other, over the flow's packets so far.
 	Features   traffic.Features   `json:"features,omitempty"`
@@ -54,6 +54,26 @@ type Model struct {
 
 // Inputs returns the number of inputs.
 func (m *Model) Inputs() int { return m.Features.Inputs() + len(m.Statistics) }
+
+// Outputs returns the number of scores: one for each class, and perhaps one for none.
+func (m *Model) Outputs() int {
+	if m.Decision.Reject {
+		return len(m.Classes) + 1
+	}
+	return len(m.Classes)
+}
+
+// ReadsPayload reports whether any input is of a payload's bytes.
+func (m *Model) ReadsPayload() bool {
+	for _, f := range m.Features {
+		if slices.ContainsFunc(f.Axes, func(a traffic.Axis) bool { return a.Field.InHead() }) {
+			return true
+		}
+	}
+	return slices.ContainsFunc(m.Statistics, func(s traffic.Statistic) bool {
+		return slices.ContainsFunc(s.Fields(), traffic.Field.InHead)
+	})
+}
 
 // Validate checks that the model is whole and within the limits.
 func (m *Model) Validate() error {

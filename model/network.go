@@ -62,8 +62,8 @@ func (m *Model) validateNetwork() error {
 		switch units, isOutput := len(layer.Bias), i == len(m.Layers)-1; {
 		case isOutput && layer.Activation != Identity:
 			err = fmt.Errorf("the output activation is %q; it must be %s", layer.Activation, Identity)
-		case isOutput && units != len(m.Classes):
-			err = fmt.Errorf("%d outputs for %d classes", units, len(m.Classes))
+		case isOutput && units != m.Outputs():
+			err = fmt.Errorf("%d outputs, where the classes need %d", units, m.Outputs())
 		case !isOutput && !slices.Contains(hiddenActivations, layer.Activation):
 			err = fmt.Errorf("the activation is %q; it must be one of %v", layer.Activation, hiddenActivations)
 		case units < 1 || units > MaxUnits:

@@ -10,6 +10,8 @@ type Dataset struct {
 	Classes  []string
 	Captures []string
 	Samples  []Sample
+	// Foreign has flows of no class, by protocol. A model that can reject learns to do so from them.
+	Foreign [][]*Flow
 	// Columns is set for a table. Its samples have Values, and no packets.
 	Columns Statistics
 }

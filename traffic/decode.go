@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"cmp"
 	"encoding/binary"
 	"math"
 	"math/bits"
@@ -25,12 +26,15 @@ const (
 	destinationOptions = 60
 )
 
-// Limits are those of a parser in firmware. The zero Limits are none.
+// Limits are those of a parser in firmware. The zero Limits are the host's.
 type Limits struct {
-	// VLANs is the most 802.1Q and 802.1ad tags. With a limit, nothing else may lie before IP.
-	VLANs int
+	// VLANs and Labels are the most 802.1Q or 802.1ad tags, and MPLS labels. With
+	// limits, only those and a PPPoE header may lie between Ethernet and IP.
+	VLANs, Labels int
 	// IPHeader is the most bytes of IPv6 header and extension headers.
 	IPHeader int
+	// Tunnels is how deep they are opened, and TunnelHeader the most bytes after the outer IP header.
+	Tunnels, TunnelHeader int
 }
 
 // Decode fills p from a frame that was wireLength bytes long before capture.
@@ -42,21 +46,38 @@ func (p *Packet) Decode(link Link, frame []byte, wireLength int) {
 // DecodeWithin is Decode as firmware does it. That makes the same checks in
 // the same order, so both give a bad packet the same reason.
 func (p *Packet) DecodeWithin(limits Limits, link Link, frame []byte, wireLength int) {
-	*p = Packet{IPOffset: -1}
+	*p = Packet{IPOffset: -1, OuterOffset: -1}
 	etherType, offset, known := field16(frame, 12), ethernetHeaderSize, true
 	if link != Ethernet || etherType != etherIPv4 && etherType != etherIPv6 { // most frames are spared the call
-		etherType, offset, known = findIP(link, frame, limits.VLANs)
+		if etherType, offset, known = limits.findIP(link, frame); !known {
+			p.Skip = UnknownLink
+			return
+		}
 	}
-	switch {
-	case !known:
-		p.Skip = UnknownLink
-	case etherType == etherIPv4:
-		p.IPOffset = offset
-		p.Skip = p.decodeIPv4(frame[offset:], wireLength-offset)
-	case etherType == etherIPv6:
-		p.IPOffset, p.Key.IPv6 = offset, true
-		p.Skip = p.decodeIPv6(frame[offset:], wireLength-offset, limits.IPHeader)
-	case etherType == etherCut:
+	for depth := 0; ; depth++ {
+		if p.decodeIP(etherType, frame, offset, wireLength, limits.IPHeader); depth == 0 {
+			p.OuterOffset = p.IPOffset
+		}
+		if p.Skip != Tunnel || depth == cmp.Or(limits.Tunnels, maxTunnels) {
+			return
+		}
+		start := offset + int(p.HeaderLength)
+		if etherType, offset, p.Skip = limits.open(p.Key.Protocol, frame, start); p.Skip != NotSkipped {
+			return
+		}
+		p.Key, p.HeaderLength = Key{}, 0
+	}
+}
+
+// decodeIP gives the reason Tunnel for a packet that carries another.
+func (p *Packet) decodeIP(etherType uint16, frame []byte, offset, wireLength, maxHeader int) {
+	switch etherType {
+	case etherIPv4:
+		p.IPOffset, p.Skip = offset, p.decodeIPv4(frame[offset:], wireLength-offset)
+	case etherIPv6:
+		p.Key.IPv6 = true
+		p.IPOffset, p.Skip = offset, p.decodeIPv6(frame[offset:], wireLength-offset, maxHeader)
+	case etherCut:
 		p.Skip = CutShort
 	default:
 		p.Skip = NotIP
@@ -143,6 +164,11 @@ func (p *Packet) decodeTransport(protocol Protocol, ip []byte, offset, length in
 		if offset+udpBytesNeeded > len(ip) {
 			return CutShort
 		}
+		if skip := udpTunnel(ip[offset:]); skip != NotSkipped {
+			return skip
+		}
+	case ProtocolIPv4, ProtocolIPv6, ProtocolGRE:
+		return Tunnel
 	default:
 		return NotTCPOrUDP
 	}
@@ -152,6 +178,12 @@ func (p *Packet) decodeTransport(protocol Protocol, ip []byte, offset, length in
 		return Malformed
 	}
 	p.Flags, p.Length, p.Payload = flags, uint16(length), uint16(payload)
+	switch rest := ip[min(len(ip), offset+transportLength):]; {
+	case min(payload, len(rest)) >= HeadSize: // a copy of a fixed size needs no call
+		p.Head = Head{[HeadSize]byte(rest), HeadSize}
+	case payload > 0:
+		p.Head.Length = uint8(copy(p.Head.Bytes[:min(payload, HeadSize)], rest))
+	}
 	return NotSkipped
 }
 

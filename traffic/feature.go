@@ -3,13 +3,14 @@ package traffic
 import (
 	"fmt"
 	"math"
+	"math/bits"
 	"slices"
 )
 
 // Field is something that a packet is, seen from within its flow.
 type Field string
 
-// The fields. Addresses and ports are never among them.
+// The fields. Addresses are never among them. Byte and Excess give those of the payload.
 const (
 	Size      Field = "size"      // IP length + 14, as on Ethernet
 	Payload   Field = "payload"   // bytes above TCP or UDP
@@ -22,19 +23,31 @@ const (
 	Headers  Field = "headers"   // bytes of IP and TCP or UDP header, with options
 	TTL      Field = "ttl"       // or hop limit
 	TCPFlags Field = "tcp_flags" // 0 for UDP
+	Port     Field = "port"      // the lower of the flow's two
 )
 
 // Width returns the field's number of bits, or 0 if there is no such field.
-func (f Field) Width() int {
+func (f Field) Width() int { return bits.Len32(f.largest()) }
+
+// Values returns how many values the field has, from 0.
+func (f Field) Values() int { return int(f.largest()) + 1 }
+
+func (f Field) largest() uint32 {
 	switch f {
-	case Size, Payload, Position, Number, Headers:
-		return 16
+	case Size, Payload, Position, Number, Headers, Port:
+		return math.MaxUint16
 	case TTL, TCPFlags:
-		return 8
+		return math.MaxUint8
 	case Direction, Transport, Midstream:
 		return 1
 	}
-	return 0
+	switch {
+	case !f.InHead():
+		return 0
+	case f.IsExcess():
+		return NoExcess
+	}
+	return Absent
 }
 
 // Observation holds the fields of one packet.
@@ -42,6 +55,8 @@ type Observation struct {
 	Size, Payload, Position         uint16
 	Direction, Transport, Midstream uint16
 	Number, Headers, TTL, TCPFlags  uint16
+	Port                            uint16
+	Head                            Head
 }
 
 // Get returns one field.
@@ -67,31 +82,56 @@ func (o *Observation) Get(f Field) uint16 {
 		return o.TTL
 	case TCPFlags:
 		return o.TCPFlags
+	case Port:
+		return o.Port
 	}
-	return 0
+	switch offset, ok := f.HeadOffset(); {
+	case !ok:
+		return 0
+	case f.IsExcess():
+		return o.Head.Excess(offset, o.Payload)
+	default:
+		return o.Head.Byte(offset)
+	}
 }
 
 // Axis cuts a field into bins. Bin 0 lies below the first edge, and each edge
-// is the least value of the next bin.
+// is the least value of the next bin. A Byte or an Excess may have no edges,
+// and then has a bin for each value.
 type Axis struct {
 	Field Field    `json:"field"`
-	Edges []uint16 `json:"edges"`
+	Edges []uint16 `json:"edges,omitempty"`
 }
 
 // Bins returns the number of bins.
-func (a Axis) Bins() int { return len(a.Edges) + 1 }
+func (a Axis) Bins() int {
+	if len(a.Edges) == 0 {
+		return a.Field.Values()
+	}
+	return len(a.Edges) + 1
+}
 
 // Bin returns the bin that holds value.
 func (a Axis) Bin(value uint16) int {
+	if len(a.Edges) == 0 {
+		return int(value)
+	}
 	bin, isEdge := slices.BinarySearch(a.Edges, value)
 	return bin + int(bit(isEdge))
 }
 
-// Feature is a one-hot event: every packet lies in exactly one cell of the
-// grid that its axes span. A model's input is how often each cell was hit.
+// Feature is a one-hot event: every packet that it covers lies in exactly one
+// cell of the grid that its axes span. A model's input is how often each cell was hit.
 type Feature struct {
 	Name string `json:"name"`
 	Axes []Axis `json:"axes"`
+	// Payloads, if set, makes it cover only so many packets: the flow's first with payload.
+	Payloads int `json:"payloads,omitempty"`
+}
+
+// Covers reports whether a packet is an event of the feature.
+func (f Feature) Covers(o *Observation) bool {
+	return f.Payloads == 0 || o.Position > 0 && int(o.Position) <= f.Payloads
 }
 
 // Cells returns the size of the grid.
@@ -117,7 +157,7 @@ type Features []Feature
 
 // Limits of a declaration.
 const (
-	MaxFeatures = 16
+	MaxFeatures = 64
 	maxAxes     = 6
 	maxCells    = 1 << 14 // of one feature
 )
@@ -141,11 +181,13 @@ func (fs Features) Inputs() int {
 	return inputs
 }
 
-// AppendEvents appends the inputs that a packet raises by one, one per feature.
+// AppendEvents appends the inputs that a packet raises by one, one for each feature that covers it.
 func (fs Features) AppendEvents(events []int, o *Observation) []int {
 	first := 0
 	for _, f := range fs {
-		events = append(events, first+f.Cell(o))
+		if f.Covers(o) {
+			events = append(events, first+f.Cell(o))
+		}
 		first += f.Cells()
 	}
 	return events
@@ -168,16 +210,21 @@ func (f Feature) validate() error {
 	if len(f.Axes) == 0 || len(f.Axes) > maxAxes {
 		return fmt.Errorf("%d axes; there must be 1 to %d", len(f.Axes), maxAxes)
 	}
+	if f.Payloads < 0 || f.Payloads > math.MaxUint16 {
+		return fmt.Errorf("it cannot cover %d payloads", f.Payloads)
+	}
 	cells := 1
 	for _, axis := range f.Axes {
-		width := axis.Field.Width()
-		if width == 0 {
+		if axis.Field.Width() == 0 {
 			return fmt.Errorf("there is no field %q", axis.Field)
 		}
-		if len(axis.Edges) == 0 {
+		if axis.Field.InHead() && f.Payloads == 0 {
+			return fmt.Errorf("it reads %s, so it must say how many payloads it covers", axis.Field)
+		}
+		if len(axis.Edges) == 0 && !axis.Field.InHead() {
 			return fmt.Errorf("the axis %s has no edge", axis.Field)
 		}
-		previous, largest := uint16(0), uint16(math.MaxUint16)>>(16-width)
+		previous, largest := uint16(0), uint16(axis.Field.largest())
 		for _, edge := range axis.Edges {
 			if edge <= previous || edge > largest {
 				return fmt.Errorf("the edges of %s must rise from 1 to at most %d, and %d does not", axis.Field, largest, edge)

@@ -14,7 +14,13 @@ type Progress struct {
 	Position  uint16 // packets with payload; saturates
 	BeganHigh bool   // the key's high end sent the first packet
 	Midstream bool   // TCP, and the first packet was no SYN
+
+	Established bool  // TCP, and a packet without SYN has followed the first
+	Fins        uint8 // 1 once the low end has sent a FIN, 2 for the high end, and Closed after a RST
 }
+
+// Closed is the Fins of a connection that has ended.
+const Closed = 3
 
 // Observe counts a packet of the flow and returns its fields.
 func (f *Progress) Observe(p *Packet) Observation {
@@ -26,14 +32,19 @@ func (f *Progress) Observe(p *Packet) Observation {
 func (f *Progress) Fields(p *Packet) (o Observation) {
 	f.Describe(&o, p)
 	f.DescribeMore(&o, p)
+	o.Head = p.Head
 	return o
 }
 
-// Count is the first half of Observe, and all that a packet past the window
-// needs. Each half is small enough to be inlined.
+// Count is the first half of Observe, and all that a packet past the window needs.
 func (f *Progress) Count(p *Packet) {
 	if f.Packets == 0 {
 		f.BeganHigh, f.Midstream = p.FromHigh, p.Key.Protocol == TCP && !p.Opens()
+	} else if p.Key.Protocol == TCP && p.Flags&SYN == 0 {
+		f.Established = true
+	}
+	if f.Fins |= p.Flags & FIN << bit(p.FromHigh); p.Flags&RST != 0 {
+		f.Fins = Closed
 	}
 	if f.Packets < math.MaxUint16 {
 		f.Packets++
@@ -53,6 +64,7 @@ func (f *Progress) Describe(o *Observation, p *Packet) {
 // DescribeMore sets the fields from Number on, which few models read.
 func (f *Progress) DescribeMore(o *Observation, p *Packet) {
 	o.Number, o.Headers, o.TTL, o.TCPFlags = f.Packets, p.Length-p.Payload, uint16(p.TTL), uint16(p.Flags)
+	o.Port = min(p.Key.LowPort, p.Key.HighPort)
 }
 
 // superseded reports whether a restart makes this flow not worth a record of
@@ -64,6 +76,7 @@ type Step struct {
 	Length, Payload uint16
 	Flags, TTL      uint8
 	FromHigh        bool
+	Head            Head
 }
 
 // Flow is both directions of a TCP or UDP 5-tuple within one capture.
@@ -80,6 +93,7 @@ func (f *Flow) AppendObservations(observations []Observation, steps []Step) []Ob
 	var progress Progress
 	for _, s := range steps {
 		packet := Packet{Key: f.Key, FromHigh: s.FromHigh, Flags: s.Flags, TTL: s.TTL, Length: s.Length, Payload: s.Payload}
+		packet.Head = s.Head
 		if packet.Opens() {
 			observations, progress = observations[:len(observations)-int(progress.Packets)], Progress{}
 		}
@@ -125,7 +139,7 @@ func (r *Reader) ReadFlows(keep int) ([]Flow, Summary, error) {
 			summary.Skipped[p.Skip]++
 			return nil
 		}
-		index, progress := splitter.Split(p)
+		index, progress := splitter.Split(record.Time, p)
 		if index == len(flows) {
 			flows = append(flows, Flow{Key: p.Key, Start: record.Time})
 		}
@@ -135,7 +149,7 @@ func (r *Reader) ReadFlows(keep int) ([]Flow, Summary, error) {
 		}
 		flow.Packets++
 		if len(flow.Steps) < keep {
-			flow.Steps = append(flow.Steps, Step{p.Length, p.Payload, p.Flags, p.TTL, p.FromHigh})
+			flow.Steps = append(flow.Steps, Step{p.Length, p.Payload, p.Flags, p.TTL, p.FromHigh, p.Head})
 		}
 		return nil
 	})

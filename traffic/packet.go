@@ -107,11 +107,12 @@ const (
 	Collision          // its slot belongs to another live flow
 	NoModel            // the device has no live model yet
 	UnknownLink        // a link type that the reader cannot decode
+	Tunnel             // a tunnel that the parser cannot open
 )
 
 var skipNames = [...]string{
 	"none", "not_ip", "not_tcp_or_udp", "later_fragment", "cut_short",
-	"malformed", "long_headers", "collision", "no_model", "unknown_link",
+	"malformed", "long_headers", "collision", "no_model", "unknown_link", "tunnel",
 }
 
 func (s Skip) String() string {
@@ -128,13 +129,13 @@ func (s Skip) MarshalText() ([]byte, error) { return []byte(s.String()), nil }
 const (
 	FIN = 1 << iota
 	SYN
-	rst
+	RST
 	PSH
 	ACK
 )
 
-// Packet is what classification needs of a frame. When Skip is set, only
-// IPOffset, HeaderLength, Key.IPv6 and Key.Protocol may have been filled in.
+// Packet is what classification needs of a frame: the innermost TCP or UDP packet.
+// When Skip is set, only the offsets, HeaderLength, Key.IPv6 and Key.Protocol may have been filled in.
 type Packet struct {
 	Key      Key
 	FromHigh bool  // sent by the key's high end
@@ -147,7 +148,10 @@ type Packet struct {
 	Payload      uint16 // above TCP or UDP
 	HeaderLength uint16 // of the IP header, with options or extension headers
 
-	IPOffset int // where the IP header starts in the frame, or -1
+	Head Head
+
+	IPOffset    int // where the IP header starts in the frame, or -1
+	OuterOffset int // where the first IP header does, which is another in a tunnel
 }
 
 // Opens reports whether the packet is a SYN without ACK, which restarts its flow.

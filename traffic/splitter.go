@@ -1,6 +1,10 @@
 package traffic
 
-import "math/rand/v2"
+import (
+	"cmp"
+	"math/rand/v2"
+	"time"
+)
 
 // Splitter is the host's flow table. It assigns the packets of one capture to
 // flows as firmware does, but loses none to a collision. The zero Splitter has
@@ -12,6 +16,8 @@ type Splitter struct {
 	// quiet the longest is shown to Evict, and a new flow takes its index.
 	Limit int
 	Evict func(flow int)
+	// Idle ends a UDP flow, if not DefaultIdle.
+	Idle time.Duration
 
 	seed    uint64 // random, so that no traffic can be made to share a chain
 	buckets []uint32
@@ -23,8 +29,9 @@ type Splitter struct {
 const noFlow = 0
 
 type openFlow struct {
-	key  Key
-	next uint32 // in the chain
+	key      Key
+	lastSeen time.Duration
+	next     uint32 // in the chain
 	Progress
 	chained bool // until a later flow has the key
 }
@@ -34,19 +41,20 @@ type neighbours struct{ older, newer uint32 }
 // Split counts a packet that was not skipped. It returns the index of its flow,
 // in order of appearance, and the flow's progress, which holds until the next
 // call. A retried handshake keeps its index and counts from 1 again.
-func (s *Splitter) Split(p *Packet) (flow int, progress *Progress) {
+func (s *Splitter) Split(at time.Duration, p *Packet) (flow int, progress *Progress) {
 	if s.buckets == nil {
 		s.seed, s.buckets = rand.Uint64(), make([]uint32, 1<<6)
 		s.flows, s.ring = make([]openFlow, 1, 1+s.Limit), make([]neighbours, 1, 1+s.Limit)
 	}
 	entry := s.find(&p.Key)
-	switch {
-	case entry == noFlow || p.Opens() && !s.flows[entry].superseded():
+	switch f := &s.flows[entry]; {
+	case entry != noFlow && p.Opens() && f.superseded():
+		f.Progress = Progress{}
+	case entry == noFlow || p.Restarts(at-f.lastSeen, cmp.Or(s.Idle, DefaultIdle)):
 		s.unchain(entry)
 		entry = s.open(&p.Key)
-	case p.Opens():
-		s.flows[entry].Progress = Progress{}
 	}
+	s.flows[entry].lastSeen = at
 	s.touch(entry)
 	s.flows[entry].Count(p)
 	return int(entry) - 1, &s.flows[entry].Progress

@@ -16,7 +16,7 @@ func StandardStatistics() Statistics {
 		{Name: "second_headers", Op: Last, Field: Headers, When: []Condition{equal(Number, 2)}},
 		{Name: "syn", Op: Count, When: flagged(SYN)},
 		{Name: "fin", Op: Count, When: flagged(FIN)},
-		{Name: "rst", Op: Count, When: flagged(rst)},
+		{Name: "rst", Op: Count, When: flagged(RST)},
 		{Name: "ack", Op: Count, When: flagged(ACK)},
 	}
 	for _, s := range directedStatistics() {
@@ -24,6 +24,17 @@ func StandardStatistics() Statistics {
 			when := append(slices.Clone(s.When), equal(Direction, uint16(direction)))
 			ss = append(ss, Statistic{Name: s.Name + suffix, Op: s.Op, Field: s.Field, When: when})
 		}
+	}
+	return ss
+}
+
+// PayloadStatistics returns the standard statistics, and the first bytes of the flow's first payload.
+func PayloadStatistics() Statistics {
+	const bytes = 16
+	ss := StandardStatistics()
+	for offset := range bytes {
+		field := Byte(offset)
+		ss = append(ss, Statistic{Name: string(field), Op: Last, Field: field, When: []Condition{equal(Position, 1)}})
 	}
 	return ss
 }

@@ -48,6 +48,8 @@ func (c Condition) Holds(value uint16) bool {
 	return c.Min <= value && value <= c.Max
 }
 
+func (c Condition) needsPayload() bool { return c.Field == Position && c.Min > 0 }
+
 // Statistic is a number that a flow keeps up to date over its window.
 type Statistic struct {
 	Name  string      `json:"name"`
@@ -121,8 +123,10 @@ func (s Statistic) Validate() error {
 		return fmt.Errorf("%s takes no field", Count)
 	case s.Op != Count && s.Field.Width() == 0:
 		return fmt.Errorf("there is no field %q", s.Field)
-	case len(s.When) > maxAxes:
-		return fmt.Errorf("more than %d conditions", maxAxes)
+	case len(s.When) > maxAxes+1:
+		return fmt.Errorf("more than %d conditions", maxAxes+1)
+	case slices.ContainsFunc(s.Fields(), Field.InHead) && !slices.ContainsFunc(s.When, Condition.needsPayload):
+		return fmt.Errorf("it reads the payload, so it needs a condition on %s with a min of at least 1", Position)
 	}
 	for _, c := range s.When {
 		if c.Field.Width() == 0 {
@@ -146,5 +150,3 @@ func (s Statistic) Fields() []Field {
 	}
 	return fields
 }
-
-func (f Field) largest() uint32 { return 1<<f.Width() - 1 }

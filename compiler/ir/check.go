@@ -2,9 +2,11 @@ package ir
 
 import (
 	"fmt"
+	"math"
 	"regexp"
 
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/traffic"
 )
 
 // Limits of a program, far above what the largest model needs.
@@ -74,7 +76,7 @@ func (c *checker) declarations() {
 		c.require(v.Storage == Input || v.Storage == Temporary || v.PerFlow(), "%s has the storage %q", v.Name, v.Storage)
 		if v.Storage == Input && c.err == nil {
 			c.require(v.Lanes == 1 && v.Width == v.Field().Width(), "%s is no packet field of %d bits", v.Name, v.Width)
-			c.bounds[v.Name] = 1 << v.Width
+			c.bounds[v.Name] = int64(v.Field().Values())
 		}
 	}
 	for _, t := range c.program.Tables {
@@ -155,6 +157,10 @@ func (s Accumulate) check(c *checker) {
 	into := c.value(s.Into)
 	c.require(into.PerFlow(), "%s is not kept per flow", s.Into)
 	c.lookup(s.Row, Weights, into.Lanes)
+	c.require(s.Payloads >= 0 && s.Payloads <= math.MaxUint16, "%d payloads", s.Payloads)
+	if s.Payloads > 0 {
+		c.require(c.value(string(traffic.Position)).Storage == Input, "%s is no input", traffic.Position)
+	}
 }
 
 func (s Signs) check(c *checker) {
@@ -172,8 +178,9 @@ func (s SumRows) check(c *checker) {
 
 func (s Decide) check(c *checker) {
 	scores := c.scores(s.Scores)
-	c.require(c.lookup(s.Margin, Constants, 1).Width == scores.Width, "the margin must be as wide as the scores")
-	c.setIndex(s.Out, scores.Lanes+1)
+	margins := min(c.program.Table(s.Margin.Table).Lanes, 2)
+	c.require(c.lookup(s.Margin, Constants, margins).Width == scores.Width, "the margin must be as wide as the scores")
+	c.setIndex(s.Out, margins*scores.Lanes+1)
 }
 
 func (s SignedSum) check(c *checker) {
@@ -191,8 +198,12 @@ func (s Pairwise) check(c *checker) {
 }
 
 func (s Verdict) check(c *checker) {
-	c.require(c.lookup(s.Row, Classes, 1).Width == VerdictWidth, "a verdict has %d bits", VerdictWidth)
+	width := c.lookup(s.Row, Classes, 1).Width
+	c.require(width == VerdictWidth || width == VerdictWidth+1, "a verdict has %d bits, or one more", VerdictWidth)
 }
 
-// VerdictWidth is the width of a Classes table.
-const VerdictWidth = 8
+// A cell of a Classes table is a verdict. For a model with a settling margin it has one more bit.
+const (
+	VerdictWidth = 8
+	Sure         = 1 << VerdictWidth // the class leads by that margin
+)

@@ -9,6 +9,7 @@ package ir
 import (
 	"slices"
 
+	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
 )
 
@@ -143,4 +144,21 @@ func (p *Program) StateLanes() int {
 		lanes += v.Lanes
 	}
 	return lanes
+}
+
+// Settling returns how the program's verdicts settle, unless an operator says otherwise.
+func (p *Program) Settling() model.Settling {
+	hasSure := func(t Table) bool { return t.Kind == Classes && t.Width > VerdictWidth }
+	return model.Settling{Window: uint16(p.Window), ByMargin: slices.ContainsFunc(p.Tables, hasSure)}
+}
+
+// HeadFields returns the inputs that are read from a payload's bytes. They
+// count only on packets that have a payload.
+func (p *Program) HeadFields() (fields []traffic.Field) {
+	for _, v := range p.Values {
+		if v.Storage == Input && v.Field().InHead() {
+			fields = append(fields, v.Field())
+		}
+	}
+	return fields
 }

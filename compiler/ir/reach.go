@@ -1,6 +1,9 @@
 package ir
 
-import "math/bits"
+import (
+	"cmp"
+	"math/bits"
+)
 
 // Reach returns, for each value that holds a signed sum, the greatest
 // magnitude that the sum can have. It looks at the tables' formats and not at
@@ -13,7 +16,7 @@ func (p *Program) Reach() map[string]int64 {
 		case Start:
 			reach[s.Into] += p.Table(s.Row.Table).Largest()
 		case Accumulate:
-			reach[s.Into] += int64(p.Window) * p.Table(s.Row.Table).Largest()
+			reach[s.Into] += int64(min(p.Window, cmp.Or(s.Payloads, p.Window))) * p.Table(s.Row.Table).Largest()
 		case SumRows:
 			for _, row := range s.Rows {
 				reach[s.Out] += p.Table(row.Table).Largest()

@@ -33,10 +33,12 @@ type Bin struct {
 	Out   string  `json:"out"`
 }
 
-// Accumulate adds a row of Weights to accumulators.
+// Accumulate adds a row of Weights to accumulators. With Payloads, it does so
+// only on packets whose input "position" is from 1 to that.
 type Accumulate struct {
-	Row  Lookup `json:"row"`
-	Into string `json:"into"`
+	Row      Lookup `json:"row"`
+	Into     string `json:"into"`
+	Payloads int    `json:"payloads,omitempty"`
 }
 
 // Signs gathers the top bits of as many lanes as Out has bits, from the lane
@@ -53,7 +55,8 @@ type SumRows struct {
 }
 
 // Decide sets Out to one more than the index of the first greatest score, or
-// to zero if that leads the next by less than a Constants cell.
+// to zero if that leads the next by less than a Constants cell. A second cell
+// is the settling margin: a lead of as much adds the number of scores to Out.
 type Decide struct {
 	Scores string `json:"scores"`
 	Margin Lookup `json:"margin"`
@@ -78,7 +81,7 @@ type Pairwise struct {
 	Out    string `json:"out"`
 }
 
-// Verdict ends the program with a row of a Classes table.
+// Verdict ends the program with a row of a Classes table, which may have the bit Sure.
 type Verdict struct {
 	Row Lookup `json:"row"`
 }

@@ -38,6 +38,9 @@ func (p *Program) stageText(stage Stage) string {
 	case Start:
 		return s.Into + " = " + p.rowText(s.Row) + " on the first packet"
 	case Accumulate:
+		if s.Payloads > 0 {
+			return fmt.Sprintf("%s += %s on the first %d payloads", s.Into, p.rowText(s.Row), s.Payloads)
+		}
 		return s.Into + " += " + p.rowText(s.Row)
 	case Bin:
 		return fmt.Sprintf("%s = row of %s that holds %s", s.Out, s.Table, p.laneText(s.In))

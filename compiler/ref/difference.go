@@ -40,5 +40,8 @@ func Compare(want, got Result, classes []string) *Difference {
 	if want.Verdict != got.Verdict {
 		return differ("decide", "the verdict", want.Verdict.Name(classes), got.Verdict.Name(classes))
 	}
+	if want.Settled != got.Settled {
+		return differ("decide", "the settled flag", want.Settled, got.Settled)
+	}
 	return nil
 }

@@ -9,7 +9,7 @@ import (
 // known: its statistics, or its count in each cell of the features.
 func (m *Machine) EvaluateInputs(inputs []uint32) (model.Verdict, []uint32) {
 	accumulators := make([]uint32, m.program.StateLanes())
-	return m.run(accumulators, func(stage ir.Stage) {
+	verdict, _ := m.run(accumulators, func(stage ir.Stage) {
 		switch s := stage.(type) {
 		case ir.Start:
 			m.zero(s.Into)
@@ -23,5 +23,6 @@ func (m *Machine) EvaluateInputs(inputs []uint32) (model.Verdict, []uint32) {
 		case ir.Track:
 			copy(m.lanes[s.Into], inputs)
 		}
-	}), accumulators
+	})
+	return verdict, accumulators
 }

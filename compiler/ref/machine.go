@@ -5,6 +5,7 @@ package ref
 
 import (
 	"fmt"
+	"math"
 	"slices"
 	"sort"
 
@@ -44,7 +45,7 @@ func NewMachine(program *ir.Program, contents ir.Contents) *Machine {
 
 // Step runs the program on a packet inside its flow's window, and updates the
 // flow's accumulators, of which there are Program.StateLanes.
-func (m *Machine) Step(accumulators []uint32, first bool, o *traffic.Observation) model.Verdict {
+func (m *Machine) Step(accumulators []uint32, first bool, o *traffic.Observation) (v model.Verdict, sure bool) {
 	for _, v := range m.inputs {
 		m.lanes[v.Name][0] = uint32(o.Get(v.Field()))
 	}
@@ -56,7 +57,9 @@ func (m *Machine) Step(accumulators []uint32, first bool, o *traffic.Observation
 				m.add(s.Into, m.row(s.Row), 1)
 			}
 		case ir.Accumulate:
-			m.add(s.Into, m.row(s.Row), 1)
+			if (traffic.Feature{Payloads: s.Payloads}).Covers(o) {
+				m.add(s.Into, m.row(s.Row), 1)
+			}
 		case ir.Track:
 			if first {
 				copy(m.lanes[s.Into], s.Lanes.Initial())
@@ -68,11 +71,12 @@ func (m *Machine) Step(accumulators []uint32, first bool, o *traffic.Observation
 
 // Replay returns the verdict that follows from accumulators as they are, without a packet.
 func (m *Machine) Replay(accumulators []uint32) model.Verdict {
-	return m.run(accumulators, func(ir.Stage) {})
+	verdict, _ := m.run(accumulators, func(ir.Stage) {})
+	return verdict
 }
 
 // run passes the stages that change accumulators to update.
-func (m *Machine) run(accumulators []uint32, update func(ir.Stage)) (verdict model.Verdict) {
+func (m *Machine) run(accumulators []uint32, update func(ir.Stage)) (verdict model.Verdict, sure bool) {
 	for _, v := range m.state {
 		m.lanes[v.Name], accumulators = accumulators[:v.Lanes], accumulators[v.Lanes:]
 	}
@@ -95,7 +99,7 @@ func (m *Machine) run(accumulators []uint32, update func(ir.Stage)) (verdict mod
 				m.add(s.Out, m.row(lookup), 1)
 			}
 		case ir.Decide:
-			m.lanes[s.Out][0] = winner(m.lanes[s.Scores], uint32(m.row(s.Margin)[0]))
+			m.lanes[s.Out][0] = winner(m.lanes[s.Scores], m.row(s.Margin))
 		case ir.SignedSum:
 			m.zero(s.Out)
 			m.add(s.Out, s.Bias, 1)
@@ -103,23 +107,33 @@ func (m *Machine) run(accumulators []uint32, update func(ir.Stage)) (verdict mod
 				m.add(s.Out, row, int64(m.topBit(s.In, lane))*2-1)
 			}
 		case ir.Pairwise:
-			m.lanes[s.Out][0] = winner(m.lanes[s.Scores], s.Margin)
+			m.lanes[s.Out][0] = winner(m.lanes[s.Scores], ir.Row{int64(s.Margin)})
 		case ir.Verdict:
-			verdict = model.Verdict(m.row(s.Row)[0])
+			cell := m.row(s.Row)[0]
+			verdict, sure = model.Verdict(cell&^ir.Sure), cell&ir.Sure != 0
 		default:
 			update(stage)
 		}
 	}
-	return verdict
+	return verdict, sure
 }
 
-// Evaluate runs a whole flow, and returns its last verdict and its accumulators.
-func (m *Machine) Evaluate(flow []traffic.Observation) (model.Verdict, []uint32) {
-	verdict, accumulators := model.Unknown, make([]uint32, m.program.StateLanes())
-	for i := range flow[:min(len(flow), m.program.Window)] {
-		verdict = m.Step(accumulators, i == 0, &flow[i])
+// Evaluate runs a flow until it settles or ends, and returns its course and its accumulators.
+func (m *Machine) Evaluate(flow []traffic.Observation) (model.Course, []uint32) {
+	var course model.Course
+	accumulators, settling := make([]uint32, m.program.StateLanes()), m.program.Settling()
+	for i := range flow {
+		m.Follow(settling, &course, accumulators, &flow[i])
 	}
-	return verdict, accumulators
+	return course, accumulators
+}
+
+// Follow is Step for any packet of a flow. It does nothing once the model is done with the flow.
+func (m *Machine) Follow(s model.Settling, c *model.Course, accumulators []uint32, o *traffic.Observation) {
+	if s.Open(c) {
+		verdict, sure := m.Step(accumulators, c.Packets == 0, o)
+		s.Take(c, o.Payload > 0, verdict, sure)
+	}
 }
 
 // Lanes returns a copy of a value as the last Step left it.
@@ -197,12 +211,18 @@ func match(lanes []uint32, boxes []ir.Row) uint32 {
 	})))
 }
 
-func winner(scores []uint32, margin uint32) uint32 {
-	best := slices.Index(scores, slices.Max(scores))
+func winner(scores []uint32, margins ir.Row) (out uint32) {
+	best, lead := slices.Index(scores, slices.Max(scores)), int64(math.MaxInt64)
 	for lane, score := range scores {
-		if lane != best && scores[best]-score < margin {
-			return 0
+		if lane != best {
+			lead = min(lead, int64(scores[best]-score))
 		}
+	}
+	switch {
+	case lead < margins[0]:
+		return 0
+	case len(margins) > 1 && lead >= margins[1]:
+		return uint32(best + 1 + len(scores))
 	}
 	return uint32(best + 1)
 }

@@ -1,6 +1,7 @@
 package ref
 
 import (
+	"cmp"
 	"slices"
 	"time"
 
@@ -14,11 +15,15 @@ type Result struct {
 	Packets      uint16       // of the flow, this one included
 	Midstream    bool
 	Verdict      model.Verdict
+	Settled      bool
 	Accumulators []uint32
 }
 
 // Table is a flow table of a fixed size, in front of a Machine.
 type Table struct {
+	// Settling is the program's, until the caller sets an operator's earliest packet.
+	Settling model.Settling
+
 	machine *Machine
 	slotOf  func(traffic.Key) uint32
 	idle    time.Duration
@@ -29,15 +34,14 @@ type slot struct {
 	key      traffic.Key
 	lastSeen time.Duration
 	traffic.Progress
-	verdict      model.Verdict
+	course       model.Course
 	accumulators []uint32
 }
 
 // NewTable returns an empty table. It takes the target's slot function, so
-// that it predicts the target's collisions. A flow can lose its slot once it
-// has been quiet for longer than idle.
+// that it predicts the target's collisions, and the idle timeout.
 func NewTable(machine *Machine, slotOf func(traffic.Key) uint32, idle time.Duration) *Table {
-	return &Table{machine: machine, slotOf: slotOf, idle: idle, slots: map[uint32]*slot{}}
+	return &Table{Settling: machine.program.Settling(), machine: machine, slotOf: slotOf, idle: idle, slots: map[uint32]*slot{}}
 }
 
 // Process classifies a packet. Time never runs backwards, and counts in whole
@@ -47,18 +51,40 @@ func (t *Table) Process(at time.Duration, p *traffic.Packet) Result {
 		return Result{Skip: p.Skip}
 	}
 	at = at.Truncate(time.Microsecond)
-	index := t.slotOf(p.Key)
-	s := t.slots[index]
-	if s != nil && s.key != p.Key && at-s.lastSeen <= t.idle {
+	s := t.claim(at, p)
+	if s == nil {
 		return Result{Skip: traffic.Collision}
 	}
-	if s == nil || s.key != p.Key || p.Opens() {
-		s = &slot{key: p.Key, accumulators: make([]uint32, t.machine.program.StateLanes())}
-		t.slots[index] = s
-	}
 	s.lastSeen = at
-	if o := s.Observe(p); int(s.Packets) <= t.machine.program.Window {
-		s.verdict = t.machine.Step(s.accumulators, s.Packets == 1, &o)
+	o := s.Observe(p)
+	t.machine.Follow(t.Settling, &s.course, s.accumulators, &o)
+	return Result{
+		Packets: s.Packets, Midstream: s.Midstream, Verdict: s.course.Verdict, Settled: s.course.Settled,
+		Accumulators: slices.Clone(s.accumulators),
 	}
-	return Result{Packets: s.Packets, Midstream: s.Midstream, Verdict: s.verdict, Accumulators: slices.Clone(s.accumulators)}
+}
+
+// claim returns the slot of the packet's flow. A new flow takes the one that is
+// worth the least among its ways, or gets none if all hold live flows.
+func (t *Table) claim(at time.Duration, p *traffic.Packet) *slot {
+	first := t.slotOf(p.Key) &^ (traffic.Ways - 1)
+	chosen, least := first, traffic.Live
+	for index := first; index < first+traffic.Ways; index++ {
+		s := cmp.Or(t.slots[index], &slot{})
+		if s.key == p.Key {
+			if !p.Restarts(at-s.lastSeen, t.idle) {
+				return s
+			}
+			chosen, least = index, traffic.Empty
+			break
+		}
+		if worth := s.Worth(at-s.lastSeen, t.idle); worth < least {
+			chosen, least = index, worth
+		}
+	}
+	if least == traffic.Live {
+		return nil
+	}
+	t.slots[chosen] = &slot{key: p.Key, accumulators: make([]uint32, t.machine.program.StateLanes())}
+	return t.slots[chosen]
 }

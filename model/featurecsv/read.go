@@ -172,7 +172,7 @@ func (r *reader) add() error {
 		for _, count := range counts[:feature.Cells()] {
 			packets += int(count)
 		}
-		if counts = counts[feature.Cells():]; packets < 1 || packets > r.Window {
+		if counts = counts[feature.Cells():]; packets < 1 && feature.Payloads == 0 || packets > r.Window {
 			return r.table.Errorf("the columns of %q count %d packets, and a window has 1 to %d", feature.Name, packets, r.Window)
 		}
 	}

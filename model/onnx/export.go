@@ -25,13 +25,17 @@ func Export(m *model.Model) ([]byte, error) {
 	e.Metadata[metadataKey] = string(own)
 	x := e.double(e.Input("features", onnx.Float, onnx.Dynamic, int64(m.Inputs())))
 	if m.Kind == model.Forest {
-		x = e.double(e.trees(x, m.Trees, len(m.Classes)))
+		x = e.double(e.trees(x, m.Trees, m.Outputs()))
 	}
 	for _, layer := range m.Layers {
 		x = e.layer(x, layer)
 	}
-	e.Output(scoresOutput, x, onnx.Double, onnx.Dynamic, int64(len(m.Classes)))
-	e.Output("class", e.decide(x, m.Decision), onnx.Int64, onnx.Dynamic)
+	e.Output(scoresOutput, x, onnx.Double, onnx.Dynamic, int64(m.Outputs()))
+	class := e.decide(x, m.Decision)
+	if m.Decision.Reject {
+		class = e.Op("Where", e.Op("Equal", class, e.index(int64(len(m.Classes)))), e.index(-1), class)
+	}
+	e.Output("class", class, onnx.Int64, onnx.Dynamic)
 	return e.Encode(), nil
 }
 

@@ -77,6 +77,9 @@ func (o Options) convert(graph *onnx.Model) (*model.Model, error) {
 		o.warnf("%s", note)
 	}
 	m.Window, m.Features, m.Statistics, m.Layers, m.Trees = d.Window, d.Features, d.Statistics, folded.Layers, folded.Trees
+	if m.Decision.Reject {
+		folded.Scores-- // the last stands for no class
+	}
 	if m.Classes, err = o.nameClasses(folded, d.Classes); err != nil {
 		return nil, err
 	}

@@ -8,7 +8,7 @@ import (
 
 const metadataKey = "wiresum"
 
-var metadataHeader = jsonfile.Header{Format: "wiresum classifier", Version: 1}
+var metadataHeader = jsonfile.Header{Format: "wiresum classifier", Version: 2}
 
 // metadata is all of a model that its graph does not say.
 type metadata struct {

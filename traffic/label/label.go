@@ -6,6 +6,9 @@ import (
 	"strings"
 )
 
+// CatchAll is the name of a class that stands for all traffic of no other class.
+const CatchAll = "other"
+
 // Class returns the index of the class that a label names, or -1. Letter case
 // counts only where it tells two classes apart, so a folder MQTT is of the class mqtt.
 func Class(classes []string, label string) int {
