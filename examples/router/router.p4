@@ -8,6 +8,7 @@
 
 #include <core.p4>
 #include <v1model.p4>
+#define WIRESUM_PAYLOAD   // wiresum: the model may read the first bytes of payloads
 #include "classifier.p4"  // wiresum: from the bundle
 
 header ethernet_h {
@@ -58,13 +59,17 @@ struct headers_t {
     ipv4_h          ipv4;
     tcp_h           tcp;
     udp_h           udp;
+    wiresum_payload_t payload;  // wiresum: last
 }
 
 struct metadata_t { }
 
 parser RouterParser(packet_in frame, out headers_t hdr, inout metadata_t meta,
                     inout standard_metadata_t standard_metadata) {
-    WiresumProbeParser() probe_parser;  // wiresum
+    WiresumProbeParser() probe_parser;      // wiresum
+    WiresumPayloadParser() payload_parser;  // wiresum
+    bit<16> options_length;                 // wiresum
+    bit<16> header_length;                  // wiresum
 
     state start {
         probe_parser.apply(frame, standard_metadata.ingress_port, hdr.probe);  // wiresum
@@ -84,10 +89,18 @@ parser RouterParser(packet_in frame, out headers_t hdr, inout metadata_t meta,
     }
     state parse_tcp {
         frame.extract(hdr.tcp);
-        transition accept;
+        options_length = ((bit<16>) hdr.tcp.data_offset << 2) - 20;  // wiresum
+        header_length = 40 + options_length;                         // wiresum
+        transition parse_payload;
     }
     state parse_udp {
         frame.extract(hdr.udp);
+        options_length = 0;  // wiresum
+        header_length = 28;  // wiresum
+        transition parse_payload;
+    }
+    state parse_payload {  // wiresum
+        payload_parser.apply(frame, options_length, hdr.ipv4.total_length - header_length, hdr.payload);
         transition accept;
     }
 }
@@ -155,7 +168,8 @@ control RouterIngress(inout headers_t hdr, inout metadata_t meta,
         wiresum_packet_t packet;                                         // wiresum
         wiresum_result_t result;                                         // wiresum
         describe.apply(hdr, packet);                                     // wiresum
-        classifier.apply(packet, hdr.probe, standard_metadata, result);  // wiresum
+        classifier.apply(packet, hdr.payload, hdr.probe,                 // wiresum
+                         standard_metadata, result);
         if (result.is_probe) {                                           // wiresum
             standard_metadata.egress_spec = WIRESUM_CPU_PORT;            // wiresum
         } else if (!hdr.ipv4.isValid() || hdr.ipv4.ihl != 5 || hdr.ipv4.ttl <= 1

@@ -15,6 +15,7 @@ import (
 	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/model/rwnd"
+	"github.com/wiresum/wiresum/traffic"
 )
 
 // Target names what a bundle runs on.
@@ -35,8 +36,7 @@ const (
 type Frame struct {
 	// Slots is the size of the flow table, a power of two.
 	Slots int `json:"slots"`
-	// IdleMicroseconds is how long a flow must have been quiet before another
-	// can take its slot.
+	// IdleMicroseconds is the quiet time that ends a UDP flow, and lets a TCP connection lose its slot.
 	IdleMicroseconds int64 `json:"idle_microseconds"`
 }
 
@@ -44,20 +44,25 @@ type Frame struct {
 const (
 	DefaultSlots = 1 << 16
 	MaxSlots     = 1 << 22
-	DefaultIdle  = time.Minute
+	DefaultIdle  = traffic.DefaultIdle
 	maxIdle      = 30 * 24 * time.Hour
 )
 
 // Idle returns the idle timeout.
 func (f Frame) Idle() time.Duration { return time.Duration(f.IdleMicroseconds) * time.Microsecond }
 
-func (f Frame) validate() error {
+// Brief returns the quiet time after which a flow that is no TCP connection can lose its slot.
+func (f Frame) Brief() time.Duration { return min(traffic.Brief, f.Idle()) }
+
+// complete checks a frame, and gives the smallest table room for all the ways of one flow.
+func (f *Frame) complete() error {
 	if f.Slots < 1 || f.Slots > MaxSlots || bits.OnesCount(uint(f.Slots)) != 1 {
 		return fmt.Errorf("%d slots; the flow table's size must be a power of two, up to %d", f.Slots, MaxSlots)
 	}
 	if f.IdleMicroseconds < 1 || f.IdleMicroseconds > maxIdle.Microseconds() {
 		return fmt.Errorf("the idle timeout must lie between 1µs and %s", maxIdle)
 	}
+	f.Slots = max(f.Slots, traffic.Ways)
 	return nil
 }
 
@@ -92,7 +97,7 @@ type Linker interface {
 // New returns the bundle of a classifier.
 func New(ctx context.Context, target Linker, compiled *compiler.Compiled, f Frame) (*Bundle, error) {
 	f = Frame{cmp.Or(f.Slots, DefaultSlots), cmp.Or(f.IdleMicroseconds, DefaultIdle.Microseconds())}
-	if err := f.validate(); err != nil {
+	if err := f.complete(); err != nil {
 		return nil, err
 	}
 	return Bundle{

@@ -32,6 +32,9 @@ const (
 	NetworkFile = "network.json"
 )
 
+// ErrNoBundle marks a directory that holds something else.
+var ErrNoBundle = errors.New("not a bundle")
+
 var header = jsonfile.Header{Format: "wiresum bundle", Version: 2}
 
 type manifest struct {
@@ -103,7 +106,7 @@ func readManifest(dir string) (*manifest, error) {
 	path := filepath.Join(dir, manifestFile)
 	data, err := jsonfile.Read(path)
 	if errors.Is(err, fs.ErrNotExist) {
-		return nil, fmt.Errorf("%s: not a bundle, since it has no %s", dir, manifestFile)
+		return nil, fmt.Errorf("%s: %w, since it has no %s", dir, ErrNoBundle, manifestFile)
 	} else if err != nil {
 		return nil, err
 	}
@@ -137,7 +140,7 @@ func (b *Bundle) decodePolicy(dir string) (err error) {
 }
 
 func (b *Bundle) decodeClassifier(dir string) (err error) {
-	if err := b.Frame.validate(); err != nil {
+	if err := b.Frame.complete(); err != nil {
 		return fmt.Errorf("%s: %w", filepath.Join(dir, manifestFile), err)
 	}
 	if b.Model, err = model.Decode(b.take(dir, ModelFile)); err != nil {
@@ -167,7 +170,7 @@ func (b *Bundle) checkContents() error {
 	}
 	for _, t := range b.Program.Tables {
 		for i, row := range b.Contents[t.Name] {
-			if t.Kind == ir.Classes && row[0] > int64(len(b.Model.Classes)) {
+			if t.Kind == ir.Classes && row[0]&^ir.Sure > int64(len(b.Model.Classes)) {
 				return fmt.Errorf("table %s, row %d: the model has no class %d", t.Name, i, row[0])
 			}
 		}

@@ -39,6 +39,7 @@ func (b *Bundle) Signature() Signature {
 			fmt.Fprintf(&s, " classes=%d", b.Program.Value(decide.Scores).Lanes)
 		}
 	}
+	fmt.Fprintf(&s, " early=%t", b.Program.Settling().ByMargin)
 	if room := b.Options.Room; room.Trees > 0 {
 		fmt.Fprintf(&s, " trees=%d leaves=%d", room.Trees, room.Leaves)
 	}
@@ -101,4 +102,10 @@ func (s Signature) Differences(needed Signature) []string {
 		return []string{"the paper lowering has weights in its code"}
 	}
 	return []string{"the inputs, the layers or the depth differ"}
+}
+
+// Number returns the value of one pair, or 0.
+func (s Signature) Number(name string) int {
+	n, _ := strconv.Atoi(s.Get(name))
+	return n
 }

@@ -6,10 +6,6 @@ import (
 	"github.com/wiresum/wiresum/traffic"
 )
 
-// maxFrame holds all the headers that a device parses. Lengths come from the
-// IP header, so nothing after them matters.
-const maxFrame = 256
-
 // Ethernet returns the Ethernet frame that a device is sent for a record: the one
 // that was captured, or the IP packet of another link behind a new header. It
 // returns nil for a record that is neither Ethernet nor IP. P is the record
@@ -17,14 +13,15 @@ const maxFrame = 256
 func Ethernet(r *traffic.Record, p *traffic.Packet) []byte {
 	header, start := []byte(nil), 0
 	if r.Link != traffic.Ethernet {
-		if p.IPOffset < 0 {
+		if p.OuterOffset < 0 {
 			return nil
 		}
-		if header, start = []byte{2, 0, 0, 0, 0, 2, 2, 0, 0, 0, 0, 1, 0x08, 0x00}, p.IPOffset; p.Key.IPv6 {
+		if header, start = []byte{2, 0, 0, 0, 0, 2, 2, 0, 0, 0, 0, 1, 0x08, 0x00}, p.OuterOffset; len(r.Data) > start && r.Data[start]>>4 == 6 {
 			header[12], header[13] = 0x86, 0xdd
 		}
 	}
-	data := append(header, r.Data[start:min(len(r.Data), start+maxFrame)]...)
+	// Lengths come from the IP header, so nothing matters beyond what a device parses.
+	data := append(header, r.Data[start:min(len(r.Data), start+MaxHeaders)]...)
 	if ip := len(header) + p.IPOffset - start; p.Skip == traffic.NotSkipped && ip+6 <= len(data) {
 		fillLength(data[ip:], p)
 	}

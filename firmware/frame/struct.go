@@ -37,7 +37,7 @@ func (s Struct) Offset(name string) int { return s[:s.Index(name)].Bits() / 8 }
 
 // Get reads a member of such a struct, which is big-endian.
 func (s Struct) Get(data []byte, name string) (n uint64) {
-	for _, digit := range s.part(data, name) {
+	for _, digit := range s.Part(data, name) {
 		n = n<<8 | uint64(digit)
 	}
 	return n
@@ -45,13 +45,14 @@ func (s Struct) Get(data []byte, name string) (n uint64) {
 
 // Put writes a member of such a struct.
 func (s Struct) Put(data []byte, name string, n uint64) {
-	part := s.part(data, name)
+	part := s.Part(data, name)
 	for i := range part {
 		part[len(part)-1-i] = byte(n >> (8 * i))
 	}
 }
 
-func (s Struct) part(data []byte, name string) []byte {
+// Part returns the bytes of a member of such a struct.
+func (s Struct) Part(data []byte, name string) []byte {
 	i := s.Index(name)
 	return data[s[:i].Bits()/8:][:s[i].Bytes()]
 }

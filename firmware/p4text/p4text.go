@@ -3,6 +3,7 @@ package p4text
 
 import (
 	"regexp"
+	"slices"
 	"strings"
 
 	p4configv1 "github.com/p4lang/p4runtime/go/p4/config/v1"
@@ -44,4 +45,11 @@ func Add(b *bundle.Bundle, info *p4configv1.P4Info) (err error) {
 	b.Files[TextFile] = Marshal(info)
 	b.Files[BinaryFile], err = proto.MarshalOptions{Deterministic: true}.Marshal(info)
 	return err
+}
+
+// Blind reports whether a program has a classifier that reads payloads, and gives it none.
+func Blind(info *p4configv1.P4Info) bool {
+	return slices.ContainsFunc(info.GetTables(), func(t *p4configv1.Table) bool {
+		return t.GetPreamble().GetDoc().GetBrief() == "without WIRESUM_PAYLOAD"
+	})
 }

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"math"
 	"regexp"
+	"strconv"
 	"strings"
 
 	"go.yaml.in/yaml/v4"
 
 	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/traffic"
 )
 
 // ReadConfig reads a policy, treatments and forwarding. What the file leaves
@@ -28,13 +30,14 @@ func parseConfig(path string, data []byte) (*device.Config, error) {
 	policy := struct {
 		ActOnMidstream *boolean `yaml:"act_on_midstream"`
 		Settle         *settle
-	}{(*boolean)(&c.Policy.ActOnMidstream), (*settle)(&c.Policy.Settle)}
-	var file struct{ Version, Policy, Classes, Forwarding yaml.Node }
+		Observe        *boolean
+	}{(*boolean)(&c.Policy.ActOnMidstream), (*settle)(&c.Policy.Settle), (*boolean)(&c.Policy.Observe)}
+	var file struct{ Version, Policy, Classes, Never, Forwarding yaml.Node }
 	var classes map[string]treatment
 	var routes map[port]port
 	if err := parse(path, data, func(root *yaml.Node) error {
 		err := cmp.Or(load(root, &file),
-			load(&file.Policy, &policy), load(&file.Classes, &classes), load(&file.Forwarding, &routes))
+			load(&file.Policy, &policy), load(&file.Classes, &classes), load(&file.Forwarding, &routes), loadNever(&file.Never, c))
 		if err == nil && 2*len(routes) < len(resolve(&file.Forwarding).Content) {
 			return errorAt(&file.Forwarding, "a port is forwarded twice")
 		}
@@ -51,11 +54,45 @@ func parseConfig(path string, data []byte) (*device.Config, error) {
 	return c, nil
 }
 
+// loadNever reads a list of matches, or a single one.
+func loadNever(n *yaml.Node, c *device.Config) error {
+	items := resolve(n).Content
+	if n = resolve(n); empty(n) {
+		return nil
+	} else if n.Kind != yaml.SequenceNode {
+		items = []*yaml.Node{n}
+	}
+	for _, item := range items {
+		var words []string
+		var gather func(*yaml.Node, int)
+		gather = func(n *yaml.Node, depth int) { // {net: 192.0.2.0/24, port: 53} reads as its words do
+			words = append(words, resolve(n).Value)
+			for _, child := range resolve(n).Content {
+				if depth == 0 {
+					gather(child, 1)
+				} else {
+					words = append(words, "[")
+				}
+			}
+		}
+		gather(item, 0)
+		m, err := traffic.ParseMatch(strings.Join(words, " "))
+		if err != nil {
+			return errorAt(item, "%v", err)
+		}
+		if c.Never = append(c.Never, m); len(c.Patterns()) > device.MaxPatterns || len(c.Never) > device.MaxPatterns {
+			return errorAt(item, "a device holds %d exemptions, and a range of ports may count as several", device.MaxPatterns/2)
+		}
+	}
+	return nil
+}
+
 type (
 	treatment device.Treatment
 	settle    uint16
 	port      uint32
 	dscp      uint8
+	rate      device.Limit
 )
 
 func (s *settle) UnmarshalYAML(n *yaml.Node) error { return number(n, s, 1, math.MaxUint16) }
@@ -72,6 +109,7 @@ func (t *treatment) UnmarshalYAML(n *yaml.Node) error {
 		Drop boolean
 		DSCP *dscp
 		Port *port
+		Rate rate
 	}
 	err := load(n, &given)
 	if t.Mark = given.DSCP != nil; t.Mark {
@@ -80,8 +118,9 @@ func (t *treatment) UnmarshalYAML(n *yaml.Node) error {
 	if t.Steer = given.Port != nil; t.Steer {
 		t.Port = uint32(*given.Port)
 	}
-	if t.Drop = bool(given.Drop); err == nil && t.Drop && (t.Mark || t.Steer) {
-		return errorAt(n, "a class that is dropped cannot also have a dscp or a port")
+	t.Drop, t.Limit = bool(given.Drop), device.Limit(given.Rate)
+	if err == nil && t.Drop && (t.Mark || t.Steer || t.Limit > 0) {
+		return errorAt(n, "a class that is dropped cannot also have a dscp, a port or a rate")
 	}
 	return err
 }
@@ -101,4 +140,18 @@ func (d *dscp) UnmarshalYAML(n *yaml.Node) error {
 		return expected(n, "a DSCP from 0 to 63, or EF, AF11 to AF43 or CS0 to CS7")
 	}
 	return nil
+}
+
+var rateText = regexp.MustCompile(`^([0-9.]+) ?([kmg])(bit|bit/s|bps)$`)
+
+// UnmarshalYAML takes bits per second, as tc writes them.
+func (r *rate) UnmarshalYAML(n *yaml.Node) error {
+	if parts := rateText.FindStringSubmatch(strings.ToLower(n.Value)); parts != nil && !strings.HasSuffix(n.Value, "Bps") {
+		x, err := strconv.ParseFloat(parts[1], 64)
+		if x *= math.Pow(1000, float64(1+strings.Index("kmg", parts[2]))); err == nil && x >= device.MinRate && x <= device.MaxRate {
+			*r = rate(device.LimitOf(x))
+			return nil
+		}
+	}
+	return expected(n, "a rate from 100kbit to 100Gbit")
 }

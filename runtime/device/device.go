@@ -78,6 +78,10 @@ type Session interface {
 	Install(ctx context.Context, b *bundle.Bundle) error
 	// Probe runs frames through the classifier, in order, in slots of their own.
 	Probe(ctx context.Context, run ProbeRun, probes []Probe) ([]Answer, error)
+	// Flows returns what the slots of real traffic hold, flows that have ended included.
+	Flows(ctx context.Context) ([]Flow, error)
+	// Forget ends flows, unless their slots have come to hold another class. Their next packets begin new ones.
+	Forget(ctx context.Context, flows []Flow) error
 	// Limiter gives a controller the firmware of a window policy, until it closes the result.
 	Limiter(ctx context.Context) (rwnd.Limiter, error)
 	Unlock()

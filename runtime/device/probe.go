@@ -15,18 +15,23 @@ type ProbeRun struct {
 	ID           uint32
 	Model        Live // the bank to use, and the version that it should hold
 	Accumulators int  // how many the program has
+	Command      frame.Command
 }
 
 // Probe is an Ethernet frame, and the time at which the device is to see it.
 type Probe struct {
 	Time  time.Duration
 	Frame []byte
+
+	// The commands Read and Forget have these instead.
+	Slot  uint32
+	Class ClassID
 }
 
 // Answer is what became of a probe.
 type Answer struct {
-	Skip traffic.Skip // if set, the rest is zero
-	Verdict
+	Skip         traffic.Skip // if set, the rest is zero
+	Flow                      // of which Classify gives only the Verdict
 	Accumulators []uint32
 }
 
@@ -42,6 +47,9 @@ func (run ProbeRun) Encode(sequence uint32, p Probe) []byte {
 	frame.Probe.Put(b, "time", uint64(p.Time.Microseconds()))
 	frame.Probe.Put(b, "live_bank", uint64(run.Model.Bank))
 	frame.Probe.Put(b, "live_version", uint64(run.Model.Version))
+	frame.Probe.Put(b, "command", uint64(run.Command))
+	frame.Probe.Put(b, "slot", uint64(p.Slot))
+	frame.Probe.Put(b, "class_id", uint64(p.Class))
 	return append(b, p.Frame...)
 }
 
@@ -53,6 +61,11 @@ func (run ProbeRun) Decode(b []byte) (sequence uint32, answer Answer, ok bool) {
 	}
 	if answer.Skip = traffic.Skip(get("skip")); answer.Skip == traffic.NotSkipped {
 		answer.Verdict, answer.Accumulators = ReadVerdict(get), make([]uint32, run.Accumulators)
+	}
+	if run.Command == frame.Read {
+		answer.Slot, answer.Fins = uint32(get("slot")), uint8(get("fins"))
+		answer.Quiet = time.Duration(get("time")) * time.Microsecond
+		answer.Key = traffic.KeyFromBytes([traffic.KeySize]byte(frame.Probe.Part(b, "flow_key")))
 	}
 	for i := range answer.Accumulators {
 		answer.Accumulators[i] = binary.BigEndian.Uint32(b[probeSize+4*i:])

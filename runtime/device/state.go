@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/model/rwnd"
+	"github.com/wiresum/wiresum/traffic"
 )
 
 // Bank is one of the two copies of the model's tables: 0 or 1.
@@ -45,47 +45,19 @@ type Class struct {
 	Treatment
 }
 
-// Treatment is what happens to the packets of a flow with a settled verdict.
-// The zero Treatment only counts and reports.
-type Treatment struct {
-	Mark  bool   `json:"mark,omitzero"` // set DSCP
-	DSCP  uint8  `json:"dscp,omitzero"`
-	Steer bool   `json:"steer,omitzero"` // send to Port
-	Port  uint32 `json:"port,omitzero"`
-	Drop  bool   `json:"drop,omitzero"`
-}
-
-// Policy says when a verdict is acted on.
-type Policy struct {
-	// Settle is the packet from which a verdict counts as settled, or the
-	// window's last if that comes first.
-	Settle uint16 `json:"settle"`
-	// ActOnMidstream extends treatments to TCP flows met without their SYN.
-	ActOnMidstream bool `json:"act_on_midstream"`
-}
-
-// DefaultPolicy is what firmware starts with.
-var DefaultPolicy = Policy{Settle: frame.DefaultSettle}
-
-// Config is all that the operator sets, apart from the model.
-type Config struct {
-	Policy     Policy
-	Treatments map[string]Treatment // by class name, "unknown" included; others are only counted
-	Forwarding map[uint32]uint32    // from port to port; others go to their pair, 0 and 1, 2 and 3...
-	// Ports come under a window policy's control, by name. Others stay as they are.
-	Ports map[string]rwnd.Port
-}
-
 // State is what a device says of itself. A controller keeps nothing else.
 type State struct {
 	Signature bundle.Signature `json:"signature"`
 	// Hosted means that the classifier is inside the user's own program, which
 	// parses and forwards as it likes.
-	Hosted     bool                 `json:"hosted"`
+	Hosted bool `json:"hosted"`
+	// Blind means that such a program does not give the classifier the bytes of payloads.
+	Blind      bool                 `json:"blind,omitzero"`
 	Live       Live                 `json:"live"`
 	Headers    [2]Header            `json:"banks"`
 	Classes    []Class              `json:"classes"` // by rising id
 	Policy     Policy               `json:"policy"`
+	Never      []traffic.Pattern    `json:"-"` // in no order
 	Forwarding map[uint32]uint32    `json:"forwarding,omitempty"`
 	Ports      map[string]rwnd.Port `json:"ports,omitempty"` // that a window policy controls
 }
@@ -115,9 +87,22 @@ func (s *State) ClassName(id ClassID) string {
 	return fmt.Sprintf("class #%d", id)
 }
 
+// Treatment returns what the operator has set for a class id.
+func (s *State) Treatment(id ClassID) Treatment {
+	if i := slices.IndexFunc(s.Classes, func(c Class) bool { return c.ID == id }); i >= 0 {
+		return s.Classes[i].Treatment
+	}
+	return Treatment{}
+}
+
 // Config returns what the operator has set.
 func (s *State) Config() Config {
 	config := Config{Policy: s.Policy, Treatments: map[string]Treatment{}, Forwarding: s.Forwarding, Ports: s.Ports}
+	for _, pattern := range s.Never {
+		if m := pattern.Match(); !slices.Contains(config.Never, m) {
+			config.Never = append(config.Never, m)
+		}
+	}
 	for _, class := range s.Classes {
 		if class.Treatment != (Treatment{}) {
 			config.Treatments[class.Name] = class.Treatment

@@ -1,6 +1,8 @@
 package device
 
 import (
+	"time"
+
 	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -21,8 +23,27 @@ type Counters struct {
 type ClassCounters struct {
 	Packets uint64 `json:"packets"`
 	Bytes   uint64 `json:"bytes"`
-	// Verdicts counts only packets inside their flow's window, on which a model ran.
+	// Verdicts counts only the packets on which a model ran, up to the one that settled their flow.
 	Verdicts uint64 `json:"verdicts"`
+	// Acted counts what the class's rule did, and Observed what it would have done.
+	Acted    Actions `json:"acted"`
+	Observed Actions `json:"observed"`
+}
+
+// Actions counts packets by what was done to them. Those over a rate limit are Dropped.
+type Actions struct {
+	Marked  uint64 `json:"marked"`
+	Steered uint64 `json:"steered"`
+	Dropped uint64 `json:"dropped"`
+}
+
+// Action returns the count of one of frame.Actions.
+func (c *ClassCounters) Action(action int, observed bool) *uint64 {
+	a := &c.Acted
+	if observed {
+		a = &c.Observed
+	}
+	return [...]*uint64{&a.Marked, &a.Steered, &a.Dropped}[action]
 }
 
 // Event returns the count of an event.
@@ -38,6 +59,7 @@ type Verdict struct {
 	Class     ClassID
 	Version   uint32
 	Packets   uint16
+	Outcome   frame.Outcome
 	BeganHigh bool
 	Midstream bool
 	Settled   bool
@@ -48,14 +70,25 @@ type Verdict struct {
 func ReadVerdict(member func(name string) uint64) Verdict {
 	return Verdict{
 		Class: ClassID(member("class_id")), Version: uint32(member("version")), Packets: uint16(member("packets")),
+		Outcome:   frame.Outcome(member("outcome")),
 		BeganHigh: member("began_high") != 0, Midstream: member("midstream") != 0,
 		Settled: member("settled") != 0, CutOff: member("cut_off") != 0,
 	}
 }
 
-// Announcement tells of a flow's first verdict, or that it changed, settled or was cut off.
+// Announcement tells of a flow's first verdict, or that it changed, settled,
+// was cut off, or has another outcome.
 type Announcement struct {
 	Sequence uint32 // rises by one, so a jump is a loss
 	Key      traffic.Key
+	Verdict
+}
+
+// Flow is a flow of real traffic that a device holds.
+type Flow struct {
+	Slot  uint32
+	Key   traffic.Key
+	Quiet time.Duration // since its last packet
+	Fins  uint8
 	Verdict
 }

@@ -11,6 +11,7 @@ import (
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
 
 	"github.com/wiresum/wiresum/firmware/frame"
+	"github.com/wiresum/wiresum/firmware/p4text"
 	"github.com/wiresum/wiresum/model/rwnd"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/traffic"
@@ -51,7 +52,7 @@ func (c *Client) State(ctx context.Context) (*device.State, error) {
 		return nil, err
 	}
 	var wanted []*p4v1.Entity
-	for _, t := range []*table{s.live, s.policy, s.headers, s.classes, s.forwarding, s.ports} {
+	for _, t := range []*table{s.live, s.policy, s.headers, s.classes, s.exemptions, s.forwarding, s.ports} {
 		if t != nil && len(t.info.GetMatchFields()) == 0 {
 			wanted = append(wanted, tableEntity(t.defaultEntry()))
 		} else if t != nil {
@@ -64,7 +65,7 @@ func (c *Client) State(ctx context.Context) (*device.State, error) {
 	}
 	state := &device.State{Signature: s.signature, Forwarding: map[uint32]uint32{}, Ports: map[string]rwnd.Port{}}
 	if s.classes != nil {
-		state.Hosted, state.Policy = s.forwarding == nil, device.DefaultPolicy
+		state.Hosted, state.Blind = s.forwarding == nil, p4text.Blind(s.info)
 	}
 	for _, entity := range entities {
 		s.decodeState(state, entity.GetTableEntry())
@@ -83,7 +84,9 @@ func (s *schema) decodeState(state *device.State, entry *p4v1.TableEntry) {
 	case s.live:
 		state.Live = device.Live{Bank: device.Bank(parameter(0) & 1), Version: uint32(parameter(1))}
 	case s.policy:
-		state.Policy = device.Policy{Settle: uint16(parameter(0)), ActOnMidstream: parameter(1) != 0}
+		state.Policy = device.Policy{Settle: uint16(parameter(0)), ActOnMidstream: parameter(1) != 0, Observe: parameter(2) != 0}
+	case s.exemptions:
+		state.Never = append(state.Never, t.pattern(entry))
 	case s.headers:
 		header := &state.Headers[t.key(entry, 0)&1]
 		header.Version = uint32(parameter(0))
@@ -93,7 +96,7 @@ func (s *schema) decodeState(state *device.State, entry *p4v1.TableEntry) {
 			ID: device.ClassID(t.key(entry, 0)), Name: string(entry.GetMetadata()),
 			Treatment: device.Treatment{
 				Mark: parameter(0) != 0, DSCP: uint8(parameter(1)),
-				Steer: parameter(2) != 0, Port: uint32(parameter(3)), Drop: parameter(4) != 0,
+				Steer: parameter(2) != 0, Port: uint32(parameter(3)), Drop: parameter(4) != 0, Limit: device.Limit(parameter(5)),
 			},
 		})
 	case s.ports:
@@ -116,7 +119,7 @@ func (c *Client) Counters(ctx context.Context) (*device.Counters, error) {
 	}
 	names := map[uint32]string{}
 	var wanted []*p4v1.Entity
-	for _, name := range []string{"skipped", "events", "class_packets", "class_verdicts"} {
+	for _, name := range append([]string{"skipped", "events", "class_packets", "class_verdicts"}, frame.Actions...) {
 		id, err := s.counter(name)
 		if err != nil {
 			return nil, err
@@ -129,13 +132,13 @@ func (c *Client) Counters(ctx context.Context) (*device.Counters, error) {
 	}
 	for _, entity := range entities {
 		if entry := entity.GetCounterEntry(); entry.GetData().GetPacketCount() != 0 {
-			addCount(counters, names[entry.GetCounterId()], uint8(entry.GetIndex().GetIndex()), entry.GetData())
+			addCount(counters, names[entry.GetCounterId()], entry.GetIndex().GetIndex(), entry.GetData())
 		}
 	}
 	return counters, nil
 }
 
-func addCount(c *device.Counters, counter string, index uint8, data *p4v1.CounterData) {
+func addCount(c *device.Counters, counter string, index int64, data *p4v1.CounterData) {
 	packets, class := uint64(data.GetPacketCount()), c.Classes[device.ClassID(index)]
 	switch {
 	case counter == "skipped":
@@ -147,6 +150,9 @@ func addCount(c *device.Counters, counter string, index uint8, data *p4v1.Counte
 		c.Classes[device.ClassID(index)] = class
 	case counter == "class_verdicts":
 		class.Verdicts = packets
+		c.Classes[device.ClassID(index)] = class
+	case slices.Contains(frame.Actions, counter):
+		*class.Action(slices.Index(frame.Actions, counter), index >= frame.Classes) = packets
 		c.Classes[device.ClassID(index)] = class
 	}
 }

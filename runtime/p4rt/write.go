@@ -82,7 +82,8 @@ func (w *writer) AddClasses(ctx context.Context, classes []device.Class) error {
 }
 
 func (s *schema) classEntry(c device.Class) *p4v1.TableEntry {
-	entry := s.classes.with(s.classes.entry(uint64(c.ID)), flag(c.Mark), uint64(c.DSCP), flag(c.Steer), uint64(c.Port), flag(c.Drop))
+	entry := s.classes.with(s.classes.entry(uint64(c.ID)), flag(c.Mark), uint64(c.DSCP), flag(c.Steer), uint64(c.Port),
+		flag(c.Drop), uint64(c.Limit))
 	entry.Metadata = []byte(c.Name)
 	return entry
 }
@@ -146,22 +147,33 @@ func (w *writer) Configure(ctx context.Context, from *device.State, config devic
 	if from.Hosted && len(config.Forwarding) > 0 {
 		return errors.New("the classifier is inside a program of your own, which does its own forwarding")
 	}
-	return w.write(ctx, func(s *schema) (updates []*p4v1.Update) {
-		if s.ports != nil {
-			return s.portUpdates(from.Ports, config.Ports)
+	s, err := w.client.schema(ctx)
+	if err != nil {
+		return err
+	} else if s.ports != nil {
+		return w.sendAny(ctx, s, s.portUpdates(from.Ports, config.Ports))
+	}
+	// What holds actions back comes before the rules, and what lets them through after.
+	var before, rules, after []*p4v1.Update
+	if p := config.Policy; p != from.Policy {
+		entry := s.policy.with(s.policy.defaultEntry(), uint64(p.Settle), flag(p.ActOnMidstream), flag(p.Observe))
+		if update := tableUpdate(p4v1.Update_MODIFY, entry); p.Observe {
+			before = append(before, update)
+		} else {
+			after = append(after, update)
 		}
-		if config.Policy != from.Policy {
-			entry := s.policy.with(s.policy.defaultEntry(), uint64(config.Policy.Settle), flag(config.Policy.ActOnMidstream))
-			updates = append(updates, tableUpdate(p4v1.Update_MODIFY, entry))
+	}
+	for _, class := range from.Classes {
+		if treatment := config.Treatments[class.Name]; treatment != class.Treatment {
+			class.Treatment = treatment
+			rules = append(rules, tableUpdate(p4v1.Update_MODIFY, s.classEntry(class)))
 		}
-		for _, class := range from.Classes {
-			if treatment := config.Treatments[class.Name]; treatment != class.Treatment {
-				class.Treatment = treatment
-				updates = append(updates, tableUpdate(p4v1.Update_MODIFY, s.classEntry(class)))
-			}
-		}
-		return append(updates, s.forwardingUpdates(from.Forwarding, config.Forwarding)...)
-	})
+	}
+	never := config.Patterns()
+	return w.sendAny(ctx, s,
+		append(before, s.exemptionUpdates(p4v1.Update_INSERT, never, from.Never)...),
+		append(rules, s.forwardingUpdates(from.Forwarding, config.Forwarding)...),
+		append(after, s.exemptionUpdates(p4v1.Update_DELETE, from.Never, never)...))
 }
 
 func (s *schema) forwardingUpdates(from, to map[uint32]uint32) (updates []*p4v1.Update) {

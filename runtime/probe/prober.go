@@ -61,10 +61,17 @@ func (p *Prober) Trace(ctx context.Context, records []traffic.Record, packets []
 		if answer.CutOff || answer.Skip == traffic.NotSkipped && answer.Version != p.run.Model.Version {
 			return nil, fmt.Errorf("bank %d no longer holds version %d", p.run.Model.Bank, p.run.Model.Version)
 		}
-		if p.state.Hosted && answer.Skip != traffic.NotSkipped && answer.Skip < traffic.Collision {
+		byParser := answer.Skip != traffic.NotSkipped && answer.Skip != traffic.Collision && answer.Skip != traffic.NoModel
+		if p.state.Hosted && byParser {
 			packets[i].Skip = answer.Skip // what to parse is the user's choice
 		}
-		results[i] = ref.Result{Skip: answer.Skip, Packets: answer.Packets, Midstream: answer.Midstream, Verdict: p.verdict(answer.Class), Accumulators: answer.Accumulators}
+		if p.state.Blind {
+			packets[i].Head = traffic.Head{}
+		}
+		results[i] = ref.Result{
+			Skip: answer.Skip, Packets: answer.Packets, Midstream: answer.Midstream,
+			Verdict: p.verdict(answer.Class), Settled: answer.Settled, Accumulators: answer.Accumulators,
+		}
 	}
 	return results, nil
 }

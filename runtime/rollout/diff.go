@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/targets"
@@ -34,7 +35,7 @@ type Difference struct {
 	Listed       []ChangedFlow `json:"changed_flows"`
 }
 
-// Move is a flow's class and action at its last packet, before and after.
+// Move is a flow's class, and the action from the packet that settles it, before and after.
 type Move struct {
 	OldClass  string `json:"old_class"`
 	NewClass  string `json:"new_class"`
@@ -55,6 +56,9 @@ type ChangedFlow struct {
 	Source      netip.AddrPort `json:"source"`
 	Destination netip.AddrPort `json:"destination"`
 	Packets     int            `json:"packets"`
+	// OldFrom and NewFrom are the first packet that meets each action, or 0 if none does.
+	OldFrom int `json:"old_from"`
+	NewFrom int `json:"new_from"`
 	Move
 }
 
@@ -73,6 +77,11 @@ func Diff(ctx context.Context, before, after Setup, corpus *traffic.Corpus, limi
 	if err != nil {
 		return nil, err
 	}
+	for i, s := range []Setup{before, after} {
+		if s.Config != nil {
+			classifier.SettleFrom(i, s.Config.Policy.Settle)
+		}
+	}
 	old, errOld := targets.Current(ctx, before.Bundle)
 	current, errCurrent := targets.Current(ctx, after.Bundle)
 	if err := cmp.Or(errOld, errCurrent); err != nil {
@@ -83,10 +92,11 @@ func Diff(ctx context.Context, before, after Setup, corpus *traffic.Corpus, limi
 	err = corpus.Each(func(capture traffic.Capture, r *traffic.Reader) error {
 		return classifier.ClassifyCapture(ctx, r, func(f *native.Flow) error {
 			var m Move
-			m.OldClass, m.OldAction = before.decide(f, f.Verdicts[0])
-			m.NewClass, m.NewAction = after.decide(f, f.Verdicts[1])
+			var oldFrom, newFrom int
+			m.OldClass, m.OldAction, oldFrom = before.decide(f, 0)
+			m.NewClass, m.NewAction, newFrom = after.decide(f, 1)
 			if d.add(m, index) && (limit < 0 || len(d.Listed) < limit) {
-				d.Listed = append(d.Listed, ChangedFlow{capture.Name, f.Protocol.String(), f.Source, f.Destination, f.Packets, m})
+				d.Listed = append(d.Listed, ChangedFlow{capture.Name, f.Protocol.String(), f.Source, f.Destination, f.Packets, oldFrom, newFrom, m})
 			}
 			return nil
 		})
@@ -109,15 +119,14 @@ func (s Setup) checkClasses(known []string) error {
 	return nil
 }
 
-// decide follows the firmware: no action before the verdict has settled, and
-// none on a flow met mid-stream unless the policy allows it.
-func (s Setup) decide(f *native.Flow, verdict model.Verdict) (class, action string) {
-	class = verdict.Name(s.Bundle.Model.Classes)
-	var treatment device.Treatment
-	if c := s.Config; c != nil && f.Packets >= min(int(c.Policy.Settle), s.Bundle.Program.Window) && (!f.Midstream || c.Policy.ActOnMidstream) {
-		treatment = c.Treatments[class]
+// decide returns what a device does with a flow. A settled verdict is final, so
+// one action holds from the packet that settles it, and none before.
+func (s Setup) decide(f *native.Flow, which int) (class, action string, from int) {
+	class, config := f.Verdicts[which].Name(s.Bundle.Model.Classes), cmp.Or(s.Config, &device.Config{})
+	if config.Outcome(f.Key, class, f.SettledAt[which] > 0, f.Midstream) < frame.Dropped {
+		return class, device.Treatment{}.String(), 0
 	}
-	return class, treatment.String()
+	return class, config.Treatments[class].String(), f.SettledAt[which]
 }
 
 // add counts a flow, and reports whether it changes. Index finds a move in Moves.

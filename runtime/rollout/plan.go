@@ -50,7 +50,7 @@ func newPlan(state *device.State, b *bundle.Bundle) (*plan, error) {
 		rows := make([]ir.Row, t.Rows())
 		for i, row := range b.Contents[t.Name] {
 			if rows[i] = row; t.Kind == ir.Classes {
-				rows[i] = ir.Row{int64(ids[row[0]])}
+				rows[i] = ir.Row{int64(ids[row[0]&^ir.Sure]) | row[0]&ir.Sure}
 			}
 		}
 		p.contents[t.Name] = rows

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/runtime/device"
@@ -147,6 +148,8 @@ func configChanges(state *device.State, to *device.Config) []string {
 	}
 	note("settle", fmt.Sprint(from.Policy.Settle), fmt.Sprint(to.Policy.Settle))
 	note("act_on_midstream", fmt.Sprint(from.Policy.ActOnMidstream), fmt.Sprint(to.Policy.ActOnMidstream))
+	note("observe", fmt.Sprint(from.Policy.Observe), fmt.Sprint(to.Policy.Observe))
+	note("never", exemptions(from), exemptions(*to))
 	for _, name := range keysOfBoth(from.Treatments, to.Treatments) {
 		note(fmt.Sprintf("class %q", name), from.Treatments[name].String(), to.Treatments[name].String())
 	}
@@ -157,6 +160,16 @@ func configChanges(state *device.State, to *device.Config) []string {
 		note("port "+name, from.Ports[name].String(), to.Ports[name].String())
 	}
 	return lines
+}
+
+// exemptions lists a config's as a device holds them, so that equal ones read the same.
+func exemptions(c device.Config) string {
+	var texts []string
+	for _, pattern := range c.Patterns() {
+		texts = append(texts, pattern.Match().String())
+	}
+	slices.Sort(texts)
+	return "[" + strings.Join(slices.Compact(texts), ", ") + "]"
 }
 
 func route(forwarding map[uint32]uint32, from uint32) string {

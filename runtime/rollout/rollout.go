@@ -130,6 +130,9 @@ func checkConfig(ctx context.Context, d device.Device, config *device.Config, st
 	if (b.Kind == bundle.Rwnd) != (len(config.Ports) > 0) {
 		return fmt.Errorf("a config has ports for a window policy or actions for a classifier, and the bundle holds %s", b.Kind)
 	}
+	if patterns := len(config.Patterns()); patterns > device.MaxPatterns {
+		return fmt.Errorf("the config's exemptions need %d patterns, and a device holds %d", patterns, device.MaxPatterns)
+	}
 	if state.Hosted && len(config.Forwarding) > 0 {
 		return errors.New("the config has forwarding, but the classifier is inside a program of your own, which does its own")
 	}

@@ -3,11 +3,11 @@ package rollout
 import (
 	"context"
 	"fmt"
-	"strconv"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/targets"
+	"github.com/wiresum/wiresum/traffic"
 )
 
 // Status is what a device holds and has counted.
@@ -19,6 +19,7 @@ type Status struct {
 	*device.State
 	Counters *device.Counters `json:"counters"`
 	Slots    int              `json:"slots"` // of the flow table
+	Never    []traffic.Match  `json:"never,omitempty"`
 	// Drift has a line for each way in which the device is not as expected.
 	Drift []string `json:"drift,omitempty"`
 }
@@ -50,7 +51,7 @@ func Inspect(ctx context.Context, d device.Device, b *bundle.Bundle, config *dev
 		}
 	}
 	s.Version, s.Drift = s.Live.Version, append(s.Drift, configChanges(s.State, config)...)
-	s.Slots, _ = strconv.Atoi(s.Signature.Get("slots")) // 0 if the program does not say
+	s.Slots, s.Never = s.Signature.Number("slots"), s.Config().Never
 	if target, err := rollbackTarget(s.State); err == nil {
 		s.RollbackTo = target.Version
 	}

@@ -4,6 +4,7 @@ import (
 	"net/netip"
 	"time"
 
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/runtime/device"
 )
 
@@ -17,6 +18,7 @@ const (
 	KindModel    Kind = "model"    // the device answers, or has another live version
 	KindDown     Kind = "down"     // it does not answer, or has no classifier
 	KindDeaf     Kind = "deaf"     // it answers, but its verdicts cannot be had
+	KindFull     Kind = "full"     // new flows found no slot since the last poll
 	KindRestored Kind = "restored" // it had restarted, and has its state again
 )
 
@@ -26,12 +28,12 @@ type Event struct {
 	Device  string    `json:"device"`
 	Kind    Kind      `json:"event"`
 	Version uint32    `json:"version,omitzero"` // of the verdict, or the live one
-	Missed  uint32    `json:"missed,omitzero"`  // verdicts in a gap
+	Missed  uint32    `json:"missed,omitzero"`  // verdicts in a gap, or packets without a slot
 	Reason  string    `json:"reason,omitzero"`  // why the device is down or deaf
 	*Verdict
 }
 
-// Verdict is a flow's first verdict, or one that changed, settled or was cut off.
+// Verdict is a flow's first verdict, or one that changed, settled, was cut off or met another action.
 type Verdict struct {
 	Protocol    string         `json:"protocol"`
 	Source      netip.AddrPort `json:"source"` // the end that began the flow
@@ -41,12 +43,17 @@ type Verdict struct {
 	Settled     bool           `json:"settled"`
 	Midstream   bool           `json:"midstream"`
 	CutOff      bool           `json:"cut_off"`
+	// Outcome is what the device did with the packet, or why it did nothing. Action puts that in words.
+	Outcome frame.Outcome `json:"outcome"`
+	Action  string        `json:"action"`
 }
 
 func verdictEvent(state *device.State, a device.Announcement) Event {
 	source, destination := a.Key.Ends(a.BeganHigh)
+	treatment := state.Treatment(a.Class)
 	return Event{Kind: KindVerdict, Version: a.Version, Verdict: &Verdict{
 		Protocol: a.Key.Protocol.String(), Source: source, Destination: destination, Class: state.ClassName(a.Class),
 		Packets: a.Packets, Settled: a.Settled, Midstream: a.Midstream, CutOff: a.CutOff,
+		Outcome: a.Outcome, Action: treatment.Describe(a.Outcome),
 	}}
 }

@@ -6,8 +6,8 @@ import (
 
 	"github.com/prometheus/client_golang/prometheus"
 
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/runtime/device"
-	"github.com/wiresum/wiresum/traffic"
 )
 
 // A metric is a series per device, and per value of its label if it has one.
@@ -35,7 +35,9 @@ var (
 	packets       = newMetric("packets_total", "Packets, by their flow's verdict.", "class")
 	bytes         = newMetric("bytes_total", "Bytes, by their flow's verdict.", "class")
 	verdicts      = newMetric("verdicts_total", "Packets on which a model ran, by its verdict.", "class")
-	skipped       = newMetric("skipped_packets_total", "Packets forwarded unclassified.", "reason")
+	acted         = newMetric("acted_packets_total", "Packets that a rule marked, steered or dropped.", "class", "action")
+	observed      = newMetric("observed_packets_total", "Packets that a rule would have acted on, had the device not been observing.", "class", "action")
+	skipped       = newMetric("skipped_packets_total", "Packets forwarded unclassified. A collision is one whose flow found no slot.", "reason")
 	flowsStarted  = newMetric("flows_started_total", "Flows that got a slot.")
 	flowsEvicted  = newMetric("flows_evicted_total", "Quiet flows that lost their slot to another.")
 	flowsCutOff   = newMetric("flows_cut_off_total", "Flows whose bank was rewritten before their window ended.")
@@ -83,14 +85,23 @@ func (s *Sample) collect(put func(metric, uint64, ...string)) {
 	for _, class := range state.Classes {
 		name, more := label(class.Name), counters.Classes[class.ID]
 		sum := byName[name]
-		byName[name] = device.ClassCounters{Packets: sum.Packets + more.Packets, Bytes: sum.Bytes + more.Bytes, Verdicts: sum.Verdicts + more.Verdicts}
+		sum.Packets, sum.Bytes, sum.Verdicts = sum.Packets+more.Packets, sum.Bytes+more.Bytes, sum.Verdicts+more.Verdicts
+		for action := range frame.Actions {
+			*sum.Action(action, false) += *more.Action(action, false)
+			*sum.Action(action, true) += *more.Action(action, true)
+		}
+		byName[name] = sum
 	}
 	for name, class := range byName {
 		put(packets, class.Packets, name)
 		put(bytes, class.Bytes, name)
 		put(verdicts, class.Verdicts, name)
+		for action, actionName := range frame.Actions {
+			put(acted, *class.Action(action, false), name, actionName)
+			put(observed, *class.Action(action, true), name, actionName)
+		}
 	}
-	for reason := traffic.NotIP; reason <= traffic.NoModel; reason++ {
+	for _, reason := range frame.Skips {
 		put(skipped, counters.Skipped[reason], reason.String())
 	}
 	put(flowsStarted, counters.FlowsStarted)

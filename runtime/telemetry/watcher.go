@@ -10,7 +10,9 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/runtime/device"
+	"github.com/wiresum/wiresum/traffic"
 )
 
 const (
@@ -169,17 +171,25 @@ func (f *follower) poll(ctx context.Context) error {
 	if f.inSequence && int32(uint32(sample.Counters.Announcements)-f.next) < 0 {
 		f.next, f.newest = 0, 0 // a new program counts from the start
 	}
-	if last := f.sample.Swap(sample); last == nil || last.State.Live != sample.State.Live {
+	last := f.sample.Swap(sample)
+	if last == nil || last.State.Live != sample.State.Live {
 		f.complaint = Event{}
 		f.emit(Event{Kind: KindModel, Version: sample.State.Live.Version})
+	}
+	if homeless := sample.Counters.Skipped[traffic.Collision]; last != nil && homeless > last.Counters.Skipped[traffic.Collision] {
+		f.emit(Event{Kind: KindFull, Missed: uint32(homeless - last.Counters.Skipped[traffic.Collision])})
 	}
 	return nil
 }
 
 func (f *follower) announce(ctx context.Context, a device.Announcement) error {
 	// An update since the last poll may have added the class.
-	if a.Version > max(f.newest, f.sample.Load().State.Live.Version) {
-		f.newest = a.Version
+	state := f.sample.Load().State
+	// So may a config have added the rule.
+	t := state.Treatment(a.Class)
+	newRule := a.Outcome >= frame.Observed && (t == device.Treatment{} || a.Outcome != frame.Observed && t.Drop != (a.Outcome == frame.Dropped))
+	if a.Version > max(f.newest, state.Live.Version) || newRule && time.Since(f.sample.Load().Time) > firstPause {
+		f.newest = max(f.newest, a.Version)
 		if err := f.poll(ctx); err != nil {
 			return err
 		}

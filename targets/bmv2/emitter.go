@@ -12,6 +12,7 @@ type emitter struct {
 	program      *ir.Program
 	declarations block
 	body         block
+	payloads     int             // of the guard that is open in body
 	unpacked     map[string]bool // values whose lanes have been copied to range keys
 }
 
@@ -61,15 +62,16 @@ func (b *block) list(head string, items []string, separator, tail string) {
 func (e *emitter) control() string {
 	e.temporaries()
 	for _, stage := range e.program.Stages {
+		e.guard(stage)
 		e.stage(stage)
 	}
 	if len(e.program.Stages) == 0 { // the frame alone, as a baseline
-		e.body.line("class_id = 0;")
+		e.body.line("verdict = 0;")
 	}
 	var out block
 	e.stateType(&out)
 	out.line("control WiresumModel(in bit<1> bank, in bool first, in wiresum_fields_t fields,")
-	out.line("                     inout wiresum_state_t sums, out wiresum_class_t class_id) {")
+	out.line("                     inout wiresum_state_t sums, out bit<9> verdict) {")
 	out.WriteString(e.declarations.String())
 	out.line("")
 	out.line("apply {")
@@ -77,6 +79,20 @@ func (e *emitter) control() string {
 	out.line("}")
 	out.line("}")
 	return out.String()
+}
+
+// guard opens or closes the test around stages that only a flow's first payloads run.
+func (e *emitter) guard(stage ir.Stage) {
+	s, _ := stage.(ir.Accumulate)
+	if s.Payloads == e.payloads {
+		return
+	}
+	if e.payloads > 0 {
+		e.body.line("}")
+	}
+	if e.payloads = s.Payloads; e.payloads > 0 {
+		e.body.line("if (fields.position != 0 && fields.position <= %d) {", e.payloads)
+	}
 }
 
 func (e *emitter) stateType(out *block) {

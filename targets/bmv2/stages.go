@@ -36,8 +36,8 @@ func (e *emitter) stage(stage ir.Stage) {
 	case ir.Pairwise:
 		e.pairwise(s)
 	case ir.Verdict:
-		e.body.line("%s", e.lookup(s.Row, "The verdict, as the device numbers its classes.",
-			action{"set_class", []word{{"id", ir.VerdictWidth}}, []string{"class_id = id;"}}))
+		e.body.line("%s", e.lookup(s.Row, "The verdict, as the device numbers its classes. Bit 8 says that it is sure.",
+			action{"set_class", []word{{"id", e.program.Table(s.Row.Table).Width}}, []string{"verdict = (bit<9>) id;"}}))
 	}
 }
 
@@ -127,10 +127,20 @@ func (e *emitter) decide(s ir.Decide) {
 		b.line("second = %s;", score)
 		b.line("}")
 	}
-	b.line("%s", e.lookup(s.Margin, "How far the best score must lead the second.",
-		action{"set_lead", []word{{"least", scores.Width}}, []string{"lead = least;"}}))
+	load := action{"set_lead", []word{{"least", scores.Width}}, []string{"lead = least;"}}
+	settles := e.program.Table(s.Margin.Table).Lanes > 1
+	if settles {
+		e.declarations.line("bit<%d> settling_lead;", scores.Width)
+		load.parameters = append(load.parameters, word{"sure", scores.Width})
+		load.statements = append(load.statements, "settling_lead = sure;")
+	}
+	b.line("%s", e.lookup(s.Margin, "How far the best score must lead the second.", load))
 	b.line("if (best - second < lead) {")
 	b.line("%s = 0;", s.Out)
+	if settles {
+		b.line("} else if (best - second >= settling_lead) {")
+		b.line("%s = %[1]s + %d;", s.Out, scores.Lanes)
+	}
 	b.line("}")
 }
 

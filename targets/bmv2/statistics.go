@@ -59,7 +59,7 @@ func (e *emitter) tests(c traffic.Condition) (tests []string) {
 	if c.Min > 0 {
 		tests = append(tests, fmt.Sprintf("%s >= %d", field, c.Min))
 	}
-	if int(c.Max) < 1<<c.Field.Width()-1 {
+	if int(c.Max) < c.Field.Values()-1 {
 		tests = append(tests, fmt.Sprintf("%s <= %d", field, c.Max))
 	}
 	return tests

@@ -29,6 +29,10 @@ type Flow struct {
 	Bytes               int64           // of the IP packets
 	Midstream           bool            // TCP, and met without its SYN
 	Verdicts            []model.Verdict // the last of each bundle
+	SettledAt           []int           // by bundle, the packet that settled the verdict; 0 if none did
+	Key                 traffic.Key
+	// Cut marks a flow of which a model missed payload bytes that the capture lacks.
+	Cut bool
 	// Evicted marks a flow that was reported before the end of the capture, to
 	// make room. If it goes on, it counts as a new flow.
 	Evicted bool
@@ -48,6 +52,7 @@ type tally struct {
 	bytes   int64
 	number  int // of the first packet
 	start   time.Duration
+	cut     bool
 }
 
 // NewClassifier returns a classifier that holds up to maxFlows flows. It
@@ -57,15 +62,21 @@ func NewClassifier(maxFlows int, bundles ...*bundle.Bundle) (*Classifier, error)
 		return nil, fmt.Errorf("cannot hold %d flows at once; the limit must be 1 to %d", maxFlows, MaxFlows)
 	}
 	c := &Classifier{splitter: traffic.Splitter{Limit: maxFlows}, tallies: make([]tally, 0, maxFlows)}
-	c.flow.Verdicts = make([]model.Verdict, len(bundles))
+	c.flow.Verdicts, c.flow.SettledAt = make([]model.Verdict, len(bundles)), make([]int, len(bundles))
 	for _, b := range bundles {
 		machine, err := newMachine(b, kernel.Best(), maxFlows)
 		if err != nil {
 			return nil, err
 		}
-		c.models = append(c.models, &queue{Machine: machine, window: uint16(b.Program.Window), verdicts: make([]model.Verdict, maxFlows)})
+		c.models = append(c.models, &queue{Machine: machine, settling: b.Program.Settling(), courses: make([]model.Course, maxFlows)})
+		c.splitter.Idle = b.Frame.Idle()
 	}
 	return c, nil
+}
+
+// SettleFrom sets the earliest packet that may settle the verdicts of one bundle, as an operator's config does.
+func (c *Classifier) SettleFrom(bundle int, packet uint16) {
+	c.models[bundle].settling.Earliest = packet
 }
 
 // ClassifyCapture reads the rest of a capture and passes each flow to emit,
@@ -93,7 +104,7 @@ func (c *Classifier) ClassifyCapture(ctx context.Context, r *traffic.Reader, emi
 }
 
 func (c *Classifier) count(record *traffic.Record, p *traffic.Packet) {
-	flow, progress := c.splitter.Split(p)
+	flow, progress := c.splitter.Split(record.Time, p)
 	if flow == len(c.tallies) {
 		c.tallies = append(c.tallies, tally{})
 	}
@@ -104,9 +115,12 @@ func (c *Classifier) count(record *traffic.Record, p *traffic.Packet) {
 	t.packets++
 	t.bytes += int64(p.Length)
 	for _, q := range c.models {
-		if progress.Packets <= q.window {
-			o := progress.Fields(p)
-			q.push(uint32(flow), progress.Packets == 1, &o)
+		if progress.Packets == 1 {
+			q.courses[flow] = model.Course{}
+		}
+		if progress.Packets <= q.settling.Window && !q.courses[flow].Settled {
+			t.cut = t.cut || q.WantsHead && progress.Position == 1 && p.Head.Cut(p.Payload)
+			q.push(uint32(flow), progress, p)
 		}
 	}
 }
@@ -130,12 +144,16 @@ func (c *Classifier) describe(flow int, evicted bool) *Flow {
 	t := &c.tallies[flow]
 	c.flow = Flow{
 		Protocol: key.Protocol, Start: t.start, Packets: t.packets, Bytes: t.bytes,
-		Midstream: progress.Midstream, Verdicts: c.flow.Verdicts, Evicted: evicted,
+		Midstream: progress.Midstream, Verdicts: c.flow.Verdicts, SettledAt: c.flow.SettledAt,
+		Key: *key, Cut: t.cut, Evicted: evicted,
 	}
 	c.flow.Source, c.flow.Destination = key.Ends(progress.BeganHigh)
 	for i, q := range c.models {
 		q.flush()
-		c.flow.Verdicts[i] = q.verdicts[flow]
+		course := q.courses[flow]
+		if c.flow.Verdicts[i], c.flow.SettledAt[i] = course.Verdict, 0; course.Settled {
+			c.flow.SettledAt[i] = int(course.Packets)
+		}
 	}
 	return &c.flow
 }
@@ -151,15 +169,13 @@ func (c *Classifier) reset() {
 // queue collects packets for one model until they make a batch.
 type queue struct {
 	*kernel.Machine
-	window   uint16
+	settling model.Settling
 	waiting  int
-	verdicts []model.Verdict // of each flow
+	courses  []model.Course // of each flow
 }
 
-func (q *queue) push(flow uint32, first bool, o *traffic.Observation) {
-	if q.Set(q.waiting, kernel.Flow(flow, first), o); q.WantsMore {
-		q.SetMore(q.waiting, o)
-	}
+func (q *queue) push(flow uint32, progress *traffic.Progress, p *traffic.Packet) {
+	q.Admit(q.waiting, flow, progress, p)
 	if q.waiting++; q.waiting == q.Capacity {
 		q.flush()
 	}
@@ -168,7 +184,7 @@ func (q *queue) push(flow uint32, first bool, o *traffic.Observation) {
 func (q *queue) flush() {
 	q.Run(q.waiting)
 	for i, flow := range q.Flows[:q.waiting] {
-		q.verdicts[kernel.FlowIndex(flow)] = model.Verdict(q.Verdicts[i])
+		q.Follow(i, q.settling, &q.courses[kernel.FlowIndex(flow)])
 	}
 	q.waiting = 0
 }

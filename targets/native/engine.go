@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"math/bits"
 	"slices"
-	"time"
 
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/firmware/bundle"
@@ -19,43 +18,23 @@ type Result struct {
 	Midstream bool         // TCP, and met without its SYN
 	Skip      traffic.Skip // if set, the rest is zero
 	Verdict   model.Verdict
+	Settled   bool // the verdict is final, and may be acted on
 }
 
 // Engine classifies packets behind a flow table of a fixed size, as a switch
 // does. It serves one goroutine; give each receive queue its own.
 type Engine struct {
-	machine *kernel.Machine
-	kernel  string
-	window  uint16
-	idle    time.Duration
-
-	// Slots lead to flows, which lie close together however sparse the table is.
-	// A slot is in use only if its flow leads back to it, so none needs clearing.
-	slots []uint32
-	flows []liveFlow
+	machine  *kernel.Machine
+	kernel   string
+	settling model.Settling
+	table    table
 
 	// The current batch.
 	packets        [kernel.BatchSize]traffic.Packet
-	slotOf, flowOf [kernel.BatchSize]uint32
-}
+	hashOf, flowOf [kernel.BatchSize]uint32
+	admitted       [kernel.BatchSize]bool
 
-// liveFlow fills one cache line.
-type liveFlow struct {
-	key      traffic.Key
-	lastSeen time.Duration
-	slot     uint32
-	traffic.Progress
-	verdict model.Verdict // kept at the end of the window
-}
-
-// yield gives the slot to another flow if this one has been quiet for longer
-// than idle, in whole microseconds as on a switch.
-func (f *liveFlow) yield(to *traffic.Key, at, idle time.Duration) bool {
-	if at.Truncate(time.Microsecond)-f.lastSeen.Truncate(time.Microsecond) <= idle {
-		return false
-	}
-	f.key, f.Progress = *to, traffic.Progress{}
-	return true
+	traced map[uint32][]uint32 // by flow, the accumulators as of the last packet that counted
 }
 
 // New returns an engine with an empty flow table. It runs the IR of a bundle
@@ -74,21 +53,19 @@ func newEngine(b *bundle.Bundle, set *kernel.Set) (*Engine, error) {
 		return nil, err
 	}
 	return &Engine{
-		machine: machine, kernel: set.Name, window: uint16(b.Program.Window),
-		idle: b.Frame.Idle(), slots: make([]uint32, slots), flows: make([]liveFlow, 0, slots),
+		machine: machine, kernel: set.Name, settling: b.Program.Settling(),
+		table: newTable(max(slots, traffic.Ways), b.Frame.Idle()), traced: map[uint32][]uint32{},
 	}, nil
 }
 
 // Kernel names the code that runs: "avx2" or "portable".
 func (e *Engine) Kernel() string { return e.kernel }
 
-// Slot returns a flow's place in the table. It is the same on every host.
-func (e *Engine) Slot(key traffic.Key) uint32 { return e.slot(&key) }
-
-func (e *Engine) slot(key *traffic.Key) uint32 { return key.Hash(0) & uint32(len(e.slots)-1) }
+// Slot returns one of the slots that a flow can have. It is the same on every host.
+func (e *Engine) Slot(key traffic.Key) uint32 { return key.Hash(0) & uint32(len(e.table.slots)-1) }
 
 // Reset forgets all flows, in constant time.
-func (e *Engine) Reset() { e.flows = e.flows[:0] }
+func (e *Engine) Reset() { e.table.flows = e.table.flows[:0] }
 
 // Classify appends the result of each record to results. It allocates nothing
 // if they have room, and keeps no reference to the records, whose times must
@@ -98,7 +75,7 @@ func (e *Engine) Classify(results []Result, records []traffic.Record) []Result {
 	for batch := range slices.Chunk(records, e.machine.Capacity) {
 		added := results[len(results):][:len(batch)]
 		e.machine.Run(e.admit(added, batch))
-		e.settle(added)
+		e.settle(added, nil)
 		results = results[:len(results)+len(batch)]
 	}
 	return results
@@ -108,25 +85,16 @@ func (e *Engine) Classify(results []Result, records []traffic.Record) []Result {
 func (e *Engine) Trace(records []traffic.Record) []ref.Result {
 	traced := make([]ref.Result, 0, len(records))
 	for batch := range slices.Chunk(records, e.machine.Capacity) {
-		results := make([]Result, len(batch))
-		admitted := e.admit(results, batch)
-		// A packet past its window reports what its slot holds at that point,
-		// which a later packet of the batch may overwrite.
-		held := map[uint32][]uint32{}
+		results, counted := make([]Result, len(batch)), map[int][]uint32{}
+		computed := e.machine.Trace(e.admit(results, batch))
+		e.settle(results, func(packet, admitted int) { counted[packet] = computed[admitted] })
 		for i, r := range results {
-			if r.Packets > e.window {
-				held[e.flowOf[i]] = e.machine.Accumulators(e.flowOf[i])
+			result := ref.Result{Skip: r.Skip, Packets: r.Packets, Midstream: r.Midstream, Verdict: r.Verdict, Settled: r.Settled}
+			if counted[i] != nil {
+				e.traced[e.flowOf[i]] = counted[i]
 			}
-		}
-		computed := e.machine.Trace(admitted)
-		e.settle(results)
-		for i, r := range results {
-			result := ref.Result{Skip: r.Skip, Packets: r.Packets, Midstream: r.Midstream, Verdict: r.Verdict}
 			if r.Skip == traffic.NotSkipped {
-				if r.Packets <= e.window {
-					held[e.flowOf[i]], computed = computed[0], computed[1:]
-				}
-				result.Accumulators = slices.Clone(held[e.flowOf[i]])
+				result.Accumulators = slices.Clone(e.traced[e.flowOf[i]])
 			}
 			traced = append(traced, result)
 		}
@@ -134,77 +102,66 @@ func (e *Engine) Trace(records []traffic.Record) []ref.Result {
 	return traced
 }
 
-// admit takes records through the flow table, and fills in their results but
-// for the verdicts. It gives the machine those that lie inside their windows,
-// and returns how many they are.
+// admit takes records through the flow table. It gives the machine those whose
+// flows it is not done with, as far as is known yet, and returns how many they are.
 func (e *Engine) admit(results []Result, records []traffic.Record) (admitted int) {
 	e.parse(records)
-	e.findFlows(len(records))
-	var o traffic.Observation
 	for i := range records {
 		p := &e.packets[i]
-		if p.Skip != traffic.NotSkipped {
-			results[i] = Result{Skip: p.Skip}
+		if results[i] = (Result{Skip: p.Skip}); p.Skip != traffic.NotSkipped {
 			continue
 		}
-		f := &e.flows[e.flowOf[i]]
-		if !f.key.Equal(&p.Key) && !f.yield(&p.Key, records[i].Time, e.idle) {
-			results[i] = Result{Skip: traffic.Collision}
-			continue
-		}
-		if p.Opens() {
-			f.Progress = traffic.Progress{}
-		}
-		f.lastSeen = records[i].Time
-		if f.Count(p); f.Packets <= e.window {
-			f.Describe(&o, p)
-			e.machine.Set(admitted, kernel.Flow(e.flowOf[i], f.Packets == 1), &o)
-			if e.machine.WantsMore {
-				f.DescribeMore(&o, p)
-				e.machine.SetMore(admitted, &o)
+		index, at := e.flowOf[i], records[i].Time
+		if !e.table.continues(index, at, p) {
+			if index = e.table.claim(e.hashOf[i], at, p); index == noFlow {
+				results[i].Skip = traffic.Collision
+				continue
 			}
+		}
+		f := &e.table.flows[index]
+		f.lastSeen, e.flowOf[i] = at, index
+		f.Count(p)
+		settled := f.course.Settled && !f.stale
+		results[i] = Result{Packets: f.Packets, Midstream: f.Midstream, Verdict: f.course.Verdict, Settled: settled}
+		if e.admitted[i] = !settled && f.Packets <= e.settling.Window; e.admitted[i] {
+			e.machine.Admit(admitted, index, &f.Progress, p)
 			admitted++
 		}
-		results[i] = Result{Packets: f.Packets, Midstream: f.Midstream}
 	}
 	return admitted
 }
 
+// parse goes over the batch in short loops, so that the processor overlaps their cache misses.
 func (e *Engine) parse(records []traffic.Record) {
 	for i := range records {
 		e.packets[i].Decode(records[i].Link, records[i].Data, records[i].WireLength)
 	}
 	for i := range records {
-		e.slotOf[i] = e.slot(&e.packets[i].Key)
+		e.hashOf[i] = e.packets[i].Key.Hash(0)
+	}
+	for i, hash := range e.hashOf[:len(records)] {
+		e.flowOf[i] = e.table.guess(hash)
 	}
 }
 
-// findFlows gives each packet the flow in its slot, or a new one if that is
-// free. The loop is short so that the processor overlaps its cache misses.
-func (e *Engine) findFlows(packets int) {
-	for i, slot := range e.slotOf[:packets] {
-		index := e.slots[slot]
-		if (int(index) >= len(e.flows) || e.flows[index].slot != slot) && e.packets[i].Skip == traffic.NotSkipped {
-			index = uint32(len(e.flows))
-			e.slots[slot], e.flows = index, append(e.flows, liveFlow{key: e.packets[i].Key, slot: slot})
+// settle hands out the machine's verdicts in order, so that each packet gets the
+// one that its flow had at that point. Counted, if set, hears of those that changed a course.
+func (e *Engine) settle(results []Result, counted func(packet, admitted int)) {
+	next := 0
+	for i := range results {
+		r := &results[i]
+		if r.Settled || r.Skip != traffic.NotSkipped {
+			continue
 		}
-		e.flowOf[i] = index
-	}
-}
-
-// settle hands out the machine's verdicts in order, so that a packet past its
-// window gets the one that its flow had at that point.
-func (e *Engine) settle(results []Result) {
-	verdicts, next, window := &e.machine.Verdicts, 0, e.window
-	for i, flow := range e.flowOf[:len(results)] {
-		switch r := &results[i]; {
-		case r.Packets > window:
-			r.Verdict = e.flows[flow].verdict
-		case r.Packets > 0: // not skipped
-			r.Verdict, next = model.Verdict(verdicts[next]), next+1
-			if r.Packets == window {
-				e.flows[flow].verdict = r.Verdict
+		f := &e.table.flows[e.flowOf[i]]
+		course := &f.course
+		if f.stale = false; e.admitted[i] {
+			if counted != nil && (r.Packets == 1 || e.settling.Open(course)) {
+				counted(i, next)
 			}
+			e.machine.Follow(next, e.settling, course)
+			next++
 		}
+		r.Verdict, r.Settled = course.Verdict, course.Settled
 	}
 }

@@ -93,6 +93,7 @@ func entryOf(e *p4rtserver.Entry) sim.Entry {
 	entry := sim.Entry{Priority: e.Priority, Values: numbers(e.Action.Args)}
 	for _, match := range e.Key {
 		entry.Keys, entry.High = append(entry.Keys, number(match.Value)), number(match.High)
+		entry.Masks = append(entry.Masks, number(match.Mask))
 	}
 	return entry
 }

@@ -31,6 +31,7 @@ func Expand(program *ir.Program) (*Code, error) {
 			e.move(e.word(s.Out), Operand{Space: Row})
 		case ir.Accumulate:
 			e.addRow(fmt.Sprintf("Add a row of %s to %s.", s.Row.Table, s.Into), Always, s.Row, e.vectors[s.Into], false)
+			e.Steps[len(e.Steps)-1].Payloads = s.Payloads
 			delete(e.unpacked, s.Into)
 		case ir.Track:
 			e.track(s)
@@ -52,7 +53,7 @@ func Expand(program *ir.Program) (*Code, error) {
 			e.pairwise(s)
 		case ir.Verdict:
 			table := e.step("Look up the class.", Always, &s.Row)
-			e.Verdict = e.scratch("verdict", ir.VerdictWidth)
+			e.Verdict = e.scratch("verdict", table.Width)
 			e.move(e.Verdict, table.Cells[0].Plus)
 		default:
 			return nil, fmt.Errorf("this target cannot run a %s stage", stage.Kind())
@@ -182,7 +183,7 @@ func (e *expander) unpack(v vector) []Operand {
 func (e *expander) decide(s ir.Decide) {
 	scores, winner := e.vectors[s.Scores], e.word(s.Out)
 	best, second, score := r0, r1, r2
-	margin := e.step(fmt.Sprintf("The greatest of %s wins, if it leads by the margin.", s.Scores), Always, &s.Margin).Cells[0].Plus
+	margins := e.step(fmt.Sprintf("The greatest of %s wins, if it leads by the margin.", s.Scores), Always, &s.Margin).Cells
 	e.move(best, scores.lane(0))
 	e.move(second, constant(0))
 	e.move(winner, constant(1))
@@ -198,7 +199,14 @@ func (e *expander) decide(s ir.Decide) {
 		e.mark(next)
 	}
 	done := e.label()
-	e.emit(Op{Code: Sub, Dst: best, A: best, B: second, Comment: "the lead"}, Op{Code: JumpIfAtMost, A: margin, B: best, Label: done})
+	e.emit(Op{Code: Sub, Dst: best, A: best, B: second, Comment: "the lead"})
+	if len(margins) > 1 {
+		unsure := e.label()
+		e.emit(Op{Code: JumpIfLess, A: best, B: margins[1].Plus, Label: unsure, Comment: "the settling margin"},
+			Op{Code: Add, Dst: winner, A: winner, B: constant(uint64(scores.Lanes))})
+		e.mark(unsure)
+	}
+	e.emit(Op{Code: JumpIfAtMost, A: margins[0].Plus, B: best, Label: done})
 	e.move(winner, constant(0))
 	e.mark(done)
 }

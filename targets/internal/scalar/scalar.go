@@ -30,7 +30,7 @@ type Code struct {
 
 	// Accumulators are the lanes of the state, in the order that probes report them.
 	Accumulators []Operand
-	// Verdict is the Scratch word that holds the class after the last step.
+	// Verdict is the Scratch word that holds the class, and perhaps ir.Sure, after the last step.
 	Verdict Operand
 }
 
@@ -56,8 +56,10 @@ const (
 type Step struct {
 	Comment string // a sentence for listings, free of users' text
 	When    When
-	Lookup  *Lookup
-	Ops     []Op
+	// Payloads, if set, limits the step to packets whose position is from 1 to this.
+	Payloads int
+	Lookup   *Lookup
+	Ops      []Op
 }
 
 // Lookup finds a row in the flow's bank of a table.

@@ -46,7 +46,7 @@ func (e *expander) skipUnless(c traffic.Condition, done int) {
 	if c.Min > 0 {
 		e.emit(Op{Code: JumpIfLess, A: value, B: least, Label: done})
 	}
-	if int(c.Max) < 1<<c.Field.Width()-1 {
+	if int(c.Max) < c.Field.Values()-1 {
 		e.emit(Op{Code: JumpIfLess, A: most, B: value, Label: done})
 	}
 }

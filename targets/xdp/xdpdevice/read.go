@@ -50,7 +50,11 @@ func (c control) state() *device.State {
 
 func (c control) readConfig(state *device.State) {
 	policy := c.get(xdpabi.ControlPolicy)
-	state.Policy = device.Policy{Settle: uint16(policy), ActOnMidstream: policy>>xdpabi.MidstreamBit != 0}
+	state.Policy = device.Policy{
+		Settle:         uint16(policy),
+		ActOnMidstream: policy>>xdpabi.MidstreamBit&1 != 0, Observe: policy>>xdpabi.ObserveBit != 0,
+	}
+	state.Never = c.patterns()
 	for port := range xdpabi.Ports {
 		if route := c.get(xdpabi.ControlRoutes.At(port)); route&xdpabi.RouteSet != 0 {
 			state.Forwarding[uint32(port)] = uint32(route &^ xdpabi.RouteSet)
@@ -69,7 +73,7 @@ func (f *firmware) classes() (classes []device.Class, err error) {
 	for entries.Next(&id, &name) {
 		classes = append(classes, device.Class{
 			ID: device.ClassID(id), Name: string(bytes.TrimRight(name, "\x00")),
-			Treatment: decodeTreatment(f.control.get(xdpabi.ControlTreatments.At(int(id % frame.Classes)))),
+			Treatment: f.control.treatment(device.ClassID(id)),
 		})
 	}
 	slices.SortFunc(classes, func(a, b device.Class) int { return cmp.Compare(a.ID, b.ID) })
@@ -161,7 +165,11 @@ func (f *firmware) counters() (*device.Counters, error) {
 	}
 	for id := range frame.Classes {
 		if packets := sum(xdpabi.CountPackets.At(id)); packets > 0 {
-			c.Classes[device.ClassID(id)] = device.ClassCounters{Packets: packets, Bytes: sum(xdpabi.CountBytes.At(id)), Verdicts: sum(xdpabi.CountVerdicts.At(id))}
+			class := device.ClassCounters{Packets: packets, Bytes: sum(xdpabi.CountBytes.At(id)), Verdicts: sum(xdpabi.CountVerdicts.At(id))}
+			for action, counters := range xdpabi.CountActions {
+				*class.Action(action, false), *class.Action(action, true) = sum(counters.At(id)), sum(counters.At(frame.Classes+id))
+			}
+			c.Classes[device.ClassID(id)] = class
 		}
 	}
 	return c, nil

@@ -114,7 +114,7 @@ func (s *session) AddClasses(ctx context.Context, classes []device.Class) error 
 			if err := names.Update(uint32(class.ID), name, ebpf.UpdateNoExist); err != nil {
 				return fmt.Errorf("naming class %d: %w", class.ID, err)
 			}
-			f.control.put(xdpabi.ControlTreatments.At(int(class.ID)), encodeTreatment(class.Treatment))
+			f.control.setTreatment(class.ID, class.Treatment)
 		}
 		return nil
 	})
@@ -148,10 +148,18 @@ func (s *session) Configure(ctx context.Context, from *device.State, config devi
 		if err := s.device.CheckConfig(ctx, config); err != nil {
 			return err
 		}
-		f.control.put(xdpabi.ControlPolicy, flag(config.Policy.ActOnMidstream, 1<<xdpabi.MidstreamBit)|uint64(config.Policy.Settle))
-		for _, class := range from.Classes {
-			f.control.put(xdpabi.ControlTreatments.At(int(class.ID)), encodeTreatment(config.Treatments[class.Name]))
+		// What holds actions back comes before the rules, and what lets them through after.
+		p, never := config.Policy, config.Patterns()
+		if err := f.control.exempt(never); err != nil {
+			return err
 		}
+		observe := flag(p.Observe, 1<<xdpabi.ObserveBit)
+		f.control.put(xdpabi.ControlPolicy, f.control.get(xdpabi.ControlPolicy)|observe)
+		for _, class := range from.Classes {
+			f.control.setTreatment(class.ID, config.Treatments[class.Name])
+		}
+		f.control.put(xdpabi.ControlPolicy, observe|flag(p.ActOnMidstream, 1<<xdpabi.MidstreamBit)|uint64(p.Settle))
+		f.control.exemptOnly(never)
 		for port := range uint32(xdpabi.Ports) {
 			route := port ^ 1
 			if to, set := config.Forwarding[port]; set {

@@ -2,6 +2,7 @@ package xdpdevice
 
 import (
 	"errors"
+	"time"
 
 	"github.com/vishvananda/netlink"
 	"golang.org/x/sys/unix"
@@ -48,4 +49,11 @@ func (l *linkCounters) read(wanted map[uint32]bool) (map[uint32]rwnd.PortCounter
 		}
 	}
 	return ports, nil
+}
+
+// sinceBoot reads the clock by which programs stamp their flows.
+func sinceBoot() time.Duration {
+	var now unix.Timespec
+	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // which every Linux has
+	return time.Duration(now.Nano())
 }

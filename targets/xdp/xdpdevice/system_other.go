@@ -4,6 +4,7 @@ package xdpdevice
 
 import (
 	"errors"
+	"time"
 
 	"github.com/wiresum/wiresum/model/rwnd"
 )
@@ -19,3 +20,5 @@ func (*linkCounters) close() {}
 func (*linkCounters) read(map[uint32]bool) (map[uint32]rwnd.PortCounters, error) {
 	return nil, errNotLinux
 }
+
+func sinceBoot() time.Duration { return 0 }

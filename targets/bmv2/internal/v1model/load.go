@@ -20,7 +20,7 @@ const (
 	maxWidth         = 1 << 14 // bits in a field, a parameter or an intermediate value
 	maxStateWords    = 1 << 15 // in all headers and metadata
 	maxScratchWords  = 1 << 21 // in all wide constants and intermediate values
-	maxRegisterWords = 1 << 27 // in all registers; a cell takes memory once it is written
+	maxRegisterWords = 1 << 31 // of one register; a cell takes memory once it is written
 	maxCounterCells  = 1 << 21 // in all counters
 	maxInputBits     = 1 << 16 // in one key, digest, hash or list of parameters
 )

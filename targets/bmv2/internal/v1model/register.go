@@ -27,15 +27,12 @@ func (r *register) writableCell(i uint32) []uint64 {
 }
 
 func (l *loader) loadRegisters() {
-	room := maxRegisterWords
 	l.registers = index(l, l.source.Registers, "register", func(r bmjson.Register) (string, *register) {
 		l.where = "register " + r.Name
 		l.checkWidth(r.Width)
-		cost := wordsFor(r.Width) + 2 // with its place in the map
-		if r.Size < 0 || r.Size > room/cost {
-			l.refuse("%d cells of %d bits take the registers past their limit of %d MiB", r.Size, r.Width, maxRegisterWords>>17)
+		if r.Size < 0 || int64(r.Size) >= maxRegisterWords/int64(wordsFor(r.Width)) {
+			l.refuse("%d cells of %d bits are past a register's limit of %d GiB", r.Size, r.Width, maxRegisterWords>>27)
 		}
-		room -= r.Size * cost
 		return r.Name, &register{uint64(r.Size), r.Width, map[uint32]uint32{}, l.scratch(wordsFor(r.Width))}
 	})
 }

@@ -29,11 +29,11 @@ func gather(out, keys *Column, cells []uint32, packets int) {
 	}
 }
 
-// cells returns the one lane of a table, shifted left.
-func cells(rows []ir.Row, shift int) []uint32 {
+// cells returns one lane of a table, shifted left.
+func cells(rows []ir.Row, lane, shift int) []uint32 {
 	cells := make([]uint32, len(rows))
 	for i, row := range rows {
-		cells[i] = uint32(row[0]) << shift
+		cells[i] = uint32(row[lane]) << shift
 	}
 	return cells
 }

@@ -14,7 +14,7 @@ type direct struct {
 // fuseDirect replaces the steps of a planned program that has direct's shape.
 func (p *planner) fuseDirect() {
 	stages := p.program.Stages
-	if p.set.direct == nil || len(stages) != 5 {
+	if p.set.direct == nil || len(stages) != 5 || p.program.Settling().ByMargin {
 		return
 	}
 	start, _ := stages[0].(ir.Start)
@@ -23,7 +23,7 @@ func (p *planner) fuseDirect() {
 	signs, _ := stages[3].(ir.Signs)
 	verdict, _ := stages[4].(ir.Verdict)
 	sums := p.program.Value(start.Into)
-	if sums.Lanes == 0 || sums.Lanes > blockLanes || len(start.Row.Keys) > 0 ||
+	if sums.Lanes == 0 || sums.Lanes > blockLanes || len(start.Row.Keys) > 0 || accumulate.Payloads > 0 ||
 		p.program.Value(bin.In.Value).Storage != ir.Input ||
 		!keyedBy(accumulate.Row, bin.Out) || !keyedBy(verdict.Row, signs.Out) ||
 		signs.First.Value != sums.Name || p.program.Value(signs.Out).Width != sums.Lanes {

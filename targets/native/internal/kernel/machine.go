@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/wiresum/wiresum/compiler/ir"
+	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
 )
 
@@ -28,6 +29,9 @@ type Batch struct {
 	Size, Payload, Position         Column
 	Direction, Transport, Midstream Column
 	Number, Headers, TTL, TCPFlags  Column
+	Port                            Column
+	Bytes                           [traffic.HeadSize]Column
+	Excesses                        [traffic.Excesses]Column
 }
 
 // Flow returns the entry of Batch.Flows for a packet of a flow.
@@ -54,25 +58,44 @@ func (b *Batch) Set(i int, flow uint32, o *traffic.Observation) {
 // SetMore adds the fields that only a machine with WantsMore reads.
 func (b *Batch) SetMore(i int, o *traffic.Observation) {
 	b.Number[i], b.Headers[i], b.TTL[i], b.TCPFlags[i] = uint32(o.Number), uint32(o.Headers), uint32(o.TTL), uint32(o.TCPFlags)
+	b.Port[i] = uint32(o.Port)
+}
+
+// SetHead adds the fields that a machine with WantsHead reads of a packet with payload.
+func (b *Batch) SetHead(i int, head *traffic.Head, payload uint16) {
+	for offset := range b.Bytes {
+		b.Bytes[offset][i] = uint32(head.Byte(offset))
+	}
+	for offset := range b.Excesses {
+		b.Excesses[offset][i] = uint32(head.Excess(offset, payload))
+	}
 }
 
 func (b *Batch) fields() map[string]*Column {
-	return map[string]*Column{
+	fields := map[string]*Column{
 		string(traffic.Size): &b.Size, string(traffic.Payload): &b.Payload, string(traffic.Position): &b.Position,
 		string(traffic.Direction): &b.Direction, string(traffic.Transport): &b.Transport, string(traffic.Midstream): &b.Midstream,
 		string(traffic.Number): &b.Number, string(traffic.Headers): &b.Headers, string(traffic.TTL): &b.TTL, string(traffic.TCPFlags): &b.TCPFlags,
+		string(traffic.Port): &b.Port,
 	}
+	for offset := range b.Bytes {
+		fields[string(traffic.Byte(offset))] = &b.Bytes[offset]
+	}
+	for offset := range b.Excesses {
+		fields[string(traffic.Excess(offset))] = &b.Excesses[offset]
+	}
+	return fields
 }
 
 // Machine runs a program and keeps the accumulators of flows. It serves one goroutine.
 type Machine struct {
 	Batch
-	// Verdicts holds a model.Verdict for each packet of the last Run.
+	// Verdicts holds a model.Verdict, and perhaps ir.Sure, for each packet of the last Run.
 	Verdicts Column
 	// Capacity is the most packets that one Run takes.
 	Capacity int
-	// WantsMore says that each packet needs SetMore as well as Set.
-	WantsMore bool
+	// WantsMore and WantsHead say that packets need SetMore and SetHead as well as Set.
+	WantsMore, WantsHead bool
 
 	steps []func(packets int)
 	state []*sum // the last to write each per-flow value
@@ -95,6 +118,30 @@ func New(program *ir.Program, contents ir.Contents, set *Set, flows int) (*Machi
 		return nil, fmt.Errorf("%d flows with %d bytes of accumulators each are over the limit of %d GiB", flows, flowBytes, maxStateBytes>>30)
 	}
 	return plan(program, contents, set, flows)
+}
+
+// Admit makes a packet, which its flow has just counted, the batch's i-th.
+func (m *Machine) Admit(i int, flow uint32, f *traffic.Progress, p *traffic.Packet) {
+	var o traffic.Observation
+	f.Describe(&o, p)
+	if m.Set(i, Flow(flow, f.Packets == 1), &o); m.WantsMore {
+		f.DescribeMore(&o, p)
+		m.SetMore(i, &o)
+	}
+	if m.WantsHead && p.Payload > 0 {
+		m.SetHead(i, &p.Head, p.Payload)
+	}
+}
+
+// Follow takes the verdict on the batch's i-th packet into its flow's course,
+// unless an earlier packet of the batch has settled that.
+func (m *Machine) Follow(i int, s model.Settling, c *model.Course) {
+	if m.Flows[i]&firstPacket != 0 {
+		*c = model.Course{}
+	}
+	if s.Open(c) {
+		s.Take(c, m.Payload[i] > 0, model.Verdict(m.Verdicts[i]), m.Verdicts[i]&ir.Sure != 0)
+	}
 }
 
 // Run classifies the first packets of the batch, all of which lie inside their

@@ -19,6 +19,7 @@ type planner struct {
 	sums    map[string]*sum
 	open    map[string]bool  // sums that have no step yet, and so take more terms
 	lanes   map[lane]*Column // that have been taken out of their rows
+	opening *opening         // the one that still takes terms
 }
 
 type lane struct {
@@ -27,15 +28,15 @@ type lane struct {
 }
 
 func plan(program *ir.Program, contents ir.Contents, set *Set, flows int) (*Machine, error) {
-	m := &Machine{Capacity: BatchSize}
-	p := &planner{m, program, contents, set, flows, m.fields(), map[string]*sum{}, map[string]bool{}, map[lane]*Column{}}
+	m := &Machine{Capacity: BatchSize, WantsHead: len(program.HeadFields()) > 0}
+	p := &planner{m, program, contents, set, flows, m.fields(), map[string]*sum{}, map[string]bool{}, map[lane]*Column{}, nil}
 	for _, stage := range program.Stages {
 		if err := p.stage(stage); err != nil {
 			return nil, err
 		}
 	}
 	for _, v := range program.Values {
-		m.WantsMore = m.WantsMore || slices.Contains([]*Column{&m.Number, &m.Headers, &m.TTL, &m.TCPFlags}, p.columns[v.Name])
+		m.WantsMore = m.WantsMore || slices.Contains([]*Column{&m.Number, &m.Headers, &m.TTL, &m.TCPFlags, &m.Port}, p.columns[v.Name])
 	}
 	for _, v := range program.State() {
 		m.state = append(m.state, p.sum(v.Name))
@@ -69,11 +70,11 @@ func (p *planner) stage(stage ir.Stage) (err error) {
 	case ir.SignedSum:
 		p.signedSum(s)
 	case ir.Decide:
-		p.columns[s.Out] = p.decide(s.Scores, p.lookup(s.Margin, p.sum(s.Scores).shift()))
+		p.columns[s.Out] = p.decide(s.Scores, p.margins(s)...)
 	case ir.Pairwise:
 		p.columns[s.Out] = p.decide(s.Scores, constant(s.Margin<<p.sum(s.Scores).shift()))
 	case ir.Verdict:
-		keys, verdicts, out := p.index(s.Row), cells(p.contents[s.Row.Table], 0), &p.Verdicts
+		keys, verdicts, out := p.index(s.Row), cells(p.contents[s.Row.Table], 0, 0), &p.Verdicts
 		p.steps = append(p.steps, func(packets int) { gather(out, keys, verdicts, packets) })
 	default:
 		return fmt.Errorf("the native target has no kernel for a %s stage", stage.Kind())
@@ -103,6 +104,7 @@ func (p *planner) sum(name string) *sum {
 	s, run := p.sums[name], p.set.sum
 	if p.open[name] {
 		p.open[name] = false
+		p.endOpening()
 		p.steps = append(p.steps, func(packets int) { run(s, packets) })
 	}
 	return s
@@ -143,7 +145,11 @@ func (p *planner) accumulate(s ir.Accumulate) {
 		p.Capacity = 1
 		p.openSum(s.Into, p.each(func(i int) uint32 { return flows[i] &^ firstPacket }), p.sums[s.Into].state)
 	}
-	p.sums[s.Into].addTerm(keys, p.contents[s.Row.Table])
+	if s.Payloads > 0 {
+		p.addToOpening(s, keys)
+	} else {
+		p.sums[s.Into].addTerm(keys, p.contents[s.Row.Table])
+	}
 }
 
 // signedSum turns weights in the code into tables of partial sums.
@@ -222,8 +228,12 @@ func (p *planner) gather(keys *Column, cells []uint32) *Column {
 	return p.column(func(out *Column, packets int) { gather(out, keys, cells, packets) })
 }
 
-func (p *planner) lookup(l ir.Lookup, shift int) *Column {
-	return p.gather(p.index(l), cells(p.contents[l.Table], shift))
+func (p *planner) margins(s ir.Decide) (margins []*Column) {
+	keys, rows := p.index(s.Margin), p.contents[s.Margin.Table]
+	for lane := range rows[0] {
+		margins = append(margins, p.gather(keys, cells(rows, lane, p.sum(s.Scores).shift())))
+	}
+	return margins
 }
 
 func (p *planner) bin(in *Column, ranges []ir.Row) *Column {
@@ -233,10 +243,21 @@ func (p *planner) bin(in *Column, ranges []ir.Row) *Column {
 	return p.column(func(out *Column, packets int) { searchBins(out, in, ranges, packets) })
 }
 
-func (p *planner) decide(scores string, margins *Column) *Column {
+// decide runs the kernel once for each margin: the rule's, and then perhaps the settling one.
+func (p *planner) decide(scores string, margins ...*Column) *Column {
 	s, run := p.sum(scores), p.set.decide
 	s.keep = true
-	d := &decision{scores: s.out, lanes: s.value.Lanes, stride: s.lanes, margins: margins, out: new(Column)}
-	p.steps = append(p.steps, func(packets int) { run(d, packets) })
-	return d.out
+	var winners []*Column
+	for _, margin := range margins {
+		d := &decision{scores: s.out, lanes: s.value.Lanes, stride: s.lanes, margins: margin, out: new(Column)}
+		p.steps, winners = append(p.steps, func(packets int) { run(d, packets) }), append(winners, d.out)
+	}
+	if len(winners) == 1 {
+		return winners[0]
+	}
+	return p.column(func(out *Column, packets int) {
+		for i, winner := range winners[0][:packets] {
+			out[i] = winner + min(winner, winners[1][i], 1)*uint32(s.value.Lanes)
+		}
+	})
 }

@@ -11,9 +11,9 @@ import (
 
 // What is set aside for the frame. A test holds the frame to it.
 const (
-	FrameInstructions = 512
-	FrameRegisters    = 64
-	FrameStructures   = 16
+	FrameInstructions = 1024
+	FrameRegisters    = 128
+	FrameStructures   = 24
 )
 
 // The search memory that we assume for a bank. Both banks then fit the one

@@ -33,7 +33,7 @@ type modelText struct {
 	Search, Resolve, Commit, Answer string // code
 	Verdict                         string // the register that holds the class
 	LastResolve                     string // the label to which the last search leads
-	ReadsTTL, ReadsFlags            bool   // parse keeps them only for a model that does
+	ReadsTTL, ReadsPort             bool   // the frame works them out only for a model that does
 }
 
 // Sources returns the source of every stage and the counter map, by file name.
@@ -69,7 +69,7 @@ type emitter struct {
 func (e *emitter) model() modelText {
 	text := modelText{
 		Verdict:  e.operand(e.Verdict, nil),
-		ReadsTTL: slices.Contains(e.Inputs, traffic.TTL), ReadsFlags: slices.Contains(e.Inputs, traffic.TCPFlags),
+		ReadsTTL: slices.Contains(e.Inputs, traffic.TTL), ReadsPort: slices.Contains(e.Inputs, traffic.Port),
 	}
 	text.Search, text.Resolve, text.LastResolve = e.rounds()
 	text.Tables, text.Counters, text.Registers = e.declarations()

@@ -15,6 +15,7 @@ import (
 var layouts = template.FuncMap{
 	"constant": constant, "comment": comment, "fields": fields,
 	"slot":      func() string { text, _ := slot(); return text },
+	"headByte":  func(offset int) string { return asm.Bits(fmt.Sprint("head+", offset/8), 56-offset%8*8, 8) },
 	"slotWords": func() int { _, words := slot(); return words },
 }
 

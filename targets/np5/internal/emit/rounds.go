@@ -99,13 +99,15 @@ func (e *emitter) copiesRow(step scalar.Step) bool {
 // guarded writes a part of a step, behind a jump if it is not for every packet.
 func guarded(l *listing, step scalar.Step, after string, write func(*listing, scalar.Step)) {
 	l.line("; %s", step.Comment)
-	switch step.When {
-	case scalar.Always:
+	switch {
+	case step.Payloads > 0:
+		l.statement("jlt", asm.Number(uint64(step.Payloads-1)), "earlier_payloads", after)
+	case step.When == scalar.Always:
 		write(l, step)
 		return
-	case scalar.FirstPacket:
+	case step.When == scalar.FirstPacket:
 		l.statement("jne", "flow_packets", "1", after)
-	case scalar.LaterPackets:
+	case step.When == scalar.LaterPackets:
 		l.statement("jeq", "flow_packets", "1", after)
 	}
 	write(l, step)

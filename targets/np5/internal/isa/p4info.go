@@ -52,10 +52,9 @@ func (im *Image) P4Info() *configv1.P4Info {
 
 func matchFields(keys []Field) (fields []*configv1.MatchField) {
 	for i, key := range keys {
-		match := configv1.MatchField_EXACT
-		if key.Kind == RangeKey {
-			match = configv1.MatchField_RANGE
-		}
+		match := map[FieldKind]configv1.MatchField_MatchType{
+			Key: configv1.MatchField_EXACT, RangeKey: configv1.MatchField_RANGE, TernaryKey: configv1.MatchField_TERNARY,
+		}[key.Kind]
 		fields = append(fields, &configv1.MatchField{
 			Id: uint32(i + 1), Name: key.Name, Bitwidth: int32(key.Bits), Match: &configv1.MatchField_MatchType_{MatchType: match},
 		})

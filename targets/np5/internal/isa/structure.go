@@ -32,7 +32,8 @@ const (
 	// Weight is a sign and a magnitude. The magnitude is stored from bit At if
 	// it is positive, and from bit Other if it is negative.
 	Weight
-	Member // of a message
+	Member     // of a message
+	TernaryKey // matched under a mask; a table has only such keys, or none
 	fieldKinds
 )
 
@@ -46,7 +47,7 @@ type Directive struct {
 // The directives, by kind.
 var (
 	StructureDirectives = [kinds]Directive{{".table", 2}, {".learned", 2}, {".counters", 1}, {".statistics", 1}, {".message", 0}}
-	FieldDirectives     = [fieldKinds]Directive{{".key", 1}, {".range", 1}, {".value", 3}, {".weight", 3}, {".member", 1}}
+	FieldDirectives     = [fieldKinds]Directive{{".key", 1}, {".range", 1}, {".value", 3}, {".weight", 3}, {".member", 1}, {".ternary", 1}}
 )
 
 // Structure is the shape of some shared memory.
@@ -77,7 +78,7 @@ func (f *Field) Numbers() []*int {
 }
 
 // IsKey reports whether the field is a key.
-func (f Field) IsKey() bool { return f.Kind == Key || f.Kind == RangeKey }
+func (f Field) IsKey() bool { return f.Kind == Key || f.Kind == RangeKey || f.Kind == TernaryKey }
 
 // Keys returns a table's keys, which come before its other fields.
 func (s *Structure) Keys() []Field {
@@ -95,6 +96,9 @@ func (s *Structure) Ranged() bool {
 	keys := s.Keys()
 	return len(keys) > 0 && keys[len(keys)-1].Kind == RangeKey
 }
+
+// Ternary reports whether a table's keys are matched under masks.
+func (s *Structure) Ternary() bool { return len(s.Fields) > 0 && s.Fields[0].Kind == TernaryKey }
 
 func totalBits(fields []Field) (bits int) {
 	for _, f := range fields {
@@ -130,7 +134,7 @@ func (s *Structure) check() error {
 			return fmt.Errorf("%.40s: %w", f.Name, err)
 		}
 	}
-	if totalBits(s.Keys()) > 64 {
+	if totalBits(s.Keys()) > 64 && !s.Ternary() {
 		return errors.New("the keys have more than 64 bits")
 	}
 	return nil
@@ -149,7 +153,9 @@ func (s *Structure) checkField(f Field, earlier []Field) error {
 		return fmt.Errorf("a %s has no %s", StructureDirectives[s.Kind].Name, FieldDirectives[f.Kind].Name)
 	case f.Bits < 1 || f.Bits > maxMemberBits || f.Kind != Member && f.Bits > 64:
 		return fmt.Errorf("a field cannot have %d bits", f.Bits)
-	case f.IsKey() && len(earlier) > 0 && earlier[len(earlier)-1].Kind != Key:
+	case f.IsKey() && s.Ternary() != (f.Kind == TernaryKey):
+		return errors.New("a table's keys are all ternary, or none is")
+	case f.IsKey() && len(earlier) > 0 && (!earlier[len(earlier)-1].IsKey() || earlier[len(earlier)-1].Kind == RangeKey):
 		return errors.New("keys come first, and a range is the last of them")
 	case f.Kind == Value && (!fits(f.At) || uint64(f.Other) > Mask(f.Bits)):
 		return errors.New("it must lie within one word of the result, and hold its default")

@@ -15,7 +15,7 @@ type Table struct {
 	exact []isa.Field // the keys, without a range
 
 	mu       sync.RWMutex
-	entries  map[uint64][]stored // by the exact keys; several only with a range
+	entries  map[uint64][]stored // by the exact keys; several only with a range or masks
 	size     int
 	fallback []uint64
 }
@@ -24,6 +24,7 @@ type Table struct {
 type Entry struct {
 	Keys     []uint64 // of a range, its lowest value
 	High     uint64   // of a range
+	Masks    []uint64 // of ternary keys
 	Priority int32    // among ranges that overlap, the greatest wins
 	Values   []uint64 // one for each field of the result; a weight has its sign in its top bit
 }
@@ -35,13 +36,25 @@ type span struct {
 
 type stored struct {
 	span
-	words []uint64
+	keys, masks []uint64 // of a ternary table
+	words       []uint64
+}
+
+func (s *stored) admits(keys []uint64) bool {
+	for i, mask := range s.masks {
+		if (keys[i]^s.keys[i])&mask != 0 {
+			return false
+		}
+	}
+	return true
 }
 
 func newTable(shape *isa.Structure) *Table {
 	t := &Table{Shape: shape, exact: shape.Keys(), entries: map[uint64][]stored{}}
 	if shape.Ranged() {
 		t.exact = t.exact[:len(t.exact)-1]
+	} else if shape.Ternary() {
+		t.exact = nil
 	}
 	t.fallback = t.words(t.Defaults())
 	return t
@@ -76,16 +89,20 @@ func (t *Table) split(keys []uint64) (exact, ranged uint64) {
 	for i, f := range t.exact {
 		exact = exact<<f.Bits | keys[i]&isa.Mask(f.Bits)
 	}
-	if len(keys) > len(t.exact) {
+	if t.Shape.Ranged() {
 		ranged = keys[len(t.exact)] & isa.Mask(t.Shape.Fields[len(t.exact)].Bits)
 	}
 	return exact, ranged
 }
 
-func (t *Table) locate(e Entry) (exact uint64, s span, index int) {
+func (t *Table) locate(e Entry) (exact uint64, s stored, index int) {
 	exact, low := t.split(e.Keys)
-	s = span{low, e.High, e.Priority}
-	return exact, s, slices.IndexFunc(t.entries[exact], func(other stored) bool { return other.span == s })
+	if s.span = (span{low, e.High, e.Priority}); t.Shape.Ternary() {
+		s.keys, s.masks = e.Keys, e.Masks
+	}
+	return exact, s, slices.IndexFunc(t.entries[exact], func(other stored) bool {
+		return other.span == s.span && slices.Equal(other.keys, s.keys) && slices.Equal(other.masks, s.masks)
+	})
 }
 
 // Put adds or replaces an entry. A table without keys has only its default.
@@ -100,7 +117,8 @@ func (t *Table) Put(e Entry) error {
 	case t.size == t.Shape.Size:
 		return fmt.Errorf("the table is full, with %d entries", t.size)
 	default:
-		t.entries[exact], t.size = append(t.entries[exact], stored{s, t.words(e.Values)}), t.size+1
+		s.words = t.words(e.Values)
+		t.entries[exact], t.size = append(t.entries[exact], s), t.size+1
 	}
 	return nil
 }
@@ -127,7 +145,7 @@ func (t *Table) lookup(keys []uint64) (words []uint64, hit bool) {
 	exact, key := t.split(keys)
 	best := stored{words: t.fallback}
 	for _, e := range t.entries[exact] {
-		if e.low <= key && key <= e.high && (!hit || e.priority > best.priority) {
+		if e.low <= key && key <= e.high && e.admits(keys) && (!hit || e.priority > best.priority) {
 			best, hit = e, true
 		}
 	}

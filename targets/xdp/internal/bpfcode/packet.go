@@ -34,8 +34,9 @@ var (
 	PacketFlags           = Packet.Add("tcp_flags", 1)
 	PacketUDP             = Packet.Add("udp", 1)
 	PacketTTL             = Packet.Add("ttl", 1)
-	PacketIPOffset        = Packet.Add("ip_offset", 1)
-	PacketTransportOffset = Packet.Add("transport_offset", 1)
+	PacketIPOffset        = Packet.Add("ip_offset", 2) // like the others, from the start of the buffer
+	PacketTransportOffset = Packet.Add("transport_offset", 2)
+	PacketOuterOffset     = Packet.Add("outer_offset", 2) // of the first IP header
 )
 
 // Words returns a key as Parse lays it out.
@@ -61,13 +62,14 @@ func ReadKey(value []byte) traffic.Key {
 // Context is where a kind of program finds its frame.
 type Context struct {
 	Data, End             Field
+	Unknown               Field // any number that the verifier knows nothing of
 	LoadBytes, StoreBytes asm.BuiltinFunc
 }
 
 // The contexts, from struct xdp_md and struct __sk_buff.
 var (
-	XDPContext = Context{word("xdp.data", 0), word("xdp.data_end", 4), asm.FnXdpLoadBytes, asm.FnXdpStoreBytes}
-	TCContext  = Context{word("skb.data", 76), word("skb.data_end", 80), asm.FnSkbLoadBytes, asm.FnSkbStoreBytes}
+	XDPContext = Context{word("xdp.data", 0), word("xdp.data_end", 4), XDPIngress, asm.FnXdpLoadBytes, asm.FnXdpStoreBytes}
+	TCContext  = Context{word("skb.data", 76), word("skb.data_end", 80), SkbLength, asm.FnSkbLoadBytes, asm.FnSkbStoreBytes}
 
 	XDPIngress     = word("xdp.ingress_ifindex", 12)
 	SkbLength      = word("skb.len", 0)

@@ -18,30 +18,67 @@ const (
 
 const (
 	protocol     = asm.R0
+	start, size  = asm.R2, asm.R3 // of the header that follows IP
 	ipLength     = asm.R4
 	headerLength = asm.R5
 	ports        = asm.R9 // the source's above the destination's
+	cursor       = asm.R9 // until then, where Frame lies in the buffer
 )
 
 type parser struct {
 	*Function
 	packet *Struct
+	// deep is set to look past MPLS and PPPoE, and into tunnels.
+	deep  *Context
+	layer string // begins the labels of one Ethernet and IP header
 }
+
+const outer, inner = "", "inner_"
 
 // Parse fills in the Packet at the top of the stack, which packet extends. It
 // makes the checks of traffic.Packet.Decode in the same order, so both give a
-// bad frame the same reason. A function can parse once.
-func (f *Function) Parse(packet *Struct) {
-	p := parser{f, packet}
+// bad frame the same reason, but it opens no tunnel. A function can parse once.
+func (f *Function) Parse(packet *Struct) { parser{Function: f, packet: packet}.parse(0) }
+
+// ParseDeep is Parse, up to the innermost packet within the frame's limits. R6
+// is the context, and Frame lies at an offset in its buffer.
+func (f *Function) ParseDeep(packet *Struct, c Context, offset int32) {
+	parser{Function: f, packet: packet, deep: &c}.parse(offset)
+}
+
+func (p parser) parse(offset int32) {
+	p.Set(p.field(PacketSkip), int32(traffic.NotSkipped))
+	p.Emit(asm.Mov.Imm(cursor, offset))
+	p.network()
+	if p.deep != nil {
+		p.tunnel()
+		p.layer = inner
+		p.network()
+	}
+	for _, skip := range frame.Skips {
+		if skip != traffic.Collision && skip != traffic.NoModel && (skip != traffic.Tunnel || p.deep != nil) {
+			p.Label(skip.String())
+			p.Set(p.field(PacketSkip), int32(skip))
+			p.Goto("parsed")
+		}
+	}
+	p.Label("parsed")
+}
+
+func (p parser) network() {
 	p.ethernet()
 	p.ipv6()
-	for _, skip := range []traffic.Skip{traffic.NotIP, traffic.NotTCPOrUDP, traffic.LaterFragment, traffic.CutShort, traffic.Malformed, traffic.LongHeaders} {
-		p.Label(skip.String())
-		p.Set(p.field(PacketSkip), int32(skip))
-		p.Goto("parsed")
-	}
 	p.ipv4()
-	p.Label("parsed")
+	p.Goto("parsed")
+}
+
+// beginIP notes where an IP header lies.
+func (p parser) beginIP(name string) {
+	p.Label(p.layer + name)
+	p.Store(p.field(PacketIPOffset), cursor)
+	if p.layer == outer {
+		p.Store(p.field(PacketOuterOffset), cursor)
+	}
 }
 
 func (p parser) field(f Field) Place { return p.packet.OnStack(f) }
@@ -63,25 +100,33 @@ func (p parser) need(base asm.Register, bytes int32) {
 	p.Emit(asm.Mov.Reg(asm.R1, base), asm.Add.Imm(asm.R1, bytes), asm.JGT.Reg(asm.R1, FrameEnd, traffic.CutShort.String()))
 }
 
+// advance passes over some bytes, whose end need has left in R1.
+func (p parser) advance(bytes int32) { p.Emit(asm.Mov.Reg(Frame, asm.R1), asm.Add.Imm(cursor, bytes)) }
+
 func (p parser) ethernet() {
+	const etherType = asm.R2
+	p.Label(p.layer + "ethernet")
 	p.Comment("Ethernet, with up to %d VLAN tags.", frame.MaxVLANs)
-	p.Set(p.field(PacketSkip), int32(traffic.NotSkipped))
-	for tags, size := 0, 14; tags <= frame.MaxVLANs; tags, size = tags+1, 4 {
-		p.need(Frame, int32(size))
-		p.Load(asm.R2, header(Frame, "ether type", size-2, 2))
-		p.Emit(asm.Mov.Reg(Frame, asm.R1))
-		p.Set(p.field(PacketIPOffset), int32(14+4*tags))
-		p.Emit(asm.JEq.Imm(asm.R2, network(0x0800), "ipv4"), asm.JEq.Imm(asm.R2, network(0x86dd), "ipv6"))
+	for tags, bytes := 0, 14; tags <= frame.MaxVLANs; tags, bytes = tags+1, 4 {
+		p.need(Frame, int32(bytes))
+		p.Load(etherType, header(Frame, "ether type", bytes-2, 2))
+		p.advance(int32(bytes))
+		p.Emit(asm.JEq.Imm(etherType, network(0x0800), p.layer+"ipv4"), asm.JEq.Imm(etherType, network(0x86dd), p.layer+"ipv6"))
 		if tags < frame.MaxVLANs {
-			p.Unless(asm.R2, asm.JEq, network(0x8100), func() { p.Emit(asm.JNE.Imm(asm.R2, network(0x88a8), traffic.NotIP.String())) })
+			p.Unless(etherType, asm.JEq, network(0x8100), func() { p.Emit(asm.JNE.Imm(etherType, network(0x88a8), p.layer+"untagged")) })
 		}
 	}
-	p.Goto(traffic.NotIP.String())
+	p.Label(p.layer + "untagged")
+	if p.deep == nil {
+		p.Goto(traffic.NotIP.String())
+	} else {
+		p.shims(etherType)
+	}
 }
 
 func (p parser) ipv4() {
-	p.Label("ipv4")
 	p.Comment("IPv4.")
+	p.beginIP("ipv4")
 	p.need(Frame, 20)
 	p.Load(headerLength, header(Frame, "version and header length", 0, 1))
 	p.Emit(
@@ -133,8 +178,8 @@ func (p parser) saturateLength() {
 }
 
 func (p parser) ipv6() {
-	p.Label("ipv6")
 	p.Comment("IPv6.")
+	p.beginIP("ipv6")
 	p.need(Frame, 40)
 	p.Load(asm.R1, header(Frame, "version", 0, 1))
 	p.Emit(asm.RSh.Imm(asm.R1, 4), asm.JNE.Imm(asm.R1, 6, traffic.Malformed.String()))
@@ -154,14 +199,14 @@ func (p parser) ipv6() {
 func (p parser) extensions() {
 	const hopByHop, routing, fragment, destinationOptions = 0, 43, 44, 60
 	extension, offset := asm.R2, asm.R3
-	p.Label("next_header")
+	p.Label(p.layer + "next_header")
 	p.Comment("Extension headers, up to byte %d.", frame.MaxIPHeader)
-	p.Emit(asm.JEq.Imm(protocol, int32(traffic.TCP), "ipv6_transport"))
+	p.Emit(asm.JEq.Imm(protocol, int32(traffic.TCP), p.layer+"ipv6_transport"))
 	for _, kind := range []int32{hopByHop, routing, fragment} {
-		p.Emit(asm.JEq.Imm(protocol, kind, "extension"))
+		p.Emit(asm.JEq.Imm(protocol, kind, p.layer+"extension"))
 	}
-	p.Emit(asm.JNE.Imm(protocol, destinationOptions, "ipv6_transport"))
-	p.Label("extension")
+	p.Emit(asm.JNE.Imm(protocol, destinationOptions, p.layer+"ipv6_transport"))
+	p.Label(p.layer + "extension")
 	p.Emit(asm.Mov.Reg(extension, Frame), asm.Add.Reg(extension, headerLength))
 	p.need(extension, 8)
 	// One path for every kind keeps the verifier's work linear in the headers.
@@ -177,8 +222,8 @@ func (p parser) extensions() {
 		asm.Mov.Reg(asm.R1, Frame), asm.Add.Reg(asm.R1, headerLength), asm.JGT.Reg(asm.R1, FrameEnd, traffic.CutShort.String()),
 		asm.JSet.Imm(offset, network(0xfff8), traffic.LaterFragment.String()),
 	)
-	p.Goto("next_header")
-	p.Label("ipv6_transport")
+	p.Goto(p.layer + "next_header")
+	p.Label(p.layer + "ipv6_transport")
 }
 
 func (p parser) ipv6Key() {
@@ -194,9 +239,9 @@ func (p parser) ipv6Key() {
 		asm.Or.Imm(protocol, 1<<(ipv6Bit-protocolBit)), asm.LSh.Imm(protocol, protocolBit),
 	)
 	for i := range 2 {
-		p.Emit(asm.JGT.Reg(source[i], destination[i], "from_high"), asm.JLT.Reg(source[i], destination[i], "from_low"))
+		p.Emit(asm.JGT.Reg(source[i], destination[i], p.layer+"from_high"), asm.JLT.Reg(source[i], destination[i], p.layer+"from_low"))
 	}
-	p.Emit(asm.JGT.Reg(ports, reversed, "from_high"))
+	p.Emit(asm.JGT.Reg(ports, reversed, p.layer+"from_high"))
 	store := func(fromHigh int32, words ...asm.Register) {
 		p.Emit(asm.Or.Reg(words[4], protocol))
 		for i, word := range words {
@@ -204,22 +249,28 @@ func (p parser) ipv6Key() {
 		}
 		p.Set(p.field(PacketFromHigh), fromHigh)
 	}
-	p.Label("from_low")
+	p.Label(p.layer + "from_low")
 	store(0, source[0], source[1], destination[0], destination[1], ports)
 	p.Goto("parsed")
-	p.Label("from_high")
+	p.Label(p.layer + "from_high")
 	store(1, destination[0], destination[1], source[0], source[1], reversed)
 }
 
 func (p parser) transport() {
-	start, size := asm.R2, asm.R3
 	tcp, measure := p.NewLabel("tcp"), p.NewLabel("payload")
+	other := traffic.NotTCPOrUDP.String()
+	if p.deep != nil {
+		other = p.layer + "other_protocol"
+	}
 	p.Comment("TCP or UDP.")
 	p.Emit(
 		asm.Mov.Reg(start, Frame), asm.Add.Reg(start, headerLength),
-		asm.JEq.Imm(protocol, int32(traffic.TCP), tcp), asm.JNE.Imm(protocol, int32(traffic.UDP), traffic.NotTCPOrUDP.String()),
+		asm.JEq.Imm(protocol, int32(traffic.TCP), tcp), asm.JNE.Imm(protocol, int32(traffic.UDP), other),
 	)
 	p.need(start, 4)
+	if p.deep != nil {
+		p.spotTunnel()
+	}
 	p.Emit(asm.Mov.Imm(size, 8))
 	p.Set(p.field(PacketFlags), 0)
 	p.Set(p.field(PacketUDP), 1)

@@ -46,6 +46,17 @@ func (s *Struct) Array(name string, size, length int) Field {
 	return f
 }
 
+// Embed appends the fields of another struct.
+func (s *Struct) Embed(name string, other *Struct) {
+	offset := s.Size()
+	for _, f := range other.fields {
+		_, own, _ := strings.Cut(f.Name, ".")
+		f.Name, f.Offset = s.name+"."+name+"_"+own, offset+f.Offset
+		s.fields = append(s.fields, f)
+	}
+	s.end = offset + other.Size()
+}
+
 // Lock appends a struct bpf_spin_lock.
 func (s *Struct) Lock() Field {
 	f := s.Add("lock", 4)

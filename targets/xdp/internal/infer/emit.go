@@ -9,6 +9,7 @@ import (
 	"github.com/wiresum/wiresum/targets/internal/scalar"
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
 	"github.com/wiresum/wiresum/targets/xdp/internal/xdpabi"
+	"github.com/wiresum/wiresum/traffic"
 )
 
 // R0 and R1 hold operands for the length of one operation.
@@ -34,7 +35,15 @@ type emitter struct {
 // Emit appends the model's code, which leaves the class in R0.
 func (m *Model) Emit(f *bpfcode.Function) error {
 	e := &emitter{Model: m, Function: f}
+	payloads, past := 0, ""
 	for _, step := range m.code.Steps {
+		if step.Payloads != payloads && payloads > 0 {
+			e.Label(past)
+		}
+		if step.Payloads != payloads && step.Payloads > 0 {
+			past = e.skipAfter(step.Payloads)
+		}
+		payloads = step.Payloads
 		step.Ops = slices.DeleteFunc(slices.Clone(step.Ops), e.changesNothing)
 		if len(step.Ops) == 0 {
 			continue
@@ -45,6 +54,15 @@ func (m *Model) Emit(f *bpfcode.Function) error {
 	}
 	e.load(asm.R0, m.code.Verdict)
 	return nil
+}
+
+// skipAfter jumps to a new label, unless the packet is among a flow's first with payload.
+func (e *emitter) skipAfter(payloads int) (past string) {
+	past = e.NewLabel("past")
+	e.Comment("What follows is for the first %d payloads.", payloads)
+	e.Load(asm.R0, e.inputs[slices.Index(e.code.Inputs, traffic.Position)])
+	e.emit(asm.Sub.Imm(asm.R0, 1), asm.JGE.Imm(asm.R0, int32(payloads), past))
+	return past
 }
 
 func (e *emitter) changesNothing(op scalar.Op) bool {

@@ -13,6 +13,7 @@ import (
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
 	"github.com/wiresum/wiresum/targets/xdp/internal/infer"
 	"github.com/wiresum/wiresum/targets/xdp/internal/xdpabi"
+	"github.com/wiresum/wiresum/traffic"
 )
 
 // Budgets that keep a program within what a kernel loads.
@@ -33,7 +34,7 @@ const ringSize = 2 << 20
 
 // Budget says why no kernel would load a program, even with the smallest flow table.
 func Budget(program *ir.Program) error {
-	_, _, err := withinBudget(program, bundle.Frame{Slots: 1})
+	_, _, err := withinBudget(program, bundle.Frame{Slots: traffic.Ways})
 	return err
 }
 
@@ -63,12 +64,13 @@ func Object(b *bundle.Bundle) (*bpfcode.Object, error) {
 	if err != nil {
 		return nil, err
 	}
+	head := len(b.Program.HeadFields()) > 0
 	return &bpfcode.Object{
 		Doc: "A flow classifier for Linux XDP, compiled by wiresum. The model looks up and adds; it never\n" +
 			"multiplies. Its tables are written by `wiresum deploy`, and until then every packet passes.\n\n" + string(b.Signature()),
 		Maps:      maps(b, m),
 		Variables: variables,
-		Functions: []*bpfcode.Function{ingress(), egress(), probe(), classifier},
+		Functions: []*bpfcode.Function{ingress(head), egress(head), probe(head, m), classifier},
 	}, nil
 }
 
@@ -89,10 +91,10 @@ func check(needs ...need) error {
 
 func checkMemory(table bundle.Frame, m *infer.Model) error {
 	return check(
-		need{"a flow's state", "bytes", int64(m.Slot.Size()), maxStruct, ""},
+		need{"a flow's state", "bytes", int64(m.Slot.Size()), maxStruct / traffic.Ways, ""},
 		need{"each CPU's counters and temporaries", "bytes", int64(m.PerCPU.Size()), maxStruct, ""},
 		need{"the two banks", "bytes", int64(m.BankSize + m.Reach), maxBanks, ""},
-		need{"the flow table, with the slots for probes,", "bytes", 2 * int64(table.Slots) * int64(m.Slot.Size()), maxFlowTable, "; use fewer slots"},
+		need{"the flow table, with the slots for probes,", "bytes", 2 * int64(table.Slots/traffic.Ways) * int64(bucket(m).Size()), maxFlowTable, "; use fewer slots"},
 	)
 }
 
@@ -103,10 +105,18 @@ func checkCode(classifier *bpfcode.Function) error {
 	)
 }
 
+func bucket(m *infer.Model) *bpfcode.Struct {
+	b := xdpabi.Bucket.Extend("bucket")
+	for way := range traffic.Ways {
+		b.Embed(fmt.Sprint("way", way), m.Slot)
+	}
+	return b
+}
+
 func maps(b *bundle.Bundle, m *infer.Model) []bpfcode.Map {
 	return []bpfcode.Map{
 		{
-			Name: xdpabi.FlowsMap, Type: ebpf.Array, Entries: 2 * b.Frame.Slots, Value: m.Slot,
+			Name: xdpabi.FlowsMap, Type: ebpf.Array, Entries: 2 * b.Frame.Slots / traffic.Ways, Value: bucket(m),
 			Doc: "The flow table. The lower half is for traffic, the upper for probes.",
 		},
 		{

@@ -5,6 +5,7 @@ import (
 
 	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
+	"github.com/wiresum/wiresum/targets/xdp/internal/infer"
 	"github.com/wiresum/wiresum/targets/xdp/internal/xdpabi"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -21,10 +22,11 @@ const maxSegments = 256
 type program struct {
 	*bpfcode.Function
 	bpfcode.Context
+	readsHead bool // the model reads payloads
 }
 
-func newProgram(name, section string, c bpfcode.Context, doc string) program {
-	p := program{&bpfcode.Function{Name: name, Section: section, Doc: doc}, c}
+func newProgram(name, section string, c bpfcode.Context, readsHead bool, doc string) program {
+	p := program{&bpfcode.Function{Name: name, Section: section, Doc: doc}, c, readsHead}
 	p.Comment("A struct packet lies at the top of the stack.")
 	p.Emit(asm.Mov.Reg(context, asm.R1))
 	p.Set(local(xdpabi.PacketRun), 0)
@@ -44,19 +46,63 @@ func (p program) findFrame() {
 	p.Load(bpfcode.FrameEnd, p.End.In(context))
 }
 
-func (p program) classify() {
+func (p program) parse(offset int32) {
+	p.ParseDeep(xdpabi.Packet, p.Context, offset)
+	p.Load(asm.R1, local(bpfcode.PacketIPOffset))
+	p.Load(asm.R2, local(bpfcode.PacketLength))
+	p.Load(asm.R3, local(bpfcode.PacketPayload))
+	p.Emit(asm.Add.Reg(asm.R1, asm.R2), asm.Sub.Reg(asm.R1, asm.R3))
+	p.Store(local(xdpabi.PacketPayloadOffset), asm.R1)
+}
+
+// readHead copies the first bytes of the payload, as far as a buffer of some length has them.
+func (p program) readHead(bufferLength bpfcode.Place) {
+	offset, head, length := asm.R2, asm.R3, asm.R4
+	done, byHelper := p.NewLabel("head_read"), p.NewLabel("head_apart")
+	p.Comment("The first bytes of the payload.")
+	p.Set(local(xdpabi.PacketHeadLength), 0)
+	p.Load(length, local(bpfcode.PacketPayload))
+	p.Load(asm.R1, local(bpfcode.PacketSkip))
+	p.Emit(asm.JEq.Imm(length, 0, done), asm.JNE.Imm(asm.R1, 0, done))
+	p.Load(offset, local(xdpabi.PacketPayloadOffset))
+	p.Load(asm.R1, bufferLength)
+	p.Emit(asm.Sub.Reg(asm.R1, offset))
+	fits := p.NewLabel("past")
+	p.Emit(asm.JSLE.Reg(length, asm.R1, fits), asm.Mov.Reg(length, asm.R1))
+	p.Label(fits)
+	p.Unless(length, asm.JSLE, traffic.HeadSize, func() { p.Emit(asm.Mov.Imm(length, traffic.HeadSize)) })
+	p.Emit(asm.JSLT.Imm(length, 1, done))
+	p.Store(local(xdpabi.PacketHeadLength), length)
+	p.Emit(asm.JGT.Imm(offset, frame.MaxHeaders, byHelper))
+	p.Load(head, p.Data.In(context))
+	p.Load(asm.R5, p.End.In(context))
+	p.Emit(asm.Add.Reg(head, offset), asm.Mov.Reg(asm.R1, head), asm.Add.Imm(asm.R1, traffic.HeadSize), asm.JGT.Reg(asm.R1, asm.R5, byHelper))
+	for i := range xdpabi.PacketHead.Length {
+		p.Copy(local(xdpabi.PacketHead.At(i)), bpfcode.Field{Name: "payload", Offset: 8 * i, Size: 8}.In(head), asm.R1)
+	}
+	p.Goto(done)
+	p.Label(byHelper)
+	p.Address(head, local(xdpabi.PacketHead))
+	p.Emit(asm.Mov.Reg(asm.R1, context), p.LoadBytes.Call())
+	p.Label(done)
+}
+
+func (p program) classify(bufferLength bpfcode.Place) {
+	if p.readsHead {
+		p.readHead(bufferLength)
+	}
 	p.Address(asm.R1, local(bpfcode.KeyWords))
 	p.Emit(asm.Call.Label(classifierName))
 }
 
-func ingress() *bpfcode.Function {
-	p := newProgram(xdpabi.IngressProgram, bpfcode.XDP, bpfcode.XDPContext,
+func ingress(readsHead bool) *bpfcode.Function {
+	p := newProgram(xdpabi.IngressProgram, bpfcode.XDP, bpfcode.XDPContext, readsHead,
 		"Takes what an interface receives. On a host it passes that on to the stack; as a bump in\nthe wire it sends it out of the other port.")
 	p.Emit(asm.FnXdpGetBuffLen.Call())
 	p.Store(local(bpfcode.PacketBytes), asm.R0)
 	p.findFrame()
-	p.Parse(xdpabi.Packet)
-	p.classify()
+	p.parse(0)
+	p.classify(local(bpfcode.PacketBytes))
 	p.treat(bpfcode.XDPDrop)
 	p.forward()
 	return p.Function
@@ -81,8 +127,8 @@ func (p program) forward() {
 	p.Emit(asm.Mov.Imm(asm.R2, 0), asm.FnRedirect.Call(), asm.Return())
 }
 
-func egress() *bpfcode.Function {
-	p := newProgram(xdpabi.EgressProgram, bpfcode.TC, bpfcode.TCContext, "Takes what a host sends, which XDP does not see.")
+func egress(readsHead bool) *bpfcode.Function {
+	p := newProgram(xdpabi.EgressProgram, bpfcode.TC, bpfcode.TCContext, readsHead, "Takes what a host sends, which XDP does not see.")
 	p.Copy(local(bpfcode.PacketBytes), bpfcode.SkbLength.In(context), asm.R1)
 	p.parseBuffer()
 	p.classifySegments()
@@ -97,7 +143,7 @@ func (p program) parseBuffer() {
 	p.Label("parse")
 	p.Store(pulled, asm.R1)
 	p.findFrame()
-	p.Parse(xdpabi.Packet)
+	p.parse(0)
 	p.Comment("Headers rarely lie beyond the buffer's linear part. Pulling them in copies, so it comes second.")
 	p.Load(asm.R1, local(bpfcode.PacketSkip))
 	p.Unless(asm.R1, asm.JNE, int32(traffic.CutShort), func() {
@@ -121,12 +167,13 @@ func (p program) classifySegments() {
 	p.Label("segment")
 	p.Emit(asm.JLE.Reg(remaining, size, "last_segment"))
 	p.setPayload(size)
-	p.classify()
+	p.classify(bpfcode.SkbLength.In(context))
+	p.AddTo(local(xdpabi.PacketPayloadOffset), size, asm.R1)
 	p.Emit(asm.Sub.Reg(remaining, size), asm.Add.Imm(count, 1), asm.JLT.Imm(count, maxSegments, "segment"))
 	p.Label("last_segment")
 	p.setPayload(remaining)
 	p.Label("whole")
-	p.classify()
+	p.classify(bpfcode.SkbLength.In(context))
 }
 
 func (p program) setPayload(payload asm.Register) {
@@ -147,12 +194,13 @@ func (p program) treat(drop int32) {
 	})
 }
 
-// mark goes through helpers: a TC program that writes to packets directly has
+// mark sets the DSCP of the outer header, which no checksum but its own covers,
+// not even one that is left to offload. It goes through helpers: a TC program that writes to packets directly has
 // every shared buffer copied first, marked or not.
 func (p program) mark() {
 	first, checksum := spare("ip header", 0, 2), spare("ip checksum", 10, 2)
 	transfer := func(helper asm.BuiltinFunc) {
-		p.Load(asm.R2, local(bpfcode.PacketIPOffset))
+		p.Load(asm.R2, local(bpfcode.PacketOuterOffset))
 		p.Address(asm.R3, first)
 		p.Emit(asm.Mov.Reg(asm.R1, context), asm.Mov.Imm(asm.R4, 12), asm.Mov.Imm(asm.R5, 0), helper.Call())
 	}
@@ -180,21 +228,25 @@ func (p program) mark() {
 	transfer(p.StoreBytes)
 }
 
-func probe() *bpfcode.Function {
-	p := newProgram(xdpabi.ProbeProgram, bpfcode.XDP, bpfcode.XDPContext,
+func probe(readsHead bool, m *infer.Model) *bpfcode.Function {
+	p := newProgram(xdpabi.ProbeProgram, bpfcode.XDP, bpfcode.XDPContext, readsHead,
 		"Takes a struct probe and a frame from BPF_PROG_TEST_RUN. It is never attached, so no packet\nfrom a wire can be a probe.")
 	header := asm.R2
 	findHeader := func() {
 		p.findFrame()
 		p.Emit(asm.Mov.Reg(header, bpfcode.Frame), asm.Add.Imm(bpfcode.Frame, int32(xdpabi.Probe.Size())), asm.JGT.Reg(bpfcode.Frame, bpfcode.FrameEnd, "done"))
 	}
+	p.Emit(asm.FnXdpGetBuffLen.Call())
+	p.Store(local(bpfcode.PacketBytes), asm.R0)
 	findHeader()
+	p.Load(asm.R1, xdpabi.ProbeCommand.In(header))
+	p.Unless(asm.R1, asm.JNE, int32(frame.Forget), func() { p.forget(header, m) })
 	p.Copy(local(xdpabi.PacketNow), xdpabi.ProbeNow.In(header), asm.R1)
 	p.Copy(local(xdpabi.PacketLive), xdpabi.ProbeLive.In(header), asm.R1)
 	p.Copy(local(xdpabi.PacketRun), xdpabi.ProbeRun.In(header), asm.R1)
 	p.Set(local(xdpabi.PacketProbe), 1)
-	p.Parse(xdpabi.Packet)
-	p.classify()
+	p.parse(int32(xdpabi.Probe.Size()))
+	p.classify(local(bpfcode.PacketBytes))
 	p.Comment("The controller reads the rest of the answer from the slot.")
 	findHeader()
 	p.Copy(xdpabi.ProbeSlot.In(header), local(xdpabi.PacketSlot), asm.R1)
@@ -202,4 +254,24 @@ func probe() *bpfcode.Function {
 	p.Label("done")
 	p.Return(bpfcode.XDPDrop)
 	return p.Function
+}
+
+// forget ends the flow in a slot, under its bucket's lock, if it has the probe's class.
+func (p program) forget(header asm.Register, m *infer.Model) {
+	const bucket, way, class = asm.R7, asm.R8, asm.R9
+	p.Comment("The controller forgets a flow of real traffic.")
+	p.Load(way, xdpabi.ProbeSlot.In(header))
+	p.Load(class, xdpabi.ProbeClass.In(header))
+	p.Emit(asm.Mov.Reg(asm.R1, way), asm.RSh.Imm(asm.R1, wayBits))
+	p.Store(local(xdpabi.PacketSlot), asm.R1)
+	p.Lookup(xdpabi.FlowsMap, local(xdpabi.PacketSlot), "done")
+	p.Emit(asm.Mov.Reg(bucket, asm.R0), asm.Mov.Reg(asm.R1, bucket), asm.FnSpinLock.Call())
+	p.Emit(asm.And.Imm(way, traffic.Ways-1), asm.Mul.Imm(way, int32(m.Slot.Size())), asm.Add.Imm(way, int32(xdpabi.Bucket.Size())), asm.Add.Reg(way, bucket))
+	p.Load(asm.R1, xdpabi.InFlow("class_id").In(way))
+	p.Emit(asm.JNE.Reg(asm.R1, class, "kept"))
+	p.Set(xdpabi.FlowKey.At(xdpabi.FlowKey.Length-1).In(way), 0) // no key has protocol 0
+	p.Set(xdpabi.InFlow("fins").In(way), traffic.Closed)
+	p.Label("kept")
+	p.Emit(asm.Mov.Reg(asm.R1, bucket), asm.FnSpinUnlock.Call())
+	p.Goto("done")
 }

@@ -3,6 +3,7 @@ package programs
 import (
 	"github.com/cilium/ebpf/asm"
 
+	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
 	"github.com/wiresum/wiresum/targets/xdp/internal/infer"
@@ -12,7 +13,7 @@ import (
 // What the classifier's last part works with.
 const (
 	class = asm.R0
-	news  = asm.R5 // 1 if the verdict is to be announced
+	news  = asm.R5 // not 0 if the verdict is to be announced
 )
 
 // ringNoWakeup is BPF_RB_NO_WAKEUP. Waking a reader costs an interrupt, so it polls.
@@ -20,32 +21,24 @@ const ringNoWakeup = 1
 
 // judge takes the model's class as the flow's, or cuts the flow off.
 func (c classifier) judge() {
-	packets, settled := asm.R3, asm.R2
+	const packets = asm.R3
 	c.Comment("Only after the last lookup does the header prove that every row came from the flow's own model.")
 	c.Symbol(controlBase, xdpabi.ControlVariable)
 	c.Load(asm.R1, slot("bank"))
 	c.Comment("This adds zero, but no CPU can read the header before it has the class.")
-	c.Emit(asm.Mov.Reg(asm.R2, class), asm.RSh.Imm(asm.R2, 8), asm.Add.Reg(asm.R1, asm.R2))
+	c.Emit(asm.Mov.Reg(asm.R2, class), asm.RSh.Imm(asm.R2, 16), asm.Add.Reg(asm.R1, asm.R2))
 	c.Emit(asm.And.Imm(asm.R1, 1), asm.LSh.Imm(asm.R1, 3), asm.Add.Reg(asm.R1, controlBase))
 	c.Load(asm.R1, half(xdpabi.ControlHeaders, 0).In(asm.R1))
 	c.Load(asm.R2, slot("version"))
 	c.Emit(asm.JNE.Reg(asm.R1, asm.R2, "cut_off"))
 
-	c.Comment("A verdict settles at the policy's packet, or at the window's last.")
 	c.Load(packets, slot("packets"))
-	c.Load(settled, control(half(xdpabi.ControlPolicy, 0)))
-	c.Emit(
-		asm.Sub.Reg(settled, packets), asm.Sub.Imm(settled, 1),
-		asm.Mov.Imm(asm.R1, c.window-1), asm.Sub.Reg(asm.R1, packets), asm.Or.Reg(settled, asm.R1), asm.RSh.Imm(settled, 63),
-	)
-	c.Comment("It is news if it is the first, or its class changed, or it settled.")
+	c.settle(packets)
+	c.Comment("It is news if it is the first, or its class changed.")
 	c.Emit(asm.And.Imm(class, frame.Classes-1), asm.Sub.Imm(packets, 2), asm.RSh.Imm(packets, 63))
 	c.Load(news, slot("class_id"))
-	c.Load(asm.R1, slot("settled"))
-	c.Emit(asm.Xor.Reg(news, class), asm.Xor.Reg(asm.R1, settled), asm.Or.Reg(news, asm.R1), asm.Or.Reg(news, packets))
-	c.Nonzero(news)
+	c.Emit(asm.Xor.Reg(news, class), asm.Or.Reg(news, packets))
 	c.Store(slot("class_id"), class)
-	c.Store(slot("settled"), settled)
 	c.countersOfClass(asm.R1)
 	c.Increment(xdpabi.CountVerdicts.In(asm.R1), asm.R2)
 	c.Goto("finish")
@@ -57,6 +50,29 @@ func (c classifier) judge() {
 	c.Load(class, slot("class_id"))
 	c.Emit(asm.Mov.Imm(news, 1))
 	c.Goto("finish")
+}
+
+// settle follows model.Settling.Take.
+func (c classifier) settle(packets asm.Register) {
+	const earliest = asm.R2
+	c.Comment("A bare handshake settles nothing, and the window's last packet anything else.")
+	c.Load(asm.R1, slot("position"))
+	c.Emit(asm.JEq.Imm(asm.R1, 0, "judged"), asm.JEq.Imm(packets, c.window, "settles"))
+	c.Load(earliest, control(half(xdpabi.ControlPolicy, 0)))
+	c.Load(asm.R1, packet(xdpabi.PacketProbe))
+	c.Emit(asm.Sub.Imm(asm.R1, 1), asm.And.Reg(earliest, asm.R1)) // a probe knows no policy
+	if c.byMargin {
+		c.Comment("Before that, a payload settles a verdict of which the model is sure.")
+		c.Load(asm.R1, packet(bpfcode.PacketPayload))
+		c.Emit(asm.JEq.Imm(asm.R1, 0, "judged"), asm.JLT.Imm(class, ir.Sure, "judged"))
+	} else {
+		c.Comment("This model has no settling margin, so only the policy can settle it sooner.")
+		c.Emit(asm.JEq.Imm(earliest, 0, "judged"))
+	}
+	c.Emit(asm.JLT.Reg(packets, earliest, "judged"))
+	c.Label("settles")
+	c.Set(slot("settled"), 1)
+	c.Label("judged")
 }
 
 func (c classifier) countersOfClass(r asm.Register) {
@@ -72,16 +88,10 @@ func (c classifier) finish() {
 	c.Increment(xdpabi.CountPackets.In(asm.R1), asm.R2)
 	c.Load(asm.R3, packet(bpfcode.PacketBytes))
 	c.AddTo(xdpabi.CountBytes.In(asm.R1), asm.R3, asm.R2)
+	c.act()
+	c.Nonzero(news)
 	c.AddTo(cpu(xdpabi.Count(frame.DigestSent)), news, asm.R2)
-
-	c.Comment("A treatment waits until the verdict is settled, and for the policy's leave if the SYN was missed.")
-	c.Emit(asm.LSh.Imm(class, 2), asm.Add.Reg(class, controlBase))
-	c.Load(result, xdpabi.ControlTreatments.In(class))
-	c.Load(asm.R1, slot("midstream"))
-	c.Load(asm.R2, control(half(xdpabi.ControlPolicy, 1)))
-	c.Load(asm.R3, slot("settled"))
-	c.Emit(asm.Xor.Imm(asm.R1, 1), asm.Or.Reg(asm.R1, asm.R2), asm.And.Reg(asm.R1, asm.R3), asm.Neg.Imm(asm.R1, 0), asm.And.Reg(result, asm.R1))
-
+	c.Load(result, packet(xdpabi.PacketTreatment))
 	c.Load(asm.R1, control(xdpabi.ControlWatched))
 	c.Emit(asm.And.Reg(news, asm.R1))
 	c.Unless(news, asm.JNE, 0, func() {

@@ -7,7 +7,6 @@ import (
 
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/bundle"
-	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/internal/jsonfile"
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
 )
@@ -61,7 +60,6 @@ func (a About) Variables(reach int) ([]bpfcode.Variable, error) {
 	a.Header = header
 	about, err := json.Marshal(a)
 	control := make([]byte, Control.Size())
-	ControlPolicy.Put(control, frame.DefaultSettle)
 	ControlRoutes.At(0).Put(control, 1)
 
 	banks, doc := bpfcode.NewStruct("banks"), "The model's tables, twice. Within a bank:"

@@ -3,7 +3,6 @@
 package xdpabi
 
 import (
-	"cmp"
 	"math/bits"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
@@ -50,22 +49,37 @@ const Ports = 2
 var (
 	Control = bpfcode.NewStruct("control")
 
-	ControlLive       = Control.Add("live", 8)             // a version, and above it a bank
-	ControlHeaders    = Control.Array("headers", 8, 2)     // by bank: a version, and above it 1 if sealed
-	ControlPolicy     = Control.Add("policy", 4)           // the packet that settles, and above it 1 to act mid-stream
-	ControlWatched    = Control.Add("watched", 4)          // 1 while someone reads the announcements
-	ControlInterfaces = Control.Array("ifindex", 4, Ports) // of a bump in the wire; 0 on a host
-	ControlRoutes     = Control.Array("routes", 4, Ports)  // by port: the port to leave by, and RouteSet
-	ControlTreatments = Control.Array("treatments", 4, frame.Classes)
-	ControlHashes     = Control.Array("model_hashes", 1, 2*32)
-	ControlObject     = Control.Array("object_hash", 1, 32)
-	ControlLost       = Control.Add("announcements_lost", 4)
+	ControlLive          = Control.Add("live", 8)             // a version, and above it a bank
+	ControlHeaders       = Control.Array("headers", 8, 2)     // by bank: a version, and above it 1 if sealed
+	ControlPolicy        = Control.Add("policy", 4)           // the earliest packet that settles, and above it two flags
+	ControlWatched       = Control.Add("watched", 4)          // 1 while someone reads the announcements
+	ControlInterfaces    = Control.Array("ifindex", 4, Ports) // of a bump in the wire; 0 on a host
+	ControlRoutes        = Control.Array("routes", 4, Ports)  // by port: the port to leave by, and RouteSet
+	ControlTreatments    = Control.Array("treatments", 4, frame.Classes)
+	ControlHashes        = Control.Array("model_hashes", 1, 2*32)
+	ControlObject        = Control.Array("object_hash", 1, 32)
+	ControlLost          = Control.Add("announcements_lost", 4)
+	ControlLimits        = Control.Array("limits", 4, frame.Classes)
+	ControlPeriods       = Control.Array("periods", 4, frame.Classes)    // in which each class last had a packet under a limit
+	ControlUsed          = Control.Array("bytes_used", 4, frame.Classes) // that count against its limit
+	ControlExemptionsEnd = Control.Add("exemptions_end", 8)              // none is in use from this one on
+	ControlExemptions    = Control.Array("exemptions", 8, frame.Exemptions*ExemptionMask.End()/8)
+)
+
+// Exemption is a traffic.Pattern. A controller changes it only while it is not in use.
+var (
+	Exemption = bpfcode.NewStruct("exemption")
+
+	ExemptionInUse = Exemption.Add("in_use", 8)
+	ExemptionValue = Exemption.Array("value", 8, bpfcode.KeyWords.Length)
+	ExemptionMask  = Exemption.Array("mask", 8, bpfcode.KeyWords.Length)
 )
 
 // Where the upper parts of the control's words begin.
 const (
 	UpperBit     = 32
 	MidstreamBit = 16
+	ObserveBit   = 17
 )
 
 // RouteSet marks a route that the operator chose.
@@ -77,34 +91,52 @@ const (
 	TreatMark    = 1 << 8
 	TreatSteer   = 1 << 9
 	TreatDrop    = 1 << 10
+	TreatLimit   = 1 << 11
 	TreatPortBit = 16
 )
 
-// Flow is a slot of the flow table, up to the model's state, which follows in
-// words. The lower half of the table is for traffic, the upper for probes.
+// Bucket is a value of the flow table, up to the slots of its traffic.Ways, which
+// follow. The lower half of the table is for traffic, the upper for probes.
+var (
+	Bucket = bpfcode.NewStruct("bucket")
+
+	BucketLock   = Bucket.Lock()
+	BucketHashes = Bucket.Array("hashes", 4, traffic.Ways) // spare a packet the cache lines of other flows
+)
+
+// SlotIn returns one slot of a whole bucket.
+func SlotIn(bucket []byte, slot uint32) []byte {
+	size := (len(bucket) - Bucket.Size()) / traffic.Ways
+	return bucket[Bucket.Size()+int(slot%traffic.Ways)*size:][:size]
+}
+
+// Flow is a slot, up to the model's state, which follows in words.
 var (
 	Flow = bpfcode.NewStruct("flow")
 
-	FlowLock = Flow.Lock()
-	flowRun  = Flow.Declare(frame.Slot[:1]) // which fills the lock's word
-	FlowKey  = Flow.Array("key", 8, bpfcode.KeyWords.Length)
-	flowRest = Flow.Declare(frame.Slot[1:])
+	FlowKey     = Flow.Array("key", 8, bpfcode.KeyWords.Length)
+	flowMembers = Flow.Declare(frame.Slot)
 )
 
 // InFlow returns a member of frame.Slot.
-func InFlow(name string) bpfcode.Field { return cmp.Or(flowRun[name], flowRest[name]) }
+func InFlow(name string) bpfcode.Field { return flowMembers[name] }
 
 // Packet is what a program hands the classifier. It is also the record of an
 // announcement, whose last fields the classifier then fills in.
 var (
 	Packet = bpfcode.Packet.Extend("packet")
 
-	PacketNow   = Packet.Add("now", 8) // nanoseconds
-	PacketLive  = Packet.Add("live", 8)
-	PacketRun   = Packet.Add("run", 4)
-	PacketProbe = Packet.Add("probe", 4) // 1 or 0
-	PacketSlot  = Packet.Add("slot", 4)
-	PacketLost  = Packet.Add("announcements_lost", 4)
+	PacketNow           = Packet.Add("now", 8) // nanoseconds
+	PacketLive          = Packet.Add("live", 8)
+	PacketRun           = Packet.Add("run", 4)
+	PacketProbe         = Packet.Add("probe", 4) // 1 or 0
+	PacketSlot          = Packet.Add("slot", 4)
+	PacketHash          = Packet.Add("hash", 4)
+	PacketTreatment     = Packet.Add("treatment", 4)
+	PacketHead          = Packet.Array("head", 8, traffic.HeadSize/8)
+	PacketHeadLength    = Packet.Add("head_length", 2)
+	PacketPayloadOffset = Packet.Add("payload_offset", 2)
+	PacketLost          = Packet.Add("announcements_lost", 4)
 	// PacketVerdict is a frame.Verdict.
 	PacketVerdict = Packet.Declare(frame.Verdict)
 )
@@ -119,6 +151,9 @@ var (
 	ProbeRun  = Probe.Add("run", 4)
 	ProbeSlot = Probe.Add("slot", 4)
 	ProbeSkip = Probe.Add("skip", 1)
+	// With frame.Forget, the probe brings a slot and a class, and no frame.
+	ProbeCommand = Probe.Add("command", 1)
+	ProbeClass   = Probe.Add("class_id", 1)
 )
 
 // Counters is what each CPU counts; the model's temporaries follow. The map's
@@ -131,6 +166,12 @@ var (
 	CountBytes    = Counters.Array("class_bytes", 8, frame.Classes)
 	CountSkipped  = Counters.Array("skipped", 8, frame.SkipCounters) // here, so that no two of a class are 4 KiB apart, which x86 confuses
 	CountVerdicts = Counters.Array("class_verdicts", 8, frame.Classes)
+	CountActions  = func() (counters []bpfcode.Field) {
+		for _, name := range frame.Actions {
+			counters = append(counters, Counters.Array(name, 8, 2*frame.Classes))
+		}
+		return counters
+	}()
 )
 
 // ClassName is a name, padded with zeros.
