@@ -144,15 +144,34 @@ func (s *Sparse) AppendBlock(block Sparse) {
 }
 
 // AddSparseProduct adds s·b to m.
-func (m Matrix) AddSparseProduct(s Sparse, b Matrix) {
-	for _, t := range s.Terms {
+func (m Matrix) AddSparseProduct(s Sparse, b Matrix) { m.addRows(s.Terms, b, false) }
+
+// AddTransposedSparseProduct adds sᵀ·b to m.
+func (m Matrix) AddTransposedSparseProduct(s Sparse, b Matrix) { m.addRows(s.Terms, b, true) }
+
+func (m Matrix) addRows(terms []Term, b Matrix, transposed bool) {
+	if addRowsFast(m, terms, b, transposed) {
+		return
+	}
+	for _, t := range terms {
+		if transposed {
+			t.Row, t.Column = t.Column, t.Row
+		}
 		floats.AddScaled(m.Row(t.Row), t.Weight, b.Row(t.Column))
 	}
 }
 
-// AddTransposedSparseProduct adds sᵀ·b to m.
-func (m Matrix) AddTransposedSparseProduct(s Sparse, b Matrix) {
-	for _, t := range s.Terms {
-		floats.AddScaled(m.Row(t.Column), t.Weight, b.Row(t.Row))
+// Adam is the factors of one step of that optimizer.
+type Adam struct{ MeanKept, MeanNew, SquareKept, SquareNew, ValueKept, Rate, Epsilon float64 }
+
+// Step updates the moments and the values whose gradients are not zero, and clears those.
+func (a Adam) Step(values, grads, means, squares []float64) {
+	values, means, squares = values[:len(grads)], means[:len(grads)], squares[:len(grads)]
+	for j := adamPrefix(&a, values, grads, means, squares); j < len(grads); j++ {
+		if grad := grads[j]; grad != 0 {
+			means[j] = a.MeanKept*means[j] + a.MeanNew*grad
+			squares[j] = a.SquareKept*squares[j] + a.SquareNew*grad*grad
+			values[j], grads[j] = a.ValueKept*values[j]-a.Rate*means[j]/(math.Sqrt(squares[j])+a.Epsilon), 0
+		}
 	}
 }

@@ -7,6 +7,7 @@ import "github.com/wiresum/wiresum/traffic"
 type eventIndex []indexedFeature
 
 type indexedFeature struct {
+	traffic.Feature
 	first int // input
 	axes  []indexedAxis
 }
@@ -20,7 +21,7 @@ type indexedAxis struct {
 func newEventIndex(features traffic.Features) eventIndex {
 	index := make(eventIndex, len(features))
 	for i, feature := range features {
-		index[i].first = features[:i].Inputs()
+		index[i].Feature, index[i].first = feature, features[:i].Inputs()
 		for _, axis := range feature.Axes {
 			binOf := make([]int, int(axis.Edges[len(axis.Edges)-1])+1)
 			for value := range binOf {
@@ -33,8 +34,11 @@ func newEventIndex(features traffic.Features) eventIndex {
 }
 
 func (index eventIndex) appendEvents(events []int, o *traffic.Observation) []int {
-	for _, feature := range index {
-		cell := 0
+	for f := range index {
+		feature, cell := &index[f], 0
+		if !feature.Covers(o) {
+			continue
+		}
 		for i := range feature.axes {
 			axis := &feature.axes[i]
 			cell = cell*axis.bins + axis.binOf[min(int(o.Get(axis.field)), len(axis.binOf)-1)]

@@ -1,16 +1,20 @@
 package mlp
 
 import (
+	"cmp"
+	"maps"
 	"math"
+	"slices"
 
 	"github.com/wiresum/wiresum/traffic"
 	"github.com/wiresum/wiresum/trainer/internal/autodiff"
+	"github.com/wiresum/wiresum/trainer/internal/views"
 )
 
-// defaultFeatures never depends on the data, so that a retrained model fits
+// sizeFeatures never depends on the data, so that a retrained model fits
 // the program that is running. It leaves out Size, which changes with the IP
 // version and the TCP options.
-func defaultFeatures() traffic.Features {
+func sizeFeatures() traffic.Features {
 	flag := func(f traffic.Field) traffic.Axis { return traffic.Axis{Field: f, Edges: []uint16{1}} }
 	direction, transport := flag(traffic.Direction), flag(traffic.Transport)
 	// Position 0 needs no bin of its own: the payload axis tells it from 1.
@@ -19,6 +23,40 @@ func defaultFeatures() traffic.Features {
 		{Name: "payload", Axes: []traffic.Axis{transport, direction, payloadAxis(64, 1.028)}},
 		{Name: "opening", Axes: []traffic.Axis{transport, flag(traffic.Midstream), direction, position, payloadAxis(8, 1.25)}},
 	}
+}
+
+// headFeatures has a feature for each of the first bytes of a flow's first payloads.
+func headFeatures() (features traffic.Features) {
+	add := func(count int, field func(int) traffic.Field) {
+		for offset := range count {
+			f := field(offset)
+			features = append(features, traffic.Feature{Name: string(f), Axes: []traffic.Axis{{Field: f}}, Payloads: views.Opening})
+		}
+	}
+	add(traffic.HeadSize, traffic.Byte)
+	add(traffic.Excesses, traffic.Excess)
+	return features
+}
+
+// portFeature has a bin for each of the commonest ports of the data. It always
+// has as many, so that a retrained model fits the program that is running.
+func portFeature(data *traffic.Dataset) traffic.Feature {
+	const edges = 256
+	flows := map[uint16]int{}
+	for _, sample := range data.Samples {
+		flows[min(sample.Key.LowPort, sample.Key.HighPort)]++
+	}
+	ports := slices.SortedFunc(maps.Keys(flows), func(a, b uint16) int { return cmp.Or(flows[b]-flows[a], cmp.Compare(a, b)) })
+	chosen := map[uint16]bool{}
+	for _, port := range ports[:min(len(ports), edges/2)] {
+		chosen[port], chosen[port+1] = true, true
+	}
+	delete(chosen, 0)
+	for spare := uint16(math.MaxUint16); len(chosen) < edges; spare-- {
+		chosen[spare] = true
+	}
+	axes := []traffic.Axis{{Field: traffic.Transport, Edges: []uint16{1}}, {Field: traffic.Port, Edges: slices.Sorted(maps.Keys(chosen))}}
+	return traffic.Feature{Name: "port", Axes: axes, Payloads: 1}
 }
 
 // payloadAxis has bins of one byte, then bins that grow by a ratio, up to a full segment.
@@ -59,7 +97,14 @@ func plainBasis(features traffic.Features) *basis {
 func smoothBasis(features traffic.Features) *basis {
 	b := &basis{}
 	for _, f := range features {
-		bins := f.Axes[len(f.Axes)-1].Bins()
+		last := f.Axes[len(f.Axes)-1]
+		if last.Field != traffic.Payload {
+			for range f.Cells() {
+				b.addFreeRow()
+			}
+			continue
+		}
+		bins := last.Bins()
 		for range f.Cells() / bins {
 			b.addFreeRow() // no payload is not a small payload
 			b.addCurves(bins - 1)

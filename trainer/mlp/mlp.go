@@ -18,10 +18,13 @@ type Preset string
 
 // The presets.
 const (
-	// Default sees payload size, direction, transport and position. It is
+	// Default is Sizes, and also reads the first bytes of a flow's first payloads.
+	// It learns to reject foreign traffic from a recorded background.
+	Default Preset = "default"
+	// Sizes sees payload size, direction, transport and position. It is
 	// trained for the sign activation and the margin rule, and its weights are
 	// numbers of 1+2+13 bits, so the default compilation changes no verdict.
-	Default Preset = "default"
+	Sizes Preset = "sizes"
 	// Paper is the network of Pant et al.: 50 size bins, 8 tanh units, no
 	// biases, and softmax with a threshold of 0.1.
 	Paper Preset = "paper"
@@ -34,6 +37,7 @@ type Options struct {
 	Window    int      // packets
 	Threshold *float64 // of the preset's decision rule
 	Steps     int      // of gradient descent
+	Ports     bool     // let the model see the lower of a flow's two ports
 	Seed      uint64
 
 	// Progress, if set, is called after every step.
@@ -44,6 +48,9 @@ const (
 	defaultUnits  = 32
 	defaultMargin = 0.25
 	defaultSteps  = 1500
+	stepsPerClass = 60 // more, for a model that reads payloads
+	// leastSettling is the settling margin of such a model until calibration raises it: odds of 20 to 1.
+	leastSettling = 3
 
 	paperUnits     = 8
 	paperThreshold = 0.1
@@ -61,7 +68,7 @@ type learner interface {
 // A table gives a tanh network whose inputs are its columns.
 // The same data and options give the same model on any number of cores.
 func Train(ctx context.Context, data *traffic.Dataset, options Options) (*model.Model, error) {
-	m, err := options.blankModel(data.Classes)
+	m, err := options.blankModel(data)
 	if err != nil {
 		return nil, err
 	}
@@ -70,11 +77,17 @@ func Train(ctx context.Context, data *traffic.Dataset, options Options) (*model.
 	}
 	var n learner
 	if data.Columns == nil {
-		n = newNetwork(m, data, options.Seed)
-	} else if n, err = newTableNetwork(m, data, options); err != nil {
+		n, err = newNetwork(m, data, options.Seed)
+	} else {
+		n, err = newTableNetwork(m, data, options)
+	}
+	if err != nil {
 		return nil, err
 	}
 	steps := cmp.Or(options.Steps, defaultSteps)
+	if options.Steps == 0 && m.Decision.Reject {
+		steps += stepsPerClass * len(m.Classes)
+	}
 	for step := range steps {
 		if ctx.Err() != nil {
 			return nil, context.Cause(ctx)
@@ -90,22 +103,28 @@ func Train(ctx context.Context, data *traffic.Dataset, options Options) (*model.
 
 // Validate finds the mistakes that Train would, before any data is read.
 func (o Options) Validate() error {
-	_, err := o.blankModel([]string{"a", "b"})
+	_, err := o.blankModel(&traffic.Dataset{Classes: []string{"a", "b"}})
 	return err
 }
 
 // blankModel returns a valid model of the right shape, whose weights are zero.
-func (o Options) blankModel(classes []string) (*model.Model, error) {
-	m := &model.Model{Kind: model.MLP, Classes: slices.Clone(classes), Window: cmp.Or(o.Window, model.DefaultWindow)}
+func (o Options) blankModel(data *traffic.Dataset) (*model.Model, error) {
+	m := &model.Model{Kind: model.MLP, Classes: slices.Clone(data.Classes), Window: cmp.Or(o.Window, model.DefaultWindow)}
 	units, activation := cmp.Or(o.Hidden, defaultUnits), model.Sign
 	switch cmp.Or(o.Preset, Default) {
-	case Default:
-		m.Features, m.Decision = defaultFeatures(), model.Decision{Rule: model.Margin, Threshold: defaultMargin}
+	case Default, Sizes:
+		m.Features, m.Decision = sizeFeatures(), model.Decision{Rule: model.Margin, Threshold: defaultMargin}
 	case Paper:
 		m.Features, m.Decision = traffic.PaperFeatures(), model.Decision{Rule: model.Softmax, Threshold: paperThreshold}
 		units, activation, m.SignForTanh = cmp.Or(o.Hidden, paperUnits), model.Tanh, true
 	default:
-		return nil, fmt.Errorf("there is no preset %q; choose %s or %s", o.Preset, Default, Paper)
+		return nil, fmt.Errorf("there is no preset %q; choose %s, %s or %s", o.Preset, Default, Sizes, Paper)
+	}
+	if o.Ports {
+		m.Features = append(m.Features, portFeature(data))
+	}
+	if cmp.Or(o.Preset, Default) == Default && data.Columns == nil {
+		m.Features, m.Decision.Reject, m.Decision.Settle = append(m.Features, headFeatures()...), true, leastSettling
 	}
 	switch {
 	case units < 1 || units > model.MaxUnits:
@@ -115,7 +134,7 @@ func (o Options) blankModel(classes []string) (*model.Model, error) {
 	case o.Threshold != nil:
 		m.Decision.Threshold = *o.Threshold
 	}
-	m.Layers = []model.Layer{blankLayer(activation, m.Features.Inputs(), units), blankLayer(model.Identity, units, len(classes))}
+	m.Layers = []model.Layer{blankLayer(activation, m.Features.Inputs(), units), blankLayer(model.Identity, units, m.Outputs())}
 	return m, m.Validate()
 }
 

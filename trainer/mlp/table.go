@@ -31,8 +31,8 @@ type tableNetwork struct {
 
 // newTableNetwork gives a blank model the table's columns for its inputs.
 func newTableNetwork(m *model.Model, data *traffic.Dataset, options Options) (*tableNetwork, error) {
-	if cmp.Or(options.Preset, Default) != Default {
-		return nil, errors.New("a preset chooses features, and a table brings its own")
+	if cmp.Or(options.Preset, Default) != Default || options.Ports {
+		return nil, errors.New("a preset and ports choose features, and a table brings its own")
 	}
 	m.Features, m.Statistics = nil, data.Columns
 	m.Layers[0] = blankLayer(model.Tanh, len(data.Columns), len(m.Layers[0].Bias))

@@ -5,6 +5,8 @@ import (
 	"math"
 
 	"gonum.org/v1/gonum/floats"
+
+	"github.com/wiresum/wiresum/model/matrix"
 )
 
 // The constants that Kingma and Ba recommend.
@@ -39,20 +41,13 @@ func (a *Adam) Step(rate float64) {
 	kept := 1 - rate*a.decay
 	// The moments start at zero, which makes them too small at first.
 	rate *= math.Sqrt(1-math.Pow(squareMemory, a.state.Steps)) / (1 - math.Pow(meanMemory, a.state.Steps))
-	at := 0
+	factors, at := matrix.Adam{
+		MeanKept: meanMemory, MeanNew: 1 - meanMemory, SquareKept: squareMemory, SquareNew: 1 - squareMemory,
+		ValueKept: kept, Rate: rate, Epsilon: epsilon,
+	}, 0
 	for _, p := range a.parameters {
-		n := len(p.Grad)
-		means, squares, values := a.state.Means[at:][:n], a.state.Squares[at:][:n], p.Value[:n]
-		for j, grad := range p.Grad {
-			if grad == 0 {
-				continue
-			}
-			means[j] = meanMemory*means[j] + (1-meanMemory)*grad
-			squares[j] = squareMemory*squares[j] + (1-squareMemory)*grad*grad
-			values[j] = kept*values[j] - rate*means[j]/(math.Sqrt(squares[j])+epsilon)
-		}
-		clear(p.Grad)
-		at += n
+		factors.Step(p.Value, p.Grad, a.state.Means[at:], a.state.Squares[at:])
+		at += len(p.Grad)
 	}
 }
 

@@ -28,6 +28,17 @@ func (t *Tape) Affine(x, weights, bias *Tensor) *Tensor {
 	return y
 }
 
+// Add returns the sum of two tensors of one shape.
+func (t *Tape) Add(a, b *Tensor) *Tensor {
+	y := t.Zeros(a.Rows, a.Columns)
+	floats.AddTo(y.Value, a.Value, b.Value)
+	t.record(func() {
+		floats.Add(a.Grad, y.Grad)
+		floats.Add(b.Grad, y.Grad)
+	})
+	return y
+}
+
 // Mul returns the product of two tensors of one shape, element by element.
 func (t *Tape) Mul(a, b *Tensor) *Tensor {
 	y := t.Zeros(a.Rows, a.Columns)

@@ -22,11 +22,6 @@ const (
 	strangerChance  = 0.07
 )
 
-// catchAllName is the class that stands for everything else. No recording
-// covers that, so it also gets flows of random sizes. Without them, whatever
-// training never met goes to the most varied class.
-const catchAllName = "other"
-
 // A flow of a few packets has little to tell it by. Cutting it or blurring its
 // sizes mostly makes it another class's, so both are done to it less.
 const (
@@ -48,6 +43,7 @@ type Sampler struct {
 	byClass  [][]*traffic.Flow
 	odds     []float64 // of the classes, cumulative
 	catchAll int       // a class, or -1
+	payloads *payloads // nil unless the model reads them
 
 	steps, spare []traffic.Step
 	observations []traffic.Observation
@@ -60,7 +56,7 @@ func NewSampler(data *traffic.Dataset, window int, random *rand.Rand) *Sampler {
 		sample := &data.Samples[i]
 		s.byClass[sample.Class] = append(s.byClass[sample.Class], &sample.Flow)
 	}
-	s.catchAll = label.Class(data.Classes, catchAllName)
+	s.catchAll = label.Class(data.Classes, label.CatchAll)
 	total := 0.0
 	for _, flows := range s.byClass {
 		total += math.Sqrt(float64(len(flows)))
@@ -71,8 +67,7 @@ func NewSampler(data *traffic.Dataset, window int, random *rand.Rand) *Sampler {
 
 // Next returns a view of one to window packets, valid until the next call.
 func (s *Sampler) Next() (class int, view []traffic.Observation) {
-	class, _ = slices.BinarySearch(s.odds, s.random.Float64()*s.odds[len(s.odds)-1])
-	flow := s.byClass[class][s.random.IntN(len(s.byClass[class]))]
+	class, flow := s.draw()
 	s.Flow, s.steps = flow, append(s.steps[:0], flow.Steps...)
 	strength := 1.0
 	if len(s.steps) <= shortFlow {
@@ -88,7 +83,9 @@ func (s *Sampler) Next() (class int, view []traffic.Observation) {
 		s.keepOneWay()
 	}
 	s.steps = s.steps[:min(len(s.steps), s.window)]
-	if s.chance(strength * prefixChance) {
+	if s.payloads != nil && s.chance(openingChance) {
+		s.stopInOpening()
+	} else if s.chance(strength * prefixChance) {
 		s.stopEarly()
 	}
 	if s.invents(shiftChance) {
@@ -97,12 +94,29 @@ func (s *Sampler) Next() (class int, view []traffic.Observation) {
 	if s.invents(jitterChance) {
 		s.jitter(strength)
 	}
-	if s.catchAll >= 0 && s.invents(strangerChance) {
+	if s.payloads != nil {
+		class = s.changePayloads(class)
+	} else if s.catchAll >= 0 && s.invents(strangerChance) {
+		// No recording covers everything else, and whatever training never met would go to the most varied class.
 		class = s.catchAll
 		s.estrange()
 	}
 	s.observations = flow.AppendObservations(s.observations[:0], s.steps)
 	return class, s.observations
+}
+
+func (s *Sampler) draw() (class int, flow *traffic.Flow) {
+	if s.payloads != nil {
+		return s.drawBySource()
+	}
+	class = s.pick(s.odds)
+	return class, s.byClass[class][s.random.IntN(len(s.byClass[class]))]
+}
+
+// pick returns an index, by cumulative odds.
+func (s *Sampler) pick(odds []float64) int {
+	i, _ := slices.BinarySearch(odds, s.random.Float64()*odds[len(odds)-1])
+	return i
 }
 
 func (s *Sampler) chance(p float64) bool { return s.random.Float64() < p }
