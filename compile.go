@@ -12,6 +12,7 @@ import (
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/compiler/tensor"
+	"github.com/wiresum/wiresum/conformance/accuracy"
 	"github.com/wiresum/wiresum/conformance/fit"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/model"
@@ -37,6 +38,8 @@ type CompileOptions struct {
 	// Fit, if set, is captures on which the narrowest format that meets MinAgreement is chosen.
 	Fit          string
 	MinAgreement float64
+	// SettleOn, if set, is captures on which the settling margin is calibrated. They are labelled by folder, or by Labels.
+	SettleOn, Labels string
 	// DumpIR, if set, is given the IR as text after each pass.
 	DumpIR io.Writer
 	Observer
@@ -89,10 +92,14 @@ func (o *CompileOptions) compilePolicy(ctx context.Context, name string) (*Compi
 }
 
 func (o *CompileOptions) compileClassifier(ctx context.Context, name string) (*Compilation, error) {
-	m, err := model.Load(name)
+	m, err := LoadClassifier(name)
+	if err == nil && o.SettleOn != "" {
+		err = o.calibrate(m)
+	}
 	if err != nil {
 		return nil, err
 	}
+	defaultRoom := o.Like == "" && o.Reserve == "" && o.Room == compiler.Room{} && o.Lowering != compiler.Paper
 	like, err := o.complete(ctx, m)
 	if err != nil {
 		return nil, err
@@ -107,7 +114,14 @@ func (o *CompileOptions) compileClassifier(ctx context.Context, name string) (*C
 			return c, err
 		}
 	}
-	compiled, err := compiler.Compile(m, o.Options, target.Budget)
+	var compiled *compiler.Compiled
+	if roomy := o.Options; defaultRoom { // unless the target has none to spare
+		roomy.Room = compiler.DefaultRoom(m)
+		compiled, _ = compiler.Compile(m, roomy, target.Budget)
+	}
+	if compiled == nil {
+		compiled, err = compiler.Compile(m, o.Options, target.Budget)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -126,6 +140,18 @@ func (o *CompileOptions) compileClassifier(ctx context.Context, name string) (*C
 	}
 	c.Rescales = compiled.Rescales
 	return c, nil
+}
+
+func (o *CompileOptions) calibrate(m *model.Model) error {
+	corpus, err := FindCaptures(o.Warn, o.Labels, o.SettleOn)
+	if err != nil {
+		return err
+	}
+	data, err := corpus.Dataset(m.Window)
+	if err != nil {
+		return err
+	}
+	return accuracy.Calibrate(m, data)
 }
 
 func (o *CompileOptions) dump(pass string, p *ir.Program) {

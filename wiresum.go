@@ -4,7 +4,14 @@ package wiresum
 
 import (
 	"cmp"
+	"errors"
+	"fmt"
 	"os"
+
+	"github.com/wiresum/wiresum/compiler"
+	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/model/protocols"
+	"github.com/wiresum/wiresum/targets/native"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/jsonfile"
@@ -15,8 +22,9 @@ import (
 
 // The names that stand for the embedded models wherever a file's may.
 const (
-	EmbeddedTCP    = "tcp"
-	EmbeddedPolicy = "congestion"
+	EmbeddedClassifier = protocols.Name
+	EmbeddedTCP        = "tcp"
+	EmbeddedPolicy     = "congestion"
 )
 
 // KindOf tells what a model's file, or an embedded model, is. A file that
@@ -29,6 +37,35 @@ func KindOf(model string) bundle.Kind {
 		}
 	}
 	return cmp.Or(map[string]bundle.Kind{EmbeddedTCP: bundle.TCP, EmbeddedPolicy: bundle.Rwnd}[model], bundle.Classifier)
+}
+
+// LoadClassifier reads a classifier's file, or returns the embedded one.
+func LoadClassifier(name string) (*model.Model, error) {
+	if info, err := os.Stat(name); name == EmbeddedClassifier && (err != nil || info.IsDir()) {
+		return protocols.Model()
+	}
+	return model.Load(name)
+}
+
+// OpenClassifier opens a classifier's bundle, or compiles a model for this host.
+func OpenClassifier(name string) (*bundle.Bundle, error) {
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		switch b, err := bundle.Open(name); {
+		case err == nil && b.Classifies() != nil:
+			return nil, fmt.Errorf("%s: %w", name, b.Classifies())
+		case name != EmbeddedClassifier || !errors.Is(err, bundle.ErrNoBundle): // a folder of captures may have that name
+			return b, err
+		}
+	}
+	m, err := LoadClassifier(name)
+	if err != nil {
+		return nil, err
+	}
+	compiled, err := compiler.Compile(m, compiler.Options{})
+	if err != nil {
+		return nil, err
+	}
+	return native.Build(compiled, bundle.Frame{})
 }
 
 // LoadPolicy reads a window policy's file, or returns the embedded policy.

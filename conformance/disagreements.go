@@ -1,8 +1,6 @@
 package conformance
 
 import (
-	"slices"
-
 	"github.com/wiresum/wiresum/model"
 )
 
@@ -58,9 +56,4 @@ func (s *disagreementStudy) add(d Disagreement) {
 	if s.count++; s.count <= maxDisagreements {
 		s.first = append(s.first, d)
 	}
-}
-
-func lead(scores []float64) float64 {
-	sorted := slices.Sorted(slices.Values(scores))
-	return sorted[len(sorted)-1] - sorted[len(sorted)-2]
 }

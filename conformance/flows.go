@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ref"
@@ -34,23 +35,25 @@ type followedFlow struct {
 	verdicts      []verdictPair // after each packet of the window
 	fixed, target ref.Result    // as of the last packet that had a slot
 	displaced     bool          // it missed a packet, or began again after an eviction
+	closed        bool
 }
 
 type verdictPair struct{ float, target model.Verdict }
 
-func newFlowStudy(compiled *compiler.Compiled) *flowStudy {
+func newFlowStudy(compiled *compiler.Compiled, idle time.Duration) *flowStudy {
 	m := compiled.Model
 	return &flowStudy{
+		splitter: traffic.Splitter{Idle: idle},
 		compiled: compiled, model: m, explainer: compiled.Explainer(), labelled: accuracy.NewTally(m.Classes),
 		errors: errorStudy{m, map[string][]moments{}}, bounds: newBoundStudy(compiled), course: newCourseStudy(m.Window),
 	}
 }
 
-func (s *flowStudy) observe(p *traffic.Packet, fixed, target ref.Result) {
+func (s *flowStudy) observe(at time.Duration, p *traffic.Packet, fixed, target ref.Result) {
 	if p.Skip != traffic.NotSkipped {
 		return
 	}
-	index, progress := s.splitter.Split(p)
+	index, progress := s.splitter.Split(at.Truncate(time.Microsecond), p)
 	number, observation := int(progress.Packets), progress.Fields(p)
 	if index == len(s.open) {
 		s.open = append(s.open, followedFlow{})
@@ -59,10 +62,14 @@ func (s *flowStudy) observe(p *traffic.Packet, fixed, target ref.Result) {
 	if number == 1 {
 		*flow = followedFlow{key: p.Key, float: s.model.NewRun()}
 	}
-	if fixed.Skip == traffic.NotSkipped {
+	whole, wasSettled := int(fixed.Packets) == number, flow.fixed.Settled
+	if flow.closed && !whole {
+		return // a connection that has ended may lose its slot before its last ACK
+	}
+	if flow.closed = progress.Fins == traffic.Closed; fixed.Skip == traffic.NotSkipped {
 		flow.fixed, flow.target = fixed, target
 	}
-	if flow.displaced = flow.displaced || int(fixed.Packets) != number; flow.displaced || number > s.model.Window {
+	if flow.displaced = flow.displaced || !whole; flow.displaced || wasSettled || number > s.model.Window {
 		return
 	}
 	flow.float.Observe(&observation)
@@ -85,7 +92,7 @@ func (s *flowStudy) endCapture(capture traffic.Capture) {
 		which := Disagreement{Capture: capture.Name, Flow: flow.key.String(), Label: name}
 		s.compare(which, flow.float.Trace(), flow.fixed.Accumulators, flow.target.Verdict)
 	}
-	s.splitter, s.open = traffic.Splitter{}, nil
+	s.splitter, s.open = traffic.Splitter{Idle: s.splitter.Idle}, nil
 }
 
 // count takes a flow's class, or -1, and its last verdict.
@@ -95,7 +102,7 @@ func (s *flowStudy) count(class int, verdict model.Verdict) {
 	}
 }
 
-// compare sets the three levels side by side, at the end of a flow's window.
+// compare sets the three levels side by side, at the last packet that the model saw.
 func (s *flowStudy) compare(which Disagreement, float model.Trace, accumulators []uint32, target model.Verdict) {
 	fixed := s.explainer.Trace(accumulators)
 	s.errors.add(cmp.Or(which.Label, float.Verdict.Name(s.model.Classes)), float, fixed)
@@ -105,14 +112,15 @@ func (s *flowStudy) compare(which Disagreement, float model.Trace, accumulators 
 	causes := s.disagreements.blame(float.Verdict, rule.Decide(s.explainer.WithOwnActivations(fixed)), rule.Decide(fixed.Scores), fixed.Verdict, target)
 	if float.Verdict != target {
 		which.Float, which.Target = float.Verdict.Name(s.model.Classes), target.Name(s.model.Classes)
-		which.Lead, which.Causes = lead(float.Scores), causes
+		_, which.Lead = model.Lead(float.Scores)
+		which.Causes = causes
 		s.disagreements.add(which)
 	}
 }
 
 func (s *flowStudy) finish(r *Report) {
 	compared := s.flows - s.displaced
-	r.Flows, r.FlowsDisplaced = s.flows, s.displaced
+	r.Flows, r.FlowsDisplaced, r.Coverage = s.flows, s.displaced, share(compared, s.flows)
 	r.Causes, r.Disagreeing, r.FirstDisagreements = s.disagreements.causes, s.disagreements.count, s.disagreements.first
 	r.FloatAgreement, r.PacketAgreement = share(compared-r.Disagreeing, compared), share(s.packetsAgreeing, s.packets)
 	r.ByPacket, r.Errors, r.Proof = s.course.table(), s.errors.table(), s.bounds.finish()

@@ -5,6 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 	"fmt"
+	"net/netip"
 	"slices"
 
 	"github.com/wiresum/wiresum/compiler/ref"
@@ -25,7 +26,7 @@ const (
 	inPort, outPort, steeredPort = 2, 3, 7
 )
 
-// forwardingSample is packets whose flows all have different slots, so that the
+// forwardingSample is packets whose flows all lie in different buckets, so that the
 // switch's own clock has no say in what becomes of them.
 type forwardingSample struct {
 	packets []sampledPacket
@@ -50,12 +51,12 @@ func (s *forwardingSample) offer(capture string, record *traffic.Record, slot fu
 		return
 	}
 	if p.Skip == traffic.NotSkipped {
-		if owner, taken := s.owners[slot(p.Key)]; taken && owner != p.Key {
+		if owner, taken := s.owners[slot(p.Key)/traffic.Ways]; taken && owner != p.Key {
 			return
 		} else if s.owners == nil {
 			s.owners = map[uint32]traffic.Key{}
 		}
-		s.owners[slot(p.Key)] = p.Key
+		s.owners[slot(p.Key)/traffic.Ways] = p.Key
 	}
 	s.packets = append(s.packets, sampledPacket{capture, record.Number, data, p})
 }
@@ -73,6 +74,12 @@ func (v *verifier) checkForwarding(ctx context.Context, e *engine) error {
 	for verdict := range model.VerdictFor(len(v.bundle.Model.Classes)) {
 		config.Treatments[verdict.Name(v.bundle.Model.Classes)] = treatmentOf(verdict)
 	}
+	// The first flow that has a slot is exempt, with all others of its lower end.
+	if i := slices.IndexFunc(v.traffic.packets, func(p sampledPacket) bool { return p.Skip == traffic.NotSkipped }); i >= 0 {
+		end, _ := v.traffic.packets[i].Key.Ends(false)
+		network := netip.PrefixFrom(end.Addr(), end.Addr().BitLen())
+		config.Never = []traffic.Match{{Network: network, FirstPort: end.Port(), LastPort: end.Port()}}
+	}
 	if err := e.session.Configure(ctx, e.state, config); err != nil {
 		return err
 	}
@@ -81,11 +88,13 @@ func (v *verifier) checkForwarding(ctx context.Context, e *engine) error {
 		return err
 	}
 	reference := ref.NewTable(v.machine, e.slot, v.bundle.Frame.Idle())
+	reference.Settling.Earliest = forwardingSettle
 	for i, p := range v.traffic.packets {
 		var treatment device.Treatment
 		result := reference.Process(0, &p.Packet)
-		if int(result.Packets) >= min(forwardingSettle, v.bundle.Program.Window) && !result.Midstream {
-			treatment = treatmentOf(result.Verdict)
+		class := result.Verdict.Name(v.bundle.Model.Classes)
+		if config.Outcome(p.Key, class, result.Settled, result.Midstream) >= frame.Dropped {
+			treatment = config.Treatments[class]
 		}
 		v.report.Forwarded++
 		if fault := forwardingFault(p.frame, treatment, arrived[uint64(i+1)]); fault != "" {
@@ -144,14 +153,14 @@ func marked(frame []byte, dscp uint8, got []byte) []byte {
 	var p traffic.Packet
 	p.Decode(traffic.Ethernet, frame, len(frame))
 	frame = slices.Clone(frame)
-	ip, be := frame[p.IPOffset:], binary.BigEndian
-	if p.Key.IPv6 {
+	ip, be := frame[p.OuterOffset:], binary.BigEndian
+	if ip[0]>>4 == 6 {
 		be.PutUint16(ip, be.Uint16(ip)&^(63<<6)|uint16(dscp)<<6)
 		return frame
 	}
 	sum := func(ip []byte) uint32 { return (uint32(be.Uint16(ip)) + uint32(be.Uint16(ip[10:]))) % 0xffff }
-	if len(got) == len(frame) && sum(got[p.IPOffset:]) == sum(ip) {
-		copy(ip[10:12], got[p.IPOffset+10:])
+	if len(got) == len(frame) && sum(got[p.OuterOffset:]) == sum(ip) {
+		copy(ip[10:12], got[p.OuterOffset+10:])
 	}
 	ip[1] = dscp<<2 | ip[1]&3
 	return frame

@@ -46,7 +46,7 @@ func numbersOf(c *compiler.Compiled) []LayerNumbers {
 // storedCells returns a layer's integers and the bits of their magnitude. It
 // leaves out spare lanes, and the rows of zeros that fill a table up.
 func storedCells(c *compiler.Compiled, layer int) (cells ir.Row, width int) {
-	q, lanes := &c.Layers[layer], len(c.Model.Classes)
+	q, lanes := &c.Layers[layer], c.Model.Outputs()
 	if q.Weights != nil {
 		return slices.Concat(q.Bias, slices.Concat(q.Weights...)), c.Options.Format.Bits - 1
 	}

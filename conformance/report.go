@@ -31,7 +31,9 @@ type Report struct {
 
 	// The target against float, on the flows that held a slot throughout.
 	Flows              int            `json:"flows"`
-	FlowsDisplaced     int            `json:"flows_displaced"`  // that did not
+	FlowsDisplaced     int            `json:"flows_displaced"` // that did not
+	Coverage           float64        `json:"coverage"`        // the share that did
+	Slots              int            `json:"slots"`
 	FloatAgreement     float64        `json:"float_agreement"`  // of last verdicts
 	PacketAgreement    float64        `json:"packet_agreement"` // of all verdicts inside the window
 	Causes             Causes         `json:"causes"`
@@ -102,6 +104,11 @@ func (r *Report) judge(options Options) {
 			first = "; the first: " + r.FirstMismatches[0].String()
 		}
 		r.check("target equals fixed point", r.Mismatches == 0, "%d mismatches in %d packets on %s%s", r.Mismatches, r.Packets, r.EngineDetail, first)
+		advice, covered := "", r.Coverage >= options.minCoverage() || r.Flows == 0
+		if !covered {
+			advice = fmt.Sprintf(", and %s must; compile with more --slots than %d", percent(options.minCoverage()), r.Slots)
+		}
+		r.check("coverage", covered, "%s of %d flows held a slot throughout%s", percent(r.Coverage), r.Flows, advice)
 	}
 	r.check("errors are within the proven bounds", r.BeyondBounds == 0, "%d of %d flows lie beyond what was proven", r.BeyondBounds, r.Flows-r.FlowsDisplaced)
 	if options.MinAgreement > 0 {

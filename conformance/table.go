@@ -31,7 +31,7 @@ func VerifyTable(ctx context.Context, b *bundle.Bundle, table *traffic.Dataset, 
 	if err != nil {
 		return nil, err
 	}
-	machine, flows := ref.NewMachine(compiled.Program, compiled.Contents), newFlowStudy(compiled)
+	machine, flows := ref.NewMachine(compiled.Program, compiled.Contents), newFlowStudy(compiled, 0)
 	for i, row := range table.Samples {
 		if err := ctx.Err(); err != nil {
 			return nil, err

@@ -34,14 +34,21 @@ type Options struct {
 
 	// Gates on Report.FloatAgreement and on the macro-F1; zero is no gate.
 	MinAgreement, MinMacroF1 float64
+	// MinCoverage is the gate on Report.Coverage, if it is not DefaultMinCoverage.
+	MinCoverage *float64
 	// Changed lists files of the bundle that differ from its manifest.
 	Changed []string
 	// Progress, if set, hears of each capture that is done.
 	Progress func(done, total int)
 }
 
+// DefaultMinCoverage fails a flow table that is too small for its traffic.
+const DefaultMinCoverage = 0.99
+
+func (o Options) minCoverage() float64 { return *cmp.Or(o.MinCoverage, new(DefaultMinCoverage)) }
+
 func (o Options) checkGates() error {
-	for _, gate := range []float64{o.MinAgreement, o.MinMacroF1} {
+	for _, gate := range []float64{o.MinAgreement, o.MinMacroF1, o.minCoverage()} {
 		if !(gate >= 0 && gate <= 1) {
 			return fmt.Errorf("a gate lies between 0 and 1, such as 0.99, and %g does not", gate)
 		}
@@ -77,13 +84,14 @@ func Verify(ctx context.Context, b *bundle.Bundle, corpus *traffic.Corpus, optio
 	}
 	v := &verifier{
 		bundle: b, engine: target, machine: ref.NewMachine(compiled.Program, compiled.Contents),
-		flows: newFlowStudy(compiled), report: &Report{Skipped: map[traffic.Skip]int{}, Target: b.Target, Lowering: b.Options.Lowering},
+		flows: newFlowStudy(compiled, b.Frame.Idle()), report: &Report{Skipped: map[traffic.Skip]int{}, Target: b.Target, Lowering: b.Options.Lowering},
 	}
 	v.report.Outcome = newOutcome(target.Name, target.Detail, options.Changed)
 	if err := errors.Join(v.run(ctx, corpus, options), target.close()); err != nil {
 		return nil, err
 	}
 	v.flows.finish(v.report)
+	v.report.Slots = b.Frame.Slots
 	v.report.judge(options)
 	return v.report, nil
 }
@@ -124,10 +132,10 @@ func (v *verifier) capture(ctx context.Context, capture traffic.Capture, r *traf
 		for i, got := range results {
 			want := reference.Process(records[i].Time, &packets[i])
 			v.report.count(capture.Name, records[i].Number, &packets[i], want, ref.Compare(want, got, v.bundle.Model.Classes))
-			if v.engine.Device != nil && records[i].Link != traffic.Ethernet && packets[i].IPOffset >= 0 {
+			if v.engine.Device != nil && records[i].Link != traffic.Ethernet && packets[i].OuterOffset >= 0 {
 				v.report.Rewritten++
 			}
-			v.flows.observe(&packets[i], want, got)
+			v.flows.observe(records[i].Time, &packets[i], want, got)
 			v.traffic.offer(capture.Name, &records[i], v.engine.slot)
 		}
 		records, packets = records[:0], packets[:0]

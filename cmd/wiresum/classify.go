@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wiresum/wiresum"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/csvout"
@@ -24,20 +25,19 @@ func classifyCommand(c *console) *cobra.Command {
 	var output string
 	var maxFlows int
 	cmd := &cobra.Command{
-		Use:   "classify BUNDLE CAPTURE...",
+		Use:   "classify MODEL CAPTURE...",
 		Short: "Name the class of every flow in captures",
 		Long: `Name the class of every flow in captures, as CSV with a row per flow, in the
-order of their first packets. The bundle may be for any target: its model runs
-on this host, and gives the verdicts that the device would.`,
-		Example: `  wiresum classify firmware office.pcapng -o flows.csv
+order of their first packets. MODEL is "protocols" for the built-in model, a
+model's file, or a bundle for any target. It runs on this host, and gives the
+verdicts that a device would.`,
+		Example: `  wiresum classify protocols office.pcapng -o flows.csv
   tcpdump -i eth0 -c 100000 -w - | wiresum classify firmware -`,
 		Args: arguments(2, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			b, err := bundle.Open(args[0])
+			b, err := wiresum.OpenClassifier(args[0])
 			if err != nil {
 				return err
-			} else if err := b.Classifies(); err != nil {
-				return fmt.Errorf("%s: %w", args[0], err)
 			}
 			corpus, err := traffic.Find(c.warn, args[1:]...)
 			if err != nil {
@@ -70,6 +70,10 @@ type flowRow struct {
 	Bytes           int64      `json:"bytes"`
 	Midstream       bool       `json:"midstream"`
 	Class           string     `json:"class"`
+	Settled         bool       `json:"settled"`
+	SettledAt       *int       `json:"settled_at"` // the packet that settled the verdict
+
+	key traffic.Key
 }
 
 func classifyCorpus(ctx context.Context, c *console, b *bundle.Bundle, corpus *traffic.Corpus, maxFlows int, emit func(flowRow) error) error {
@@ -77,13 +81,23 @@ func classifyCorpus(ctx context.Context, c *console, b *bundle.Bundle, corpus *t
 	if err != nil {
 		return err
 	}
+	all, cut := 0, 0
+	defer func() { warnOfCut(c, true, cut, all) }()
 	return corpus.Each(func(capture traffic.Capture, r *traffic.Reader) error {
 		flows := 0
 		err := classifier.ClassifyCapture(ctx, r, func(f *native.Flow) error {
 			if flows++; flows == 1 && f.Evicted {
 				c.warn(fmt.Sprintf("%s has more than %d flows; the quietest are written early, and get another row if they go on (see --max-flows)", capture.Name, maxFlows))
 			}
+			if all++; f.Cut {
+				cut++
+			}
+			var settledAt *int
+			if f.SettledAt[0] > 0 {
+				settledAt = &f.SettledAt[0]
+			}
 			return emit(flowRow{
+				key: f.Key, Settled: settledAt != nil, SettledAt: settledAt,
 				File: capture.Name, Protocol: f.Protocol.String(),
 				Source: f.Source.Addr(), SourcePort: f.Source.Port(),
 				Destination: f.Destination.Addr(), DestinationPort: f.Destination.Port(),
@@ -110,7 +124,8 @@ func newFlowWriter(w io.Writer, asJSON bool) flowWriter {
 		return &jsonFlows{out: bufio.NewWriter(w)}
 	}
 	return &csvFlows{out: csvout.New(w,
-		"file", "protocol", "source", "source_port", "destination", "destination_port", "start", "packets", "bytes", "midstream", "class")}
+		"file", "protocol", "source", "source_port", "destination", "destination_port", "start", "packets", "bytes", "midstream",
+		"class", "settled", "settled_at")}
 }
 
 type csvFlows struct {
@@ -120,9 +135,13 @@ type csvFlows struct {
 
 func (w *csvFlows) write(r flowRow) error {
 	w.started = true
-	return w.out.Text(r.File, r.Protocol).
+	w.out.Text(r.File, r.Protocol).
 		Address(r.Source).Int(int64(r.SourcePort)).Address(r.Destination).Int(int64(r.DestinationPort)).
-		Time(r.Start).Int(int64(r.Packets)).Int(r.Bytes).Bool(r.Midstream).Text(r.Class).EndRow()
+		Time(r.Start).Int(int64(r.Packets)).Int(r.Bytes).Bool(r.Midstream).Text(r.Class).Bool(r.Settled)
+	if r.Settled {
+		return w.out.Int(int64(*r.SettledAt)).EndRow()
+	}
+	return w.out.Text("").EndRow()
 }
 
 func (w *csvFlows) finish(failure error) error {

@@ -28,7 +28,7 @@ func compileCommand(c *console) *cobra.Command {
 BUNDLE is a directory; for bmv2, the P4 is BUNDLE/main.p4.
 
 The target fixed is for LSTM and TCP models, and a window policy compiles for bmv2
-and xdp. As MODEL, "tcp" and "congestion" name the embedded ones.`,
+and xdp. As MODEL, "protocols", "tcp" and "congestion" name the embedded ones.`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if err := checkKind(cmd, wiresum.KindOf(args[0])); err != nil {
@@ -62,20 +62,22 @@ and xdp. As MODEL, "tcp" and "congestion" name the embedded ones.`,
 	flags.StringVar((*string)(&o.Tanh), "tanh", "", "stand-in for tanh: `table`, or sign (the default for the paper's model)")
 	flags.BoolVar(&o.NoRescale, "no-rescale", false, "fail if a weight does not fit, instead of rescaling its layer")
 	flags.IntVar(&o.Slots, "slots", bundle.DefaultSlots, "size of the flow table, a power of two")
-	flags.DurationVar(&idle, "idle", bundle.DefaultIdle, "quiet time after which a flow can lose its slot")
+	flags.DurationVar(&idle, "idle", bundle.DefaultIdle, "quiet time that ends a UDP flow, and lets a TCP connection lose its slot")
 	flags.StringVar((*string)(&o.Frontend), "frontend", string(frontend.Builtin), "P4 compiler for bmv2: builtin or p4c")
 	flags.StringVar(&o.Reserve, "reserve", "", "leave `room` for larger models: alone, or as in --reserve=units=48,classes=8 or trees=40,leaves=256,depth=12")
 	flags.Lookup("reserve").NoOptDefVal = compiler.SomeRoom
 	flags.StringVar(&o.Like, "like", "", "keep the target, formats and room of this `BUNDLE`, so that an update can replace it")
 	flags.StringVar(&o.Fit, "fit", "", "choose the narrowest format that meets --min-agreement on the flows of `DATA`")
 	flags.Float64Var(&o.MinAgreement, "min-agreement", 0, "with --fit, the `share` of flows that must agree with float")
+	flags.StringVar(&o.SettleOn, "settle-on", "", "calibrate the settling margin on labelled `DATA` that the model was not trained on")
+	(*labelsFlag)(&o.Labels).register(cmd)
 	flags.BoolVar(&dumpIR, "dump-ir", false, "print the IR after each pass")
 	cmd.MarkFlagsRequiredTogether("fit", "min-agreement")
 	for _, chosen := range []string{"bits", "frac", "like"} {
 		cmd.MarkFlagsMutuallyExclusive("fit", chosen)
 	}
 	only(cmd, bundle.Classifier, "lowering", "bits", "frac", "tanh", "no-rescale", "slots", "idle", "reserve", "like",
-		"fit", "dump-ir", "frontend")
+		"fit", "settle-on", "labels", "dump-ir", "frontend")
 	only(cmd, bundle.Rwnd, "frontend")
 	only(cmd, bundle.TCP, "bits")
 	only(cmd, bundle.LSTM, "bits")

@@ -25,11 +25,11 @@ func (l labelsFlag) find(c *console, paths ...string) (*traffic.Corpus, error) {
 }
 
 // dataset reads labelled captures for the declared window, or the declared columns of a table.
-func (l labelsFlag) dataset(ctx context.Context, c *console, path string, d *model.Declaration) (*traffic.Dataset, error) {
-	if l == "" && featurecsv.IsTable(path) {
-		return interruptible(ctx, func() (*traffic.Dataset, error) { return featurecsv.Read(path, d) })
+func (l labelsFlag) dataset(ctx context.Context, c *console, d *model.Declaration, paths ...string) (*traffic.Dataset, error) {
+	if l == "" && len(paths) == 1 && featurecsv.IsTable(paths[0]) {
+		return interruptible(ctx, func() (*traffic.Dataset, error) { return featurecsv.Read(paths[0], d) })
 	}
-	corpus, err := l.find(c, path)
+	corpus, err := l.find(c, paths...)
 	if err != nil {
 		return nil, err
 	}

@@ -17,6 +17,7 @@ type modelFlags struct {
 	devices deviceFlags
 	options rollout.Options
 	config  string
+	observe bool
 	ports   portFlags
 }
 
@@ -25,7 +26,8 @@ func (f *modelFlags) register(cmd *cobra.Command) {
 	f.ports.register(cmd)
 	cmd.Flags().StringVar(&f.config, "config", "", "YAML `FILE` of class actions and forwarding, which replaces the device's")
 	cmd.Flags().BoolVar(&f.options.Force, "force", false, "write a new version even if the model is live, to mend edited entries")
-	only(cmd, bundle.Classifier, "config")
+	cmd.Flags().BoolVar(&f.observe, "observe", false, "with --config, count what each action would do, and do nothing")
+	only(cmd, bundle.Classifier, "config", "observe")
 	only(cmd, bundle.Rwnd, "port", "rtt")
 }
 
@@ -39,6 +41,11 @@ func (f *modelFlags) open(cmd *cobra.Command, path string) (*bundle.Bundle, erro
 	}
 	if f.options.Config = f.ports.config(); f.config != "" {
 		f.options.Config, err = readConfig(f.config)
+	} else if f.observe {
+		err = errors.New("--observe needs the --config whose actions it is to count")
+	}
+	if err == nil && f.observe {
+		f.options.Config.Policy.Observe = true
 	}
 	return b, err
 }

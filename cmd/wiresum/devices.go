@@ -30,6 +30,10 @@ func (f *deviceFlags) register(cmd *cobra.Command) {
 	cmd.Flags().IntVar(&f.parallel, "parallel", rollout.DefaultParallel, "work on at most `N` devices at once")
 }
 
+func (f *deviceFlags) named() bool {
+	return len(f.addresses) > 0 || f.inventory != "" || len(f.interfaces.options.Interfaces) > 0
+}
+
 // with opens the devices for the time of work.
 func (f *deviceFlags) with(work func(rollout.Fleet) error) error {
 	if f.parallel < 1 {

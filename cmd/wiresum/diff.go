@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strconv"
 
 	"github.com/spf13/cobra"
 
-	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum"
 	"github.com/wiresum/wiresum/runtime/rollout"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -22,9 +23,10 @@ func diffCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "diff OLD NEW CAPTURE...",
 		Short: "Show which flows an update would give another class or action",
-		Long: `Run two bundles over captures, on this host, and show the flows whose last
+		Long: `Run two bundles over captures, on this host, and show the flows whose
 verdict differs by class name. With --config, also show how the action on each
-would change. It says too whether NEW fits the program of OLD.`,
+would change, and from which packet. Name one bundle twice, with --new-config
+alone, to see every flow that a config would hit. It says too whether NEW fits the program of OLD.`,
 		Example: `  wiresum diff firmware firmware-v2 office.pcapng --config actions.yaml --max-changed 0.02`,
 		Args:    arguments(3, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -50,7 +52,7 @@ would change. It says too whether NEW fits the program of OLD.`,
 
 func openSetup(bundlePath, configPath string) (setup rollout.Setup, err error) {
 	if setup.Config, err = readConfig(configPath); err == nil {
-		setup.Bundle, err = bundle.Open(bundlePath)
+		setup.Bundle, err = wiresum.OpenClassifier(bundlePath)
 	}
 	return setup, err
 }
@@ -78,9 +80,10 @@ func diffCaptures(ctx context.Context, c *console, before, after rollout.Setup, 
 
 func printDifference(w io.Writer, d *rollout.Difference) {
 	if len(d.Listed) > 0 {
-		fmt.Fprintln(w, "file\tproto\tsource\tdestination\tpackets\tclass\taction")
+		fmt.Fprintln(w, "file\tproto\tsource\tdestination\tpackets\tclass\taction\tfrom packet")
 		for _, f := range d.Listed {
-			fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%d\t%s\n", f.File, f.Protocol, f.Source, f.Destination, f.Packets, describeMove(f.Move))
+			fmt.Fprintf(w, "%s\t%s\t%s\t%s\t%d\t%s\t%s\n",
+				f.File, f.Protocol, f.Source, f.Destination, f.Packets, describeMove(f.Move), packetOrNone(cmp.Or(f.NewFrom, f.OldFrom)))
 		}
 		if more := d.Changed - len(d.Listed); more > 0 {
 			fmt.Fprintf(w, "and %d more; see --list\n", more)
@@ -109,4 +112,11 @@ func describeMove(m rollout.Move) string {
 		return from + " -> " + to
 	}
 	return arrow(m.OldClass, m.NewClass) + "\t" + arrow(m.OldAction, m.NewAction)
+}
+
+func packetOrNone(packet int) string {
+	if packet == 0 {
+		return ""
+	}
+	return strconv.Itoa(packet)
 }

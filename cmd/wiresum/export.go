@@ -75,7 +75,7 @@ func export(name string) (file []byte, r exportReport, err error) {
 		r.Inputs = fmt.Sprintf("It takes rows of %d values of %q, oldest first, and gives the next.", m.Shape.Lags, m.Port)
 		return m.ONNX(), r, nil
 	}
-	if r.classifier, err = model.Load(name); err == nil {
+	if r.classifier, err = wiresum.LoadClassifier(name); err == nil {
 		file, err = onnx.Export(r.classifier)
 	}
 	return file, r, err

@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wiresum/wiresum"
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/model/featurecsv"
@@ -69,7 +70,7 @@ DATA may also be captures without labels.`,
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&f.output, "output", "o", "", "write the table to this `file`")
-	flags.StringVar(&f.preset, "preset", "standard", "standard for counts, sums and sizes, or paper for 50 size bins")
+	flags.StringVar(&f.preset, "preset", "standard", "standard for counts, sums and sizes, payload for those and 16 bytes, or paper for 50 size bins")
 	flags.StringVar(&f.model, "model", "", "write the inputs of the model in this `file`")
 	flags.StringVar(&f.features, "features", "", "write the inputs that this `file` declares")
 	flags.IntVar(&f.window, "window", model.DefaultWindow, "cover this many `packets` of a flow")
@@ -85,7 +86,7 @@ DATA may also be captures without labels.`,
 func (f *featuresFlags) declaration() (*model.Declaration, error) {
 	switch {
 	case f.model != "":
-		m, err := model.Load(f.model)
+		m, err := wiresum.LoadClassifier(f.model)
 		if err != nil {
 			return nil, err
 		}
@@ -94,8 +95,10 @@ func (f *featuresFlags) declaration() (*model.Declaration, error) {
 		return model.LoadDeclaration(f.features)
 	case f.preset == "paper":
 		return &model.Declaration{Window: model.DefaultWindow, Features: traffic.PaperFeatures()}, nil
+	case f.preset == "payload":
+		return &model.Declaration{Window: model.DefaultWindow, Statistics: traffic.PayloadStatistics()}, nil
 	case f.preset != "standard":
-		return nil, fmt.Errorf("there is no preset %q; choose standard or paper", f.preset)
+		return nil, fmt.Errorf("there is no preset %q; choose standard, payload or paper", f.preset)
 	}
 	return model.StandardDeclaration(), nil
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/runtime/rollout"
 	"github.com/wiresum/wiresum/traffic"
@@ -82,8 +83,12 @@ func printStatus(w io.Writer, s *rollout.Status, compared bool) {
 	classifies := s.Signature.Drives(bundle.Classifier)
 	if classifies {
 		fmt.Fprintf(w, "flows\t%d started, %d evicted, %d cut off by an update\n", counters.FlowsStarted, counters.FlowsEvicted, counters.FlowsCutOff)
-		fmt.Fprintf(w, "flow table\t%d of %d slots used (%s); %d packets found theirs taken\n",
-			counters.SlotsFilled, s.Slots, percent(float64(counters.SlotsFilled)/float64(max(s.Slots, 1))), counters.Skipped[traffic.Collision])
+		fmt.Fprintf(w, "flow table\t%d of %d slots used (%s)\n",
+			counters.SlotsFilled, s.Slots, percent(float64(counters.SlotsFilled)/float64(max(s.Slots, 1))))
+		if homeless := counters.Skipped[traffic.Collision]; homeless > 0 {
+			fmt.Fprintf(w, "warning\t%s\n", fullTable(homeless))
+		}
+		printPolicy(w, s)
 		printSkipped(w, counters.Skipped)
 	} else if !s.Signature.Drives(bundle.Rwnd) {
 		fmt.Fprint(w, "firmware\tof another release, whose counters cannot be read; `deploy --replace` upgrades it\n")
@@ -97,10 +102,34 @@ func printStatus(w io.Writer, s *rollout.Status, compared bool) {
 	if !classifies {
 		return
 	}
-	fmt.Fprintf(w, "\nclass\tpackets\tbytes\tverdicts\taction from packet %d\n", s.Policy.Settle)
+	if s.Policy.Observe {
+		fmt.Fprintln(w, "\nclass\tpackets\tbytes\tverdicts\twould mark\twould steer\twould drop\taction, not applied")
+	} else {
+		fmt.Fprintln(w, "\nclass\tpackets\tbytes\tverdicts\tmarked\tsteered\tdropped\taction")
+	}
 	for _, class := range s.Classes {
 		n := counters.Classes[class.ID]
-		fmt.Fprintf(w, "%s\t%d\t%d\t%d\t%s\n", class.Name, n.Packets, n.Bytes, n.Verdicts, class.Treatment)
+		fmt.Fprintf(w, "%s\t%d\t%d\t%d", class.Name, n.Packets, n.Bytes, n.Verdicts)
+		for action := range frame.Actions {
+			fmt.Fprintf(w, "\t%d", *n.Action(action, s.Policy.Observe))
+		}
+		fmt.Fprintf(w, "\t%s\n", class.Treatment)
+	}
+}
+
+func fullTable(packets uint64) string {
+	return fmt.Sprintf("%d packets of new flows found no slot, and went unclassified; compile with more --slots", packets)
+}
+
+func printPolicy(w io.Writer, s *rollout.Status) {
+	if s.Blind {
+		fmt.Fprintln(w, "warning\tthe model reads payloads, and the program around it gives it none")
+	}
+	if s.Policy.Settle > 0 {
+		fmt.Fprintf(w, "settle\tfrom packet %d\n", s.Policy.Settle)
+	}
+	for _, m := range s.Never {
+		fmt.Fprintf(w, "never\t%s\n", m)
 	}
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"math"
 
 	"github.com/spf13/cobra"
 
@@ -21,20 +22,21 @@ func trainCommand(c *console) *cobra.Command {
 		output, kind string
 		features     string
 		labels       labelsFlag
+		classes      []string
 		threshold    float64
 		network      mlp.Options
 		trees        forest.Options
 		study        accuracy.Options
 	)
 	cmd := &cobra.Command{
-		Use:   "train DATA -o MODEL",
+		Use:   "train DATA... -o MODEL",
 		Short: "Train a classifier on a folder of captures per class",
 		Long: `Train a classifier on all of DATA, and estimate its accuracy by training again
 with a part held out: once with random flows, and once with whole captures,
 which is the harder and more honest test. Scores are of the quantized model,
 and the verdict "unknown" counts as wrong. DATA may also be mixed captures with
 --labels, or a labelled CSV of features.`,
-		Args: arguments(1, 1),
+		Args: arguments(1, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for _, name := range []string{"hidden", "window", "steps", "trees", "leaves", "depth"} {
 				if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "0" { // which the trainers take for the default
@@ -56,10 +58,16 @@ and the verdict "unknown" counts as wrong. DATA may also be mixed captures with
 			if err != nil {
 				return err
 			}
-			data, err := labels.dataset(cmd.Context(), c, args[0], inputs)
+			data, err := labels.dataset(cmd.Context(), c, inputs, args...)
+			if err == nil && classes != nil {
+				err = data.Keep(classes)
+			}
 			if err != nil {
 				return err
+			} else if len(data.Classes) > model.MaxClasses {
+				return fmt.Errorf("%d classes, and a model has at most %d; choose some with --classes", len(data.Classes), model.MaxClasses)
 			}
+			warnOfCut(c, model.Kind(kind) == model.MLP && network.Preset == mlp.Default, data.CutFlows(), len(data.Samples))
 			study.Seed, study.Warn, study.Progress = network.Seed, c.warn, c.progress("training")
 			result, err := accuracy.Train(cmd.Context(), data, trainer, study)
 			if err != nil {
@@ -75,11 +83,13 @@ and the verdict "unknown" counts as wrong. DATA may also be mixed captures with
 	flags := cmd.Flags()
 	flags.StringVarP(&output, "output", "o", "", "write the model to this `file`")
 	flags.StringVar(&kind, "kind", string(model.MLP), "the kind of model: mlp or forest")
-	flags.StringVar((*string)(&network.Preset), "preset", string(mlp.Default), "default, or paper for 50 size bins, tanh and softmax")
+	flags.StringVar((*string)(&network.Preset), "preset", string(mlp.Default), "default; sizes, which reads no payload; or paper for 50 size bins, tanh and softmax")
+	flags.BoolVar(&network.Ports, "ports", false, "let the model see the lower port of a flow")
+	flags.StringSliceVar(&classes, "classes", nil, "learn only these `classes`, and take the others for foreign traffic")
 	flags.IntVar(&network.Hidden, "hidden", 0, "hidden `units`, up to 64 (default 32; 8 for the paper's preset)")
-	flags.IntVar(&network.Window, "window", model.DefaultWindow, "keep a flow's verdict after this many `packets`")
+	flags.IntVar(&network.Window, "window", model.DefaultWindow, "settle a flow's verdict after this many `packets` at most")
 	flags.Float64Var(&threshold, "threshold", 0, "the lead in score that a class needs (default 0.25; 0 for a forest); for the paper's preset, a probability (default 0.1)")
-	flags.IntVar(&network.Steps, "steps", 0, "steps of gradient descent (default 1500)")
+	flags.IntVar(&network.Steps, "steps", 0, "steps of gradient descent (default 1500, and 60 more a class for the default preset)")
 	flags.IntVar(&study.Folds, "folds", 0, "cross-validate with `K` folds, instead of holding out one quarter")
 	flags.BoolVar(&study.LeaveOut, "leave-out", false, "also train without each class, and count its flows that are accepted")
 	flags.Uint64Var(&network.Seed, "seed", 0, "seed of the training and of the splits")
@@ -150,5 +160,6 @@ func (r trainReport) print(w io.Writer) {
 		fmt.Fprintf(w, "\nWith %s held out (%s):\n\n", split.unit, method)
 		printAccuracy(w, split.scores)
 	}
+	printUnseen(w, r.Unseen)
 	printForeign(w, r.LeftOut)
 }

@@ -24,7 +24,7 @@ func forestFlags(cmd *cobra.Command, options *forest.Options) {
 // chooseTrainer checks the flags of a kind of model. Those that both kinds
 // have are in the network's options.
 func chooseTrainer(cmd *cobra.Command, kind model.Kind, network mlp.Options, trees forest.Options) (accuracy.Trainer, error) {
-	only(cmd, model.MLP, "preset", "hidden", "steps")
+	only(cmd, model.MLP, "preset", "hidden", "steps", "ports")
 	only(cmd, model.Forest, "trees", "depth", "leaves")
 	switch kind {
 	case model.MLP:

@@ -73,6 +73,7 @@ func printTargetRun(w io.Writer, r *conformance.Report) {
 	if r.Forwarded > 0 {
 		fmt.Fprintf(w, "through ordinary ports\t%d packets, with a treatment for each class\n", r.Forwarded)
 	}
+	fmt.Fprintf(w, "coverage\t%s of flows held one of %d slots throughout\n", percent(r.Coverage), r.Slots)
 	if r.FlowsDisplaced > 0 {
 		fmt.Fprintf(w, "without a slot at times\t%d flows, which are not compared with float\n", r.FlowsDisplaced)
 	}

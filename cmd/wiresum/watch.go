@@ -14,6 +14,7 @@ import (
 	"github.com/prometheus/client_golang/prometheus/promhttp"
 	"github.com/spf13/cobra"
 
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/runtime/rollout"
 	"github.com/wiresum/wiresum/runtime/telemetry"
 )
@@ -26,8 +27,8 @@ func watchCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "watch --device HOST:PORT",
 		Short: "Show verdicts as they come, and serve Prometheus metrics",
-		Long: `Show each flow's first verdict, and when it changes or settles, until
-interrupted. With --json, every event is a line of JSON. A device that fails is
+		Long: `Show each flow's first verdict, when it changes or settles, and which action it
+then meets, until interrupted. With --json, every event is a line of JSON. A device that fails is
 tried again for ever. Verdicts made during an update are lost, and counted as a
 gap; the metrics come from the device's counters and lose nothing.`,
 		Example: `  wiresum watch --device 127.0.0.1:9559 --settled
@@ -130,6 +131,9 @@ func describeVerdict(v *telemetry.Verdict) string {
 			notes = append(notes, note.text)
 		}
 	}
+	if v.Outcome > frame.NoRule {
+		notes = append(notes, v.Action)
+	}
 	if notes == nil {
 		return v.Class
 	}
@@ -147,6 +151,8 @@ func describeEvent(e telemetry.Event) string {
 		return fmt.Sprintf("version %d is live", e.Version)
 	case telemetry.KindDeaf:
 		return "counters only: " + e.Reason
+	case telemetry.KindFull:
+		return "warning: " + fullTable(uint64(e.Missed))
 	case telemetry.KindRestored:
 		return "it had restarted, and has its program and entries back"
 	}

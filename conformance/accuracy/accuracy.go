@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/wiresum/wiresum/compiler"
-	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
 	"github.com/wiresum/wiresum/traffic/label"
@@ -26,16 +24,21 @@ func Steps(window int) int { return 3*window + missedPackets }
 
 // Report is the result of scoring flows that a model was not trained on.
 type Report struct {
-	Score                  // of whole flows, by their last verdict
+	Score // of whole flows, by their settled verdict or else their last
+	// Interval holds the macro-F1 of many more such flows, 19 times in 20.
+	Interval  [2]float64   `json:"macro_f1_interval"`
 	Classes   []ClassScore `json:"classes"` // in the model's order
 	Midstream Score        `json:"midstream"`
 	OneWay    Score        `json:"one_way"` // each direction counts as a flow
 	Baseline  Baseline     `json:"baseline"`
 	Stability Stability    `json:"stability"`
+	Settling  Settling     `json:"settling"`
 	// FloatAgreement is the share of flows whose last verdict is the float model's.
 	FloatAgreement float64 `json:"float_agreement"`
 	// Foreign lists the classes that the model lacks. They are in no other figure.
 	Foreign []Foreign `json:"foreign,omitempty"`
+	// Unseen is recorded protocols that no training meets. It is nil for a table.
+	Unseen *Foreign `json:"unseen,omitempty"`
 }
 
 // Baseline is the score of a simple method on the same flows.
@@ -52,6 +55,17 @@ type Stability struct {
 	Reversed float64 `json:"reversed"`
 	// SettledBy is the packet from which 95% of flows have their last verdict. It is 0 for a table.
 	SettledBy int `json:"settled_by"`
+}
+
+// Settling is how verdicts become final, and so can be acted on.
+type Settling struct {
+	Margin  float64 `json:"margin"`  // 0 if the model has none
+	Settled float64 `json:"settled"` // the share of flows that get a class for good
+	Right   float64 `json:"right"`   // the share of those whose class is right
+	// Of those, the share that its first payload settles, and the packets by which half and 95% have settled.
+	OnFirstPayload float64 `json:"on_first_payload"`
+	Median         int     `json:"median_packet"`
+	By             int     `json:"by_packet"`
 }
 
 // Foreign counts the flows of a class that the model was not trained on.
@@ -95,9 +109,12 @@ func Evaluate(m *model.Model, data *traffic.Dataset) (*Report, error) {
 	for i := range outcomes {
 		outcomes[i].baseline = commonest
 	}
-	r := summarize(m.Classes, outcomes, "most common class")
+	r := summarize(m, outcomes, "most common class")
 	r.Foreign = foreign
-	return r, nil
+	own := *data
+	own.Samples = slices.DeleteFunc(slices.Clone(data.Samples), func(s traffic.Sample) bool { return label.Class(m.Classes, data.Classes[s.Class]) < 0 })
+	r.Unseen, err = j.unseen(&own)
+	return r, err
 }
 
 func samplesOf(data *traffic.Dataset, class int) []traffic.Sample {
@@ -110,96 +127,31 @@ func samplesOf(data *traffic.Dataset, class int) []traffic.Sample {
 	return samples
 }
 
-// outcome is what became of one flow.
-type outcome struct {
-	class                  int
-	fixed, float, baseline model.Verdict
-	midstream, oneWay      []model.Verdict // of the views that the flow has
-	changes, settledBy     int
-	reversed               bool
-}
-
-// judge runs flows through a model, compiled with the defaults.
-type judge struct {
-	model   *model.Model
-	machine *ref.Machine
-	lanes   int
-}
-
-func newJudge(m *model.Model) (*judge, error) {
-	c, err := compiler.Compile(m, compiler.Options{})
-	if err != nil {
-		return nil, err
-	}
-	return &judge{m, ref.NewMachine(c.Program, c.Contents), c.Program.StateLanes()}, nil
-}
-
-func (j *judge) verdict(flow *traffic.Flow, steps []traffic.Step) model.Verdict {
-	verdict, _ := j.machine.Evaluate(flow.AppendObservations(nil, steps))
-	return verdict
-}
-
-func (j *judge) lastVerdict(sample *traffic.Sample) model.Verdict {
-	if sample.Values == nil {
-		return j.verdict(&sample.Flow, sample.Steps)
-	}
-	verdict, _ := j.machine.EvaluateInputs(sample.Values)
-	return verdict
-}
-
-func (j *judge) outcome(class int, sample *traffic.Sample) outcome {
-	if sample.Values != nil { // of a table, which has no packets to follow or to leave out
-		return outcome{class: class, fixed: j.lastVerdict(sample), float: j.model.Apply(sample.Inputs()).Verdict}
-	}
-	flow := &sample.Flow
-	o := j.follow(firstWindow(flow, j.model.Window))
-	o.class = class
-	if missed := min(missedPackets, len(flow.Steps)/2); missed > 0 {
-		o.midstream = append(o.midstream, j.verdict(flow, flow.Steps[missed:]))
-	}
-	for _, lost := range []bool{false, true} {
-		if steps := slices.DeleteFunc(slices.Clone(flow.Steps), func(s traffic.Step) bool { return s.FromHigh == lost }); len(steps) > 0 {
-			o.oneWay = append(o.oneWay, j.verdict(flow, steps))
+func settling(m *model.Model, outcomes []outcome) Settling {
+	var packets []int
+	right, first := 0, 0
+	for _, o := range outcomes {
+		if o.settledAt == 0 {
+			continue
+		}
+		if packets = append(packets, o.settledAt); o.fixed == model.VerdictFor(o.class) {
+			right++
+		}
+		if o.onFirstPayload {
+			first++
 		}
 	}
-	return o
-}
-
-func firstWindow(flow *traffic.Flow, window int) []traffic.Observation {
-	return flow.AppendObservations(nil, flow.Steps[:min(len(flow.Steps), window)])
-}
-
-// follow watches the verdict from packet to packet.
-func (j *judge) follow(packets []traffic.Observation) outcome {
-	o := outcome{float: j.model.Evaluate(packets).Verdict, settledBy: 1}
-	accumulators, lastClass := make([]uint32, j.lanes), model.Unknown
-	for i := range packets {
-		verdict := j.machine.Step(accumulators, i == 0, &packets[i])
-		if i > 0 && verdict != o.fixed {
-			o.changes, o.settledBy = o.changes+1, i+1
-		}
-		if verdict != model.Unknown {
-			o.reversed = o.reversed || lastClass != model.Unknown && lastClass != verdict
-			lastClass = verdict
-		}
-		o.fixed = verdict
+	n := len(packets)
+	s := Settling{Margin: m.Decision.Settle, Settled: share(n, len(outcomes)), Right: share(right, n), OnFirstPayload: share(first, n)}
+	if slices.Sort(packets); n > 0 {
+		s.Median, s.By = packets[n/2], packets[n-1-n/20]
 	}
-	return o
-}
-
-func (j *judge) foreign(name string, samples []traffic.Sample) Foreign {
-	f := Foreign{Name: name, Flows: len(samples), As: map[string]int{}}
-	for _, sample := range samples {
-		if verdict := j.lastVerdict(&sample); verdict != model.Unknown {
-			f.Accepted++
-			f.As[verdict.Name(j.model.Classes)]++
-		}
-	}
-	return f
+	return s
 }
 
 // summarize needs at least one outcome.
-func summarize(classes []string, outcomes []outcome, baselineName string) *Report {
+func summarize(m *model.Model, outcomes []outcome, baselineName string) *Report {
+	classes := m.Classes
 	n := len(classes)
 	whole, midstream, oneWay, baseline := newConfusion(n), newConfusion(n), newConfusion(n), newConfusion(n)
 	agreeing := 0
@@ -217,7 +169,8 @@ func summarize(classes []string, outcomes []outcome, baselineName string) *Repor
 		}
 	}
 	r := &Report{
-		Score: whole.score(), Midstream: midstream.score(), OneWay: oneWay.score(),
+		Score: whole.score(), Interval: whole.interval(), Settling: settling(m, outcomes),
+		Midstream: midstream.score(), OneWay: oneWay.score(),
 		Baseline:  Baseline{baselineName, baseline.score()},
 		Stability: stability(outcomes), FloatAgreement: share(agreeing, len(outcomes)),
 	}

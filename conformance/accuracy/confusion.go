@@ -1,7 +1,11 @@
 package accuracy
 
 import (
+	"math/rand/v2"
 	"slices"
+
+	"gonum.org/v1/gonum/stat"
+	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/wiresum/wiresum/model"
 )
@@ -69,3 +73,38 @@ func (c confusion) score() Score {
 
 // share is 0 of nothing, since JSON has no NaN.
 func share(part, whole int) float64 { return float64(part) / float64(max(whole, 1)) }
+
+// interval draws confusion matrices that could have given this one, under Jeffreys's
+// prior for each class's recall. Unlike a bootstrap, it is wide for a few flows that are all right.
+func (c confusion) interval() [2]float64 {
+	const draws, prior = 400, 0.5
+	source, scores := rand.NewPCG(1, 2), make([]float64, draws)
+	for draw := range scores {
+		right, given, flows := make([]float64, len(c)), make([]float64, len(c)+1), make([]float64, len(c))
+		for class, row := range c {
+			for verdict, count := range row {
+				shape := float64(count)
+				if own := verdict == class+1; slices.Max(row) > 0 && (own || verdict == int(model.Unknown)) {
+					shape += prior
+				}
+				if shape == 0 {
+					continue
+				}
+				weight := distuv.Gamma{Alpha: shape, Beta: 1, Src: source}.Rand()
+				if flows[class], given[verdict] = flows[class]+weight, given[verdict]+weight; verdict == class+1 {
+					right[class] = weight
+				}
+			}
+		}
+		var f1 []float64
+		for class := range c {
+			if flows[class] > 0 {
+				f1 = append(f1, 2*right[class]/(flows[class]+given[class+1]))
+			}
+		}
+		scores[draw] = stat.Mean(f1, nil)
+	}
+	slices.Sort(scores)
+	measured := c.score().MacroF1
+	return [2]float64{min(scores[draws/40], measured), max(scores[draws-1-draws/40], measured)}
+}

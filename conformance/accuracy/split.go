@@ -60,7 +60,7 @@ func groupsByClass(data *traffic.Dataset, groupOf grouping) [][][]int {
 
 // holdOut separates one fold from the rest.
 func holdOut(data *traffic.Dataset, foldOf []int, fold int) (rest *traffic.Dataset, held []traffic.Sample) {
-	rest = &traffic.Dataset{Classes: data.Classes, Captures: data.Captures, Columns: data.Columns}
+	rest = &traffic.Dataset{Classes: data.Classes, Captures: data.Captures, Columns: data.Columns, Foreign: data.Foreign}
 	for i, sample := range data.Samples {
 		if foldOf[i] == fold {
 			held = append(held, sample)
@@ -73,7 +73,7 @@ func holdOut(data *traffic.Dataset, foldOf []int, fold int) (rest *traffic.Datas
 
 // withoutClass returns the data as if one class had never been recorded.
 func withoutClass(data *traffic.Dataset, class int) *traffic.Dataset {
-	rest := &traffic.Dataset{Classes: slices.Delete(slices.Clone(data.Classes), class, class+1), Captures: data.Captures, Columns: data.Columns}
+	rest := &traffic.Dataset{Classes: slices.Delete(slices.Clone(data.Classes), class, class+1), Captures: data.Captures, Columns: data.Columns, Foreign: data.Foreign}
 	for _, sample := range data.Samples {
 		if sample.Class == class {
 			continue

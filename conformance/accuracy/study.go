@@ -48,6 +48,8 @@ type Study struct {
 	ByFlow    *Report   `json:"by_flow"`
 	ByCapture *Report   `json:"by_capture"`
 	LeftOut   []Foreign `json:"left_out,omitempty"`
+	// Unseen is how Model does on recorded protocols that no training meets. It is nil for a table.
+	Unseen *Foreign `json:"unseen,omitempty"`
 }
 
 // Train makes a study, on all cores.
@@ -68,8 +70,16 @@ func Train(ctx context.Context, data *traffic.Dataset, train Trainer, options Op
 	if err := p.run(ctx, train); err != nil {
 		return nil, err
 	}
-	study.ByFlow, study.ByCapture = p.pool(flowFolds), p.pool(captureFolds)
-	return study, nil
+	calibrate(study.Model, data, slices.Concat(flowFolds, captureFolds))
+	j, err := newJudge(study.Model)
+	if err != nil {
+		return nil, err
+	}
+	var errs [3]error
+	study.Unseen, errs[0] = j.unseen(data)
+	study.ByFlow, errs[1] = pool(flowFolds)
+	study.ByCapture, errs[2] = pool(captureFolds)
+	return study, cmp.Or(errs[:]...)
 }
 
 func (o Options) validate(data *traffic.Dataset) error {
@@ -114,45 +124,67 @@ func (p *plan) warnOfClasses() {
 	}
 }
 
-// addFolds returns where the outcomes of each fold will be.
-func (p *plan) addFolds(groupOf grouping) [][]outcome {
+// fold is a model, and the flows that it was not trained on.
+type fold struct {
+	model    *model.Model
+	baseline *bayes
+	held     []traffic.Sample
+}
+
+// addFolds returns the folds that its jobs will fill in.
+func (p *plan) addFolds(groupOf grouping) (folds []*fold) {
 	foldOf := assignFolds(p.data, groupOf, cmp.Or(p.Folds, holdoutFolds), p.Seed)
-	outcomes := make([][]outcome, max(p.Folds, 1))
-	for fold := range outcomes {
-		if !slices.Contains(foldOf, fold) {
+	for number := range max(p.Folds, 1) {
+		if !slices.Contains(foldOf, number) {
 			continue // there are more folds than groups
 		}
-		var held []traffic.Sample
-		p.jobs = append(p.jobs, job{
-			data: func() (rest *traffic.Dataset) { rest, held = holdOut(p.data, foldOf, fold); return rest },
-			use: func(m *model.Model, rest *traffic.Dataset) (err error) {
-				outcomes[fold], err = test(m, fitBayes(m, rest), held)
-				return err
+		f := &fold{}
+		folds, p.jobs = append(folds, f), append(p.jobs, job{
+			data: func() (rest *traffic.Dataset) { rest, f.held = holdOut(p.data, foldOf, number); return rest },
+			use: func(m *model.Model, rest *traffic.Dataset) error {
+				f.model, f.baseline = m, fitBayes(m, rest)
+				return nil
 			},
 		})
 	}
-	return outcomes
+	return folds
 }
 
-func test(m *model.Model, baseline *bayes, samples []traffic.Sample) ([]outcome, error) {
-	j, err := newJudge(m)
-	if err != nil {
-		return nil, err
+// calibrate gives all models of a study the settling margin that the held-out flows call for.
+// The paper's rule knows none, and a table has no packets to find one by.
+func calibrate(m *model.Model, data *traffic.Dataset, folds []*fold) {
+	if m.Decision.Rule != model.Margin || data.Columns != nil {
+		return
 	}
-	outcomes := make([]outcome, len(samples))
-	for i, sample := range samples {
-		outcomes[i] = j.outcome(sample.Class, &sample)
-		outcomes[i].baseline = baseline.verdict(&sample)
+	var l leads
+	for _, f := range folds {
+		for i := range f.held {
+			l.add(f.model, model.VerdictFor(f.held[i].Class), &f.held[i].Flow)
+		}
 	}
-	return outcomes, nil
+	m.Decision.Settle = l.margin(m.Decision.Settle)
+	for _, f := range folds {
+		f.model.Decision.Settle = m.Decision.Settle
+	}
 }
 
-func (p *plan) pool(folds [][]outcome) *Report {
-	outcomes := slices.Concat(folds...)
+func pool(folds []*fold) (*Report, error) {
+	var outcomes []outcome
+	for _, f := range folds {
+		j, err := newJudge(f.model)
+		if err != nil {
+			return nil, err
+		}
+		for _, sample := range f.held {
+			o := j.outcome(sample.Class, &sample)
+			o.baseline = f.baseline.verdict(&sample)
+			outcomes = append(outcomes, o)
+		}
+	}
 	if len(outcomes) == 0 {
-		return nil
+		return nil, nil
 	}
-	return summarize(p.data.Classes, outcomes, bayesName)
+	return summarize(folds[0].model, outcomes, bayesName), nil
 }
 
 // addLeftOut returns where the count of each class will be.
