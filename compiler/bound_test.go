@@ -38,8 +38,8 @@ func TestNoErrorIsAboveItsBound(t *testing.T) {
 				}
 			}
 			if flows++; compiled.Guarantees(float) {
-				if guaranteed++; verdict != float.Verdict {
-					t.Fatalf("the verdict %d was guaranteed to be %d", verdict, float.Verdict)
+				if guaranteed++; verdict.Verdict != float.Verdict {
+					t.Fatalf("the verdict %d was guaranteed to be %d", verdict.Verdict, float.Verdict)
 				}
 			}
 		}
@@ -102,8 +102,8 @@ func TestImportedKindsAreCloseToFloat(t *testing.T) {
 			flow := rapid.SliceOfN(rapid.Custom(drawObservation), 1, 32).Example(seed)
 			verdict, accumulators := machine.Evaluate(flow)
 			fixed := explainer.Trace(accumulators)
-			if distance := floats.Distance(fixed.Scores, test.model.Evaluate(flow).Scores, math.Inf(1)); distance > test.tolerance || verdict != fixed.Verdict {
-				t.Fatalf("%s: the scores are off by %v; the verdict is %d by boxes and %d by walks", name, distance, verdict, fixed.Verdict)
+			if distance := floats.Distance(fixed.Scores, test.model.Evaluate(flow).Scores, math.Inf(1)); distance > test.tolerance || verdict.Verdict != fixed.Verdict {
+				t.Fatalf("%s: the scores are off by %v; the verdict is %d by boxes and %d by walks", name, distance, verdict.Verdict, fixed.Verdict)
 			}
 		}
 	}

@@ -75,8 +75,8 @@ func TestProgramEqualsTheRoundedFloatModel(t *testing.T) {
 					t.Fatalf("after %d packets, unit %d is %v, want %v", length, unit, got, sum)
 				}
 			}
-			if verdict != want.Verdict {
-				t.Fatalf("after %d packets, the verdict is %d, want %d", length, verdict, want.Verdict)
+			if verdict.Verdict != want.Verdict {
+				t.Fatalf("after %d packets, the verdict is %d, want %d", length, verdict.Verdict, want.Verdict)
 			}
 		}
 	})

@@ -17,7 +17,7 @@ func TestTextOfEveryStage(t *testing.T) {
 		Values: []Value{{"size", Input, 1, 16}, {"sums", Packed, 8, 12}, {"x", Temporary, 1, 4}},
 		Tables: []Table{{"weights", Weights, []int{9, 2}, 8, 7}, {"margin", Constants, nil, 1, 12}},
 		Stages: Stages{
-			Start{bias, "sums"}, Bin{size, "bins", "x"}, Accumulate{row, "sums"}, Signs{lane, "x"},
+			Start{bias, "sums"}, Bin{size, "bins", "x"}, Accumulate{row, "sums", 0}, Signs{lane, "x"},
 			Digit{lane, 4, true, "x"}, SumRows{[]Lookup{bias, row}, "x"}, SignedSum{"sums", nil, make([]Row, 8), "x"},
 			Track{traffic.Statistics{{Op: traffic.Count, When: flagged}, {Op: traffic.Max, Field: "size"}}, "sums"},
 			Walk{"sums", "tree", 3, "x"}, Match{"sums", "boxes", "x"},

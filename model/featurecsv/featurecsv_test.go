@@ -54,7 +54,7 @@ func TestRowsAreWhatFirmwareComputes(t *testing.T) {
 		for i, flow := range flows.Samples {
 			packets, row := flow.AppendObservations(nil, flow.Steps), rows.Samples[i]
 			wantVerdict, want := machine.Evaluate(packets)
-			if verdict, got := machine.EvaluateInputs(row.Values); verdict != wantVerdict || !slices.Equal(got, want) || row.Class != flow.Class {
+			if verdict, got := machine.EvaluateInputs(row.Values); verdict != wantVerdict.Verdict || !slices.Equal(got, want) || row.Class != flow.Class {
 				t.Fatalf("%s, flow %d: the row gives %v, and the packets %v", m.Kind, i, got, want)
 			}
 			counted := rows.Columns.Initial()

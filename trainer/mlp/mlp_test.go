@@ -149,13 +149,13 @@ func TestCancel(t *testing.T) {
 
 // A change here means that new models no longer fit programs that are deployed.
 func TestDefaultFeaturesKeepTheirShape(t *testing.T) {
-	if features := defaultFeatures(); len(features) != 2 || features.Inputs() != 1996 {
+	if features := sizeFeatures(); len(features) != 2 || features.Inputs() != 1996 {
 		t.Errorf("%d features with %d cells", len(features), features.Inputs())
 	}
 }
 
 func TestEventIndexEqualsTheDefinition(t *testing.T) {
-	features := append(defaultFeatures(), traffic.PaperFeatures()...)
+	features := append(sizeFeatures(), traffic.PaperFeatures()...)
 	index := newEventIndex(features)
 	rapid.Check(t, func(t *rapid.T) {
 		number, flag := rapid.OneOf(rapid.Uint16Max(1700), rapid.Uint16()), rapid.Uint16Max(1)

@@ -9,6 +9,7 @@ import (
 	"pgregory.net/rapid"
 
 	"github.com/wiresum/wiresum/traffic"
+	"github.com/wiresum/wiresum/traffic/label"
 )
 
 // session is a handshake, then requests of 100 bytes and answers of 4.
@@ -70,7 +71,7 @@ func TestOnlyTheCatchAllGetsStrangers(t *testing.T) {
 }
 
 func TestAsRecordedInventsNothing(t *testing.T) {
-	s := NewSampler(&traffic.Dataset{Classes: []string{catchAllName}, Samples: []traffic.Sample{session(0)}}, 64, rand.New(rand.NewPCG(1, 1)))
+	s := NewSampler(&traffic.Dataset{Classes: []string{label.CatchAll}, Samples: []traffic.Sample{session(0)}}, 64, rand.New(rand.NewPCG(1, 1)))
 	s.AsRecorded = true
 	for range 500 {
 		_, view := s.Next()
@@ -91,7 +92,7 @@ func TestViewsOfAnyFlowFitTheWindow(t *testing.T) {
 		}), 1, 30).Draw(t, "steps")
 		flow := traffic.Flow{Key: traffic.Key{Protocol: traffic.TCP}, Steps: steps}
 		window := rapid.IntRange(1, 20).Draw(t, "window")
-		s := NewSampler(&traffic.Dataset{Classes: []string{catchAllName}, Samples: []traffic.Sample{{Flow: flow}}}, window, rand.New(rand.NewPCG(1, 1)))
+		s := NewSampler(&traffic.Dataset{Classes: []string{label.CatchAll}, Samples: []traffic.Sample{{Flow: flow}}}, window, rand.New(rand.NewPCG(1, 1)))
 		for range 100 {
 			_, view := s.Next()
 			if len(view) < 1 || len(view) > window || slices.ContainsFunc(view, func(o traffic.Observation) bool { return o.Size <= o.Payload }) {
