@@ -68,7 +68,7 @@ func TestBadFilesNameTheirFault(t *testing.T) {
 		{`"bulk"`, `"chat"`, "appears twice"},
 		{`"bulk"`, `"unknown"`, "cannot be called"},
 		{`"bulk"`, `"a\nb"`, "printable"},
-		{`"field": "payload"`, `"field": "port"`, `no field "port"`},
+		{`"field": "payload"`, `"field": "address"`, `no field "address"`},
 		{`[10]`, `[10, 10]`, "must rise"},
 		{`[10]`, `[10, 20]`, "4 rows of weights for 6 inputs"},
 		{`[1, 0.5]`, `[1]`, "row 1 has 1 weights"},

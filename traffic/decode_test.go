@@ -111,13 +111,14 @@ func TestEncapsulationsChangeOnlyTheOffset(t *testing.T) {
 		needed := int(want.HeaderLength) + map[traffic.Protocol]int{traffic.TCP: 14, traffic.UDP: 4}[want.Key.Protocol]
 		for name, e := range encapsulations(want.Key.IPv6) {
 			frame := e.around(ip)
-			want.IPOffset = len(frame) - len(ip)
+			want.IPOffset, want.OuterOffset = len(frame)-len(ip), len(frame)-len(ip)
 			for snapLength := range len(frame) + 1 {
 				if name == "SNAP" && snapLength >= 14 && snapLength < 20 {
 					continue // nothing says yet that this is SNAP, so it is not IP
 				}
 				var got traffic.Packet
 				got.Decode(e.link, frame[:snapLength:snapLength], len(frame))
+				want.Head.Length = uint8(min(max(snapLength-len(frame)+int(want.Payload), 0), traffic.HeadSize))
 				if enough := snapLength >= want.IPOffset+needed; enough && got != want || !enough && got.Skip != traffic.CutShort {
 					t.Fatalf("%s, %d of %d bytes: got %+v", name, snapLength, len(frame), got)
 				}
@@ -244,6 +245,8 @@ func FuzzDecode(f *testing.F) {
 			f.Add(uint16(e.link), e.around(ip), uint16(0))
 		}
 	}
+	f.Add(uint16(traffic.Ethernet), carry(traffic.UDP, "0868 0868 0000 0000  34ff 0031 0000 0001  0000 0040  0108 6800", false, greeting()), uint16(0))
+	f.Add(uint16(traffic.Ethernet), carry(traffic.ProtocolGRE, "1000 88be  0000 0001  1000 0001 0000 0000", true, greeting()), uint16(0))
 	f.Fuzz(func(t *testing.T, link uint16, frame []byte, cut uint16) {
 		var p, headersOnly traffic.Packet
 		wireLength := len(frame) + int(cut)
@@ -256,8 +259,10 @@ func FuzzDecode(f *testing.F) {
 		if low, high := p.Key.Ends(false); low.Compare(high) > 0 || traffic.KeyFromBytes([traffic.KeySize]byte(p.Key.Append(nil))) != p.Key {
 			t.Errorf("%s is out of order, or lost in bytes", p.Key)
 		}
-		end := min(len(frame), p.IPOffset+int(p.HeaderLength)+14)
-		if headersOnly.Decode(traffic.Link(link), frame[:end], wireLength); headersOnly != p {
+		end := min(len(frame), p.IPOffset+int(p.HeaderLength)+16)
+		p.Head = traffic.Head{}
+		headersOnly.Decode(traffic.Link(link), frame[:end], wireLength)
+		if headersOnly.Head = (traffic.Head{}); headersOnly != p {
 			t.Errorf("%+v is %+v without its payload", p, headersOnly)
 		}
 	})

@@ -48,10 +48,11 @@ func TestInvalidFeatures(t *testing.T) {
 	sizes := traffic.PaperFeatures()[0].Axes[0]
 	for want, features := range map[string]traffic.Features{
 		"0 features":            nil,
-		"17 features":           slices.Repeat(feature(sizes), 17),
+		"65 features":           slices.Repeat(feature(sizes), 65),
 		`1 ("test"): 0 axes`:    feature(),
 		"7 axes":                feature(slices.Repeat([]traffic.Axis{sizes}, 7)...),
-		`no field "port"`:       feature(axis("port", 1)),
+		`no field "byte_24"`:    feature(axis("byte_24", 1)),
+		"how many payloads":     feature(axis(traffic.Byte(0))),
 		"size has no edge":      feature(axis(traffic.Size)),
 		"and 0 does not":        feature(axis(traffic.Size, 0)),
 		"and 5 does not":        feature(axis(traffic.Size, 5, 5)),

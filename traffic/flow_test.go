@@ -66,6 +66,7 @@ func TestObservations(t *testing.T) {
 		for i := range min(len(got), len(want)) {
 			step := steps[len(steps)-len(want)+i]
 			want[i].Number, want[i].Headers, want[i].TTL, want[i].TCPFlags = uint16(i+1), want[i].Size-14-want[i].Payload, uint16(step.TTL), uint16(step.Flags)
+			want[i].Port, want[i].Head = map[traffic.Protocol]uint16{traffic.TCP: 1883, traffic.UDP: 5683}[f.Key.Protocol], step.Head
 		}
 		if !slices.Equal(got, want) {
 			t.Errorf("got %+v\nwant %+v", got, want)

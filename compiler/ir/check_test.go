@@ -80,8 +80,8 @@ func FuzzCheckedProgramsRun(f *testing.F) {
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, contents := range []ir.Contents{fusedContents, paperContents} {
 			if p, err := decode(data, contents); err == nil {
-				if v, _ := ref.NewMachine(p, contents).Evaluate(make([]traffic.Observation, 40)); v > 2 {
-					t.Errorf("verdict %d of two classes", v)
+				if c, _ := ref.NewMachine(p, contents).Evaluate(make([]traffic.Observation, 40)); c.Verdict > 2 {
+					t.Errorf("verdict %d of two classes", c.Verdict)
 				}
 			}
 		}

@@ -71,8 +71,12 @@ func TestEvaluate(t *testing.T) {
 		FloatAgreement: 1,
 		Foreign:        []Foreign{{Name: "new", Flows: 2, Accepted: 1, As: map[string]int{"b": 1}}},
 	}
-	if diff := cmp.Diff(want, got, cmpopts.EquateApprox(0, 1e-12)); diff != "" {
+	if diff := cmp.Diff(want, got, cmpopts.EquateApprox(0, 1e-12), cmpopts.IgnoreFields(Report{}, "Interval", "Unseen")); diff != "" {
 		t.Error(diff)
+	}
+	// A model that goes by size alone has a name for nearly everything.
+	if f := got.Unseen; f.Flows < 100 || f.Accepted < f.Flows*9/10 {
+		t.Errorf("of the background, %+v", f)
 	}
 }
 

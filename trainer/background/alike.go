@@ -17,6 +17,8 @@ const (
 	leastShare = 0.03
 	// leastEvidence is what three or four telling bytes in common give. Less is chance.
 	leastEvidence = 12
+	// A flow with less than strongEvidence is only a part of a vote.
+	strongEvidence, weakVote = 30, 0.1
 )
 
 // index finds the protocol whose payloads begin most like a given one.
@@ -86,7 +88,7 @@ func (x *index) add(protocol string, flow *traffic.Flow, head traffic.Head) {
 }
 
 // nearest weighs each byte in common by how rare it is. It returns "" if nothing comes near.
-func (x *index) nearest(flow *traffic.Flow) (protocol string) {
+func (x *index) nearest(flow *traffic.Flow) (protocol string, vote float64) {
 	best, evidence := float64(leastEvidence), make([]float64, len(x.protocols))
 	for _, head := range opening(flow) {
 		clear(evidence)
@@ -100,7 +102,10 @@ func (x *index) nearest(flow *traffic.Flow) (protocol string) {
 			}
 		}
 	}
-	return protocol
+	if best < strongEvidence {
+		return protocol, weakVote
+	}
+	return protocol, 1
 }
 
 // lookAlikes returns the protocols that some class of the data seems to hold.
@@ -114,10 +119,10 @@ func lookAlikes(data *traffic.Dataset) (map[string]bool, error) {
 		if class == label.Class(data.Classes, label.CatchAll) {
 			continue // which is meant to hold them all
 		}
-		votes := map[string]int{}
+		votes := map[string]float64{}
 		for _, flow := range flows {
-			protocol := x.nearest(flow)
-			if votes[protocol]++; float64(votes[protocol]) >= leastShare*float64(len(flows)) {
+			protocol, vote := x.nearest(flow)
+			if votes[protocol] += vote; protocol != "" && votes[protocol] >= leastShare*float64(len(flows)) {
 				alike[protocol] = true
 			}
 		}

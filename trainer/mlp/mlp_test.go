@@ -58,7 +58,7 @@ func recalls(m *model.Model) []float64 {
 }
 
 func TestDefaultLearnsOnTheFormatsGrid(t *testing.T) {
-	m := train(t, Options{Hidden: 12, Steps: 40})
+	m := train(t, Options{Hidden: 12, Steps: 120})
 	if got := recalls(m); slices.Min(got) < 0.98 {
 		t.Errorf("recalls %v", got)
 	}
@@ -92,7 +92,7 @@ func TestPaperPreset(t *testing.T) {
 func TestSeedAloneDecidesTheBytes(t *testing.T) {
 	encode := func(seed uint64, cores int) []byte {
 		defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(cores))
-		data, err := train(t, Options{Seed: seed, Hidden: model.MaxUnits, Steps: 2}).Encode()
+		data, err := train(t, Options{Seed: seed, Hidden: 64, Steps: 2}).Encode()
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -149,7 +149,7 @@ func TestCancel(t *testing.T) {
 
 // A change here means that new models no longer fit programs that are deployed.
 func TestDefaultFeaturesKeepTheirShape(t *testing.T) {
-	if features := sizeFeatures(); len(features) != 2 || features.Inputs() != 1996 {
+	if features := append(sizeFeatures(), headFeatures()...); len(features) != 38 || features.Inputs() != 8476 {
 		t.Errorf("%d features with %d cells", len(features), features.Inputs())
 	}
 }
