@@ -13,7 +13,10 @@ import (
 var format = jsonfile.Format[Model]{
 	Header:   jsonfile.Header{Format: "wiresum model", Version: 1},
 	Validate: (*Model).Validate,
-	File:     func(h jsonfile.Header, m *Model) any { return &file{h, m} },
+	Longest: map[string]int{
+		"classes": MaxClasses, "layers": MaxLayers, "trees": MaxTrees, "nodes": MaxLeaves, "leaves": MaxLeaves,
+	},
+	File: func(h jsonfile.Header, m *Model) any { return &file{h, m} },
 }
 
 type file struct {

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"reflect"
 	"regexp"
 
 	"github.com/wiresum/wiresum/internal/atomicfile"
@@ -18,10 +19,25 @@ const MaxSize = 512 << 20
 
 // Read returns the bytes of a file of at most MaxSize.
 func Read(path string) ([]byte, error) {
-	if info, err := os.Stat(path); err == nil && info.Size() > MaxSize {
-		return nil, fmt.Errorf("%s: %d bytes is over the limit of %d MiB", path, info.Size(), MaxSize>>20)
+	var size int64
+	if info, err := os.Stat(path); err == nil {
+		size = info.Size()
 	}
-	return os.ReadFile(path)
+	if size > MaxSize {
+		return nil, fmt.Errorf("%s: %d bytes is over the limit of %d MiB", path, size, MaxSize>>20)
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data := bytes.NewBuffer(make([]byte, 0, size+bytes.MinRead))
+	if _, err := data.ReadFrom(io.LimitReader(file, MaxSize+1)); err != nil {
+		return nil, err
+	} else if data.Len() > MaxSize { // a pipe does not tell its size
+		return nil, fmt.Errorf("%s is over the limit of %d MiB", path, MaxSize>>20)
+	}
+	return data.Bytes(), nil
 }
 
 // Load reads a file and decodes it under the name of its path.
@@ -51,6 +67,10 @@ type Header struct {
 // Decode checks that data is of h's format, in h's version or an earlier one.
 // It then fills value, a pointer to a struct that has a Header's fields.
 func (h Header) Decode(name string, data []byte, value any) error {
+	return h.decode(name, data, value, rules{})
+}
+
+func (h Header) decode(name string, data []byte, value any, rules rules) error {
 	var found Header
 	if err := json.Unmarshal(withoutBOM(data), &found); err != nil {
 		return fmt.Errorf("%w (expected a %s)", locate(name, withoutBOM(data), err), h.Format)
@@ -63,7 +83,7 @@ func (h Header) Decode(name string, data []byte, value any) error {
 	case found.Version < 1:
 		return fmt.Errorf("%s: the version is missing", name)
 	}
-	return Decode(name, data, &value)
+	return decode(name, data, value, rules)
 }
 
 // Load is Decode for the file at path.
@@ -78,7 +98,14 @@ func (h Header) Load(path string, value any) error {
 // Decode fills value from data. An unknown key is an error, since it is
 // usually a misspelt one. Errors give the name, and the line where it is known.
 func Decode[T any](name string, data []byte, value *T) error {
+	return decode(name, data, value, rules{})
+}
+
+func decode(name string, data []byte, value any, rules rules) error {
 	data = withoutBOM(data)
+	if err := rules.check(name, data, reflect.TypeOf(value)); err != nil {
+		return err
+	}
 	decoder := json.NewDecoder(bytes.NewReader(data))
 	decoder.DisallowUnknownFields()
 	if err := decoder.Decode(value); err != nil {
@@ -133,6 +160,8 @@ func Encode[T any](value T) ([]byte, error) {
 type Format[T any] struct {
 	Header
 	Validate func(*T) error
+	// Longest has, by their keys, the most items of lists. They are counted before any is stored.
+	Longest map[string]int
 	// File returns a pointer to a struct that embeds both, since Go cannot embed a type parameter.
 	File func(Header, *T) any
 }
@@ -140,10 +169,7 @@ type Format[T any] struct {
 // Decode reads a file in memory. The name appears in errors.
 func (f Format[T]) Decode(name string, data []byte) (*T, error) {
 	value := new(T)
-	if err := f.Header.Decode(name, data, f.File(f.Header, value)); err != nil {
-		return nil, err
-	}
-	if err := refuseListedNull(name, withoutBOM(data)); err != nil {
+	if err := f.decode(name, data, f.File(f.Header, value), rules{longest: f.Longest, noListedNull: true}); err != nil {
 		return nil, err
 	}
 	if err := f.Validate(value); err != nil {
@@ -166,22 +192,4 @@ func (f Format[T]) Save(path string, value *T) error {
 		return err
 	}
 	return Save(path, f.File(f.Header, value))
-}
-
-// refuseListedNull finds what many tools write for NaN, and Go would read as 0.
-func refuseListedNull(name string, data []byte) error {
-	null := []byte("null")
-	if !bytes.Contains(data, null) {
-		return nil // tokens are slow, and most files need none
-	}
-	for tokens := json.NewDecoder(bytes.NewReader(data)); ; {
-		token, err := tokens.Token()
-		if err != nil {
-			return nil //nolint:nilerr // the end, since data has been decoded
-		}
-		start := int(tokens.InputOffset()) - len(null)
-		if token == nil && !bytes.HasSuffix(bytes.TrimSpace(data[:start]), []byte(":")) {
-			return at(name, data, start+1, errors.New("a list cannot hold null"))
-		}
-	}
 }

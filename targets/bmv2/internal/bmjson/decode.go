@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"math"
+
+	"github.com/wiresum/wiresum/internal/jsonfile"
 )
 
 // Limits on what Parse accepts.
@@ -21,6 +23,9 @@ const newestMinor = 24
 func Parse(data []byte) (*Program, error) {
 	if len(data) > MaxSize {
 		return nil, fmt.Errorf("BMv2 JSON of %d bytes is over the limit of %d", len(data), MaxSize)
+	}
+	if err := jsonfile.Check[Program]("BMv2 JSON", data); err != nil {
+		return nil, err
 	}
 	var p Program
 	if err := json.Unmarshal(data, &p); err != nil {
