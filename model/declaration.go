@@ -48,12 +48,13 @@ func (d *Declaration) Validate() error {
 var declarationFormat = jsonfile.Format[Declaration]{
 	Header:   jsonfile.Header{Format: "wiresum feature declaration", Version: 1},
 	Validate: (*Declaration).Validate,
-	File:     func(h jsonfile.Header, d *Declaration) any { return &declarationFile{h, d} },
+	File:     func(h jsonfile.Header, d *Declaration) any { return &declarationFile{Header: h, Declaration: d} },
 }
 
 type declarationFile struct {
 	jsonfile.Header
 	*Declaration
+	Checksum string `json:"checksum,omitempty"` // see SaveDerived
 }
 
 // LoadDeclaration reads and validates a declaration's file.

@@ -4,7 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
+	"os"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -48,6 +51,10 @@ DATA may also be captures without labels.`,
 				return err
 			}
 			r := featuresReport{Path: f.output, Declaration: featurecsv.DeclarationPath(f.output)}
+			declare, err := f.declarer(c, d, r.Declaration)
+			if err != nil {
+				return err
+			}
 			if err := atomicfile.Stream(f.output, func(w io.Writer) (err error) {
 				if r.Summary, err = featurecsv.Write(readingContext(cmd.Context(), args), w, corpus, d, f.table); err != nil {
 					return err
@@ -58,7 +65,7 @@ DATA may also be captures without labels.`,
 				if len(r.Classes) > 0 {
 					d.Classes = r.Classes
 				}
-				return d.Save(r.Declaration)
+				return declare(r.Declaration)
 			}); err != nil {
 				return err
 			}
@@ -98,6 +105,30 @@ func (f *featuresFlags) declaration() (*model.Declaration, error) {
 		return nil, fmt.Errorf("there is no preset %q; choose standard or paper", f.preset)
 	}
 	return model.StandardDeclaration(), nil
+}
+
+// declarer returns what saves the declaration beside the table. The user did
+// not ask for that file, so one that they have edited is never replaced.
+func (f *featuresFlags) declarer(c *console, d *model.Declaration, path string) (func(path string) error, error) {
+	old, err := os.Stat(path)
+	if errors.Is(err, fs.ErrNotExist) || model.IsDerived(path) {
+		return d.SaveDerived, nil
+	} else if err != nil {
+		return nil, err
+	}
+	if named, err := os.Stat(f.features); err == nil && os.SameFile(named, old) {
+		return d.Save, nil // it stays the user's own
+	}
+	if own, err := model.LoadDeclaration(path); err == nil && own.SameInputs(d) {
+		return func(string) error {
+			if len(d.Classes) > 0 && !slices.Equal(own.Classes, d.Classes) {
+				c.warn(fmt.Sprintf("%s was edited, and is kept; the table's classes are %q", path, d.Classes))
+			}
+			return nil
+		}, nil
+	}
+	return nil, fmt.Errorf("will not replace %s, which was edited or is not from this release's `features`; "+
+		"use it with --features, move it away, or choose another -o", path)
 }
 
 type featuresReport struct {
