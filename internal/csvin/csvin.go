@@ -1,6 +1,7 @@
 // Package csvin reads the tables that users bring, as spreadsheets and other
 // tools save them: with commas, semicolons, tabs, bars or spaces, either decimal
 // mark, a byte order mark, any line ending, blank rows, and titles above the header.
+// It also reads the logs of Zeek, and JSON with an object on each line.
 package csvin
 
 import (
@@ -17,6 +18,8 @@ import (
 
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+
+	"github.com/wiresum/wiresum/internal/unpack"
 )
 
 // Limits of a table. The number of rows has none.
@@ -32,36 +35,48 @@ type Reader struct {
 	Columns []string
 
 	name       string
-	file       io.Closer
+	closers    []io.Closer
 	source     *rowLimit
-	rows       *csv.Reader
+	rows       rowReader
 	dialect    dialect
 	headerLine int
 	byName     map[string][]int // by folded name
 	row        []string
+	again      bool // the row is yet to be returned
 	err        error
 }
 
-// Open opens a file and reads its header.
+// rowReader is what is needed of a csv.Reader.
+type rowReader interface {
+	Read() ([]string, error)
+	FieldPos(field int) (line, column int)
+}
+
+// Open opens a file, which may be compressed, and reads its header.
 func Open(path string) (*Reader, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	r, err := New(file, path)
+	text, err := unpack.Reader(bufio.NewReader(file))
 	if err != nil {
+		return nil, errors.Join(fmt.Errorf("%s: %w", path, err), file.Close())
+	}
+	r, err := New(text, path)
+	if err != nil {
+		_ = text.Close() // it would repeat the error
 		return nil, errors.Join(err, file.Close())
 	}
-	r.file = file
+	r.closers = []io.Closer{text, file}
 	return r, nil
 }
 
 // Close closes the file of a Reader from Open.
-func (r *Reader) Close() error {
-	if r.file == nil {
-		return nil
+func (r *Reader) Close() (err error) {
+	for _, closer := range r.closers {
+		err = errors.Join(err, closer.Close())
 	}
-	return r.file.Close()
+	return err
 }
 
 // New reads the header of a table. The name appears in errors.
@@ -82,14 +97,15 @@ func start(source io.Reader, name string, peek func(*bufio.Reader) ([]byte, erro
 	if err != nil && !errors.Is(err, io.EOF) {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	r := &Reader{name: name, byName: map[string][]int{}}
-	if r.dialect, err = sniff(sample); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
+	r := &Reader{name: name, source: &rowLimit{Reader: text}, dialect: dialect{decimal: '.'}}
+	if r.rows = openLog(sample, r.source); r.rows == nil {
+		if r.dialect, err = sniff(sample); err != nil {
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
+		_, _ = text.Discard(r.dialect.start) // within the sample
+		rows := r.dialect.reader(r.source)
+		r.rows, rows.ReuseRecord = rows, true
 	}
-	_, _ = text.Discard(r.dialect.start) // within the sample
-	r.source = &rowLimit{Reader: text}
-	r.rows = r.dialect.reader(r.source)
-	r.rows.ReuseRecord = true
 	if err := r.readHeader(); err != nil {
 		return nil, err
 	}
@@ -111,10 +127,22 @@ func (r *Reader) readHeader() error {
 	if len(r.Columns) > maxColumns {
 		return fmt.Errorf("%s:%d: more than the limit of %d columns", r.name, r.headerLine, maxColumns)
 	}
+	r.index()
+	return r.err
+}
+
+func (r *Reader) index() {
+	r.byName = map[string][]int{}
 	for column, name := range r.Columns {
 		r.byName[fold(name)] = append(r.byName[fold(name)], column)
 	}
-	return r.err
+}
+
+// SupplyHeader names the columns of a table whose first row was taken for
+// its header, and is none. It comes before the first Next.
+func (r *Reader) SupplyHeader(columns []string) {
+	r.Columns, r.again = columns, !r.dialect.headless
+	r.index()
 }
 
 // fold makes "Src IP", "src_ip" and "SrcIP" one name.
@@ -171,6 +199,10 @@ func (r *Reader) Next() bool {
 
 // read moves to the next row that is not blank.
 func (r *Reader) read() bool {
+	if r.again {
+		r.again = false
+		return true
+	}
 	for r.err == nil {
 		r.source.left = maxRowBytes
 		row, err := r.rows.Read()

@@ -102,6 +102,18 @@ func TestErrorsNameLineAndCause(t *testing.T) {
 	}
 }
 
+func TestThousandsAreNoFractionOfAWholeNumber(t *testing.T) {
+	for _, text := range []string{"a,b\n\"5,245\",7\n", "a;b\n5,245;7\n", "a;b\n5.245;7\n", "a\tb\n5,245\t7\n"} {
+		r, err := New(strings.NewReader(text), "t.csv")
+		if err != nil || !r.Next() {
+			t.Fatal(err)
+		}
+		if got, err := r.Whole(0, 9999); got != 5245 {
+			t.Errorf("%q: got %d (%v)", text, got, err)
+		}
+	}
+}
+
 func TestTextSurvivesWritingAndReading(t *testing.T) {
 	for _, class := range []string{`=1+1`, `a "b", c`, `*/`, `<script>`, `'quoted'`, `a;b`} {
 		var file bytes.Buffer

@@ -30,9 +30,17 @@ func (r *Reader) Number(column int) (float64, error) {
 	}
 }
 
-// Whole returns a cell of the current row as an integer from 0 to most.
+// Whole returns a cell of the current row as an integer from 0 to most. Where
+// the table shows no decimal mark, that in "5,245" can only part the thousands.
 func (r *Reader) Whole(column int, most uint32) (uint32, error) {
 	x, err := r.Number(column)
+	if cell := r.Text(column); err != nil && grouped.MatchString(cell) {
+		point, _ := parse(cell, '.')
+		comma, _ := parse(cell, ',')
+		if x, err = point, nil; math.Abs(comma) > math.Abs(point) {
+			x = comma
+		}
+	}
 	if err == nil && (x < 0 || x > float64(most) || x != math.Trunc(x)) {
 		return 0, r.CellError(column, fmt.Sprintf("is not a whole number from 0 to %d", most))
 	}
