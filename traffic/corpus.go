@@ -7,8 +7,12 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/wiresum/wiresum/internal/unpack"
+	"github.com/wiresum/wiresum/traffic/label"
 )
 
 // Capture is a capture file that can be opened many times, unless it is a pipe.
@@ -19,37 +23,28 @@ type Capture struct {
 	fsys fs.FS // nil if Name is a path of the operating system
 	path string
 
-	labels map[labelKey]string // by flow, in place of Class
+	rotation rotation
+	files    *[]string // its own and those that have continued it, once Each reads it
+	labels   *labels   // by flow, in place of Class
 }
 
-// Open opens the capture.
-func (c Capture) Open() (*Reader, error) {
-	if c.fsys == nil {
-		return Open(c.Name)
-	}
-	file, err := c.fsys.Open(c.path)
-	if err != nil {
-		return nil, err
-	}
-	return newClosingReader(file, c.Name)
-}
-
-// Corpus is a list of captures, labelled by the folders that they lie in, or by ReadLabels.
+// Corpus is a list of captures, labelled by the folders that they lie in, by their names, or by ReadLabels.
 type Corpus struct {
 	Captures []Capture
 	Classes  []string // sorted
 
-	// Warn, if set, hears of stray files and of captures that were cut.
+	// Warn, if set, hears of stray files and of captures that were cut or repaired.
 	Warn func(message string)
 
 	name         string
 	emptyClasses []string
 	labelFile    string
+	flat         bool // the classes are the names of the files
 }
 
 // Find lists the captures that paths name. A file is taken as it is, and "-"
 // is standard input. A directory is searched: its sub-directories are classes,
-// and files that are no captures are passed over with a warning.
+// or without any the names of its files are. Files that are no captures are passed over with a warning.
 func Find(warn func(string), paths ...string) (*Corpus, error) {
 	c := &Corpus{Warn: warn, name: strings.Join(paths, ", ")}
 	for _, name := range paths {
@@ -96,6 +91,9 @@ func (c *Corpus) finish() error {
 	if len(c.Captures) == 0 {
 		return fmt.Errorf("%s: no captures found", c.name)
 	}
+	if c.Captures = gatherRotated(c.Captures); len(c.Classes) == 0 {
+		c.labelByNames()
+	}
 	slices.Sort(c.Classes)
 	c.Classes = slices.Compact(c.Classes)
 	return nil
@@ -130,6 +128,8 @@ func (c *Corpus) search(fsys fs.FS, root string) error {
 				err = c.addIfCapture(capture)
 			case info.IsDir() && class != "":
 				err = visit(capture.path, class, depth+1)
+			case info.IsDir() && label.IsUnknown(entry.Name()):
+				err = visit(capture.path, entry.Name(), depth+1)
 			case info.IsDir():
 				before := len(c.Captures)
 				if err = visit(capture.path, entry.Name(), depth+1); len(c.Captures) == before {
@@ -158,11 +158,12 @@ func (c *Corpus) addIfCapture(capture Capture) error {
 	return r.Close()
 }
 
+var captureExtension = regexp.MustCompile(`(?i)\.(pcapng|pcap|cap)\.?\d*$`)
+
 // passOver warns of a stray file. One that is named like a capture is a damaged
 // capture instead, and keeps its error.
 func (c *Corpus) passOver(file Capture, err error) error {
-	switch filepath.Ext(strings.TrimSuffix(strings.ToLower(file.Name), ".gz")) {
-	case ".pcap", ".pcapng", ".cap":
+	if captureExtension.MatchString(unpack.TrimExtension(file.Name)) {
 		return err
 	}
 	c.warnf("%s is no capture; ignored", file.Name)
@@ -175,18 +176,34 @@ func (c *Corpus) warnf(format string, args ...any) {
 	}
 }
 
-// Each opens every capture in turn and passes it to read.
+// Each opens every capture in turn and passes it to read. Rotated files are one capture, under the first one's name.
 func (c *Corpus) Each(read func(Capture, *Reader) error) error {
-	for _, capture := range c.Captures {
+	for rest := c.Captures; len(rest) > 0; {
+		capture := rest[0]
+		rest, capture.files = rest[1:], &[]string{capture.Name}
 		r, err := capture.Open()
 		if err != nil {
 			return err
 		}
+		r.successor = func(ended *captureFile) (*captureFile, error) {
+			if len(rest) == 0 || rest[0].Class != capture.Class || !rest[0].rotation.continues(ended) {
+				return nil, nil
+			}
+			next := rest[0]
+			rest, *capture.files = rest[1:], append(*capture.files, next.Name)
+			return next.openFile()
+		}
 		if err := errors.Join(read(capture, r), r.Close()); err != nil {
 			return err
 		}
-		if r.Cut() {
-			c.warnf("%s is cut in the middle of a packet; using the %d before it", capture.Name, r.record.Number)
+		for _, file := range r.cuts {
+			c.warnf("%s is cut in the middle of a packet; using the %d before it", file.name, file.records)
+		}
+		if files := *capture.files; len(files) > 1 {
+			c.warnf("%s to %s are %d files of one rotated capture", files[0], files[len(files)-1], len(files))
+		}
+		if repairs := r.repairs.describe(); repairs != "" {
+			c.warnf("%s: %s", capture.Name, repairs)
 		}
 	}
 	return nil

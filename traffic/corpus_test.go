@@ -8,6 +8,7 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/traffic"
@@ -21,8 +22,8 @@ var (
 // tree holds the contents of files by path. "->x" stands for a link to x.
 type tree map[string]string
 
-// load writes the tree to "data" in a new working directory, and reads it.
-func (files tree) load(t *testing.T) (d *traffic.Dataset, warnings []string, err error) {
+// write puts the tree in "data", in a new working directory.
+func (files tree) write(t *testing.T) {
 	t.Chdir(t.TempDir())
 	for name, contents := range files {
 		path := filepath.Join("data", name)
@@ -33,6 +34,10 @@ func (files tree) load(t *testing.T) (d *traffic.Dataset, warnings []string, err
 			t.Skip("the file system refuses a name:", err)
 		}
 	}
+}
+
+func (files tree) load(t *testing.T) (d *traffic.Dataset, warnings []string, err error) {
+	files.write(t)
 	corpus, err := traffic.Find(func(message string) { warnings = append(warnings, message) }, "data")
 	if err == nil {
 		d, err = corpus.Dataset(4)
@@ -99,5 +104,55 @@ func TestFindFS(t *testing.T) {
 	corpus := must.Be(traffic.FindFS(nil, fstest.MapFS{"coap/a.pcap": {Data: []byte(oneFlow)}, "README": {}}, "example"))
 	if got := describe(must.Be(corpus.Dataset(1))); !slices.Equal(got, []string{"coap example/coap/a.pcap tcp"}) {
 		t.Errorf("got %q", got)
+	}
+}
+
+func TestRotatedFilesAreOneCapture(t *testing.T) {
+	const second, day = time.Second, 24 * time.Hour
+	for _, c := range []struct {
+		names    string // in the order of their times
+		apart    time.Duration
+		captures int
+	}{
+		{"cap.pcap cap.pcap1 cap.pcap2 cap.pcap9 cap.pcap10", second, 1},
+		{"cap.pcap2 cap.pcap0.gz cap.pcap1.gz", 10 * time.Minute, 1},
+		{"cap cap1", second, 1},
+		{"a_00009_20231114221320.pcapng a_00010_20231114222320.pcapng", 10 * time.Minute, 1},
+		{"2023-11-14_23:59.pcap 2023-11-15_00:00.pcap 2023-11-15_00:00.pcap1", second, 1},
+		{"log.pcap.1700000000 log.pcap.1700000001", second, 1},
+		{"cap.pcap cap.pcap1", day, 2},
+		{"cap.pcap cap.pcap1", 0, 2},
+		{"cap.pcap cap.pcap1", 100 * ms, 2}, // they overlap
+		{"a-20231114.pcap a-20231115.pcap", time.Hour, 2},
+		{"mqtt_1.pcap mqtt_2.pcap other.pcap", second, 3},
+		{"eth0-20231114.pcap eth1-20231114.pcap", second, 2},
+	} {
+		files := tree{}
+		for i, name := range strings.Fields(c.names) {
+			at := time.Duration(i) * c.apart
+			files["x/"+name] = string(captureOf(sent{at: at, seq: uint32(i)}, sent{at: at + 500*ms, seq: uint32(i)}))
+		}
+		d, _, err := files.load(t)
+		if err != nil || len(d.Captures) != c.captures || len(d.Samples) != c.captures {
+			t.Errorf("%s, %v apart: got %q (%v)", c.names, c.apart, describe(d), err)
+		}
+	}
+}
+
+func TestFileNamesAreClassesInAFlatFolder(t *testing.T) {
+	for names, want := range map[string]string{
+		"mqtt.pcap coap.pcapng.gz unknown.pcap":                    "coap mqtt",
+		"MQTT_1a.pcap mqtt_2.pcap ftp-data-3.cap s7comm.pcap":      "MQTT ftp-data s7comm",
+		"email1a.pcap email2.pcap http.pcap http2.pcap pop3_1.cap": "email http http2 pop3",
+		"a/a.pcap b/b.pcap Unknown/c.pcap UNKNOWN/.keep":           "a b",
+	} {
+		files := tree{}
+		for name := range strings.FieldsSeq(names) {
+			files[name] = oneFlow
+		}
+		d, warnings, err := files.load(t)
+		if err != nil || strings.Join(d.Classes, " ") != want || len(warnings) == 0 {
+			t.Errorf("%s: got %v and %q (%v)", names, d, warnings, err)
+		}
 	}
 }

@@ -3,6 +3,9 @@ package traffic
 import (
 	"fmt"
 	"slices"
+	"strings"
+
+	"github.com/wiresum/wiresum/traffic/label"
 )
 
 // Dataset is the labelled flows of a corpus, or the rows of a table of features.
@@ -35,14 +38,22 @@ func (s *Sample) Inputs() []float64 {
 // those of its capture, from 1.
 func (c *Corpus) EachFlow(keep int, visit func(capture Capture, number int, flow *Flow, class string) error) error {
 	labelled, unlabelled := 0, 0
+	if c.flat {
+		c.warnf("%s has no class folders, so the names of its files are the classes: %s",
+			c.name, strings.Join(c.Classes, ", "))
+	}
 	err := c.Each(func(capture Capture, r *Reader) error {
+		if label.IsUnknown(capture.Class) {
+			c.warnf("%s is ignored, since %q is no class", capture.Name, capture.Class)
+			return nil
+		}
 		if capture.Class == "" && c.labelFile == "" && len(c.Classes) > 0 {
 			c.warnf("%s lies in no class folder; ignored", capture.Name)
 			return nil
 		}
 		flows, _, err := r.ReadFlows(keep)
 		for i := 0; i < len(flows) && err == nil; i++ {
-			if class := capture.ClassOf(flows[i].Key); class == "" && c.labelFile != "" {
+			if class := capture.ClassOf(&flows[i]); class == "" && c.labelFile != "" {
 				unlabelled++
 			} else {
 				labelled, err = labelled+1, visit(capture, i+1, &flows[i], class)
@@ -67,14 +78,16 @@ func (c *Corpus) Dataset(keep int) (*Dataset, error) {
 		return nil, fmt.Errorf("%s: this class folder holds no capture", c.emptyClasses[0])
 	}
 	if len(c.Classes) == 0 {
-		return nil, fmt.Errorf("%s: labels are needed; give a directory with one folder of captures per class, or a CSV of labels", c.name)
+		return nil, fmt.Errorf("%s: labels are needed; give a directory with a folder of captures per class, "+
+			"or with files named by class, or a file of labels", c.name)
 	}
 	d := &Dataset{Classes: c.Classes}
 	err := c.EachFlow(keep, func(capture Capture, _ int, flow *Flow, class string) error {
 		if len(d.Captures) == 0 || capture.Name != d.Captures[len(d.Captures)-1] {
 			d.Captures = append(d.Captures, capture.Name)
 		}
-		d.Samples = append(d.Samples, Sample{Flow: *flow, Class: slices.Index(c.Classes, class), Capture: len(d.Captures) - 1})
+		sample := Sample{Flow: *flow, Class: slices.Index(c.Classes, class), Capture: len(d.Captures) - 1}
+		d.Samples = append(d.Samples, sample)
 		return nil
 	})
 	if err != nil {

@@ -4,167 +4,222 @@ import (
 	"cmp"
 	"fmt"
 	"maps"
-	"math"
-	"net/netip"
+	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
-	"unique"
+	"time"
 
-	"github.com/wiresum/wiresum/internal/csvin"
+	"github.com/wiresum/wiresum/traffic/label"
 )
 
-// maxLabels bounds the distinct labels of a file, which is past that when the wrong column is read.
-const maxLabels = 1024
-
-// labelSpellings has the names of the columns in wiresum's own tables, and in those
-// of CICFlowMeter, Argus, Zeek, nfdump, NFStream, NetFlow exporters and tshark.
-var labelSpellings = [...][]string{
-	{"source", "src ip", "source ip", "src addr", "source address", "src", "saddr", "sa", "id.orig_h", "ipv4_src_addr", "ip.src"},
-	{"source_port", "src port", "sport", "sp", "id.orig_p", "l4_src_port"},
-	{"destination", "dst ip", "destination ip", "dest ip", "dst addr", "destination address", "dst", "daddr", "da", "id.resp_h", "ipv4_dst_addr", "ip.dst"},
-	{"destination_port", "dst port", "dest port", "dport", "dsport", "dp", "id.resp_p", "l4_dst_port"},
-	{"protocol", "proto", "pr", "ip.proto"},
-	{"class", "label", "category", "application_name"},
+// LabelOptions say how to read a file of labels.
+type LabelOptions struct {
+	// LabelColumn names the column of classes, if that has none of the usual names or is not the first choice.
+	LabelColumn string
+	// Rest is the class of the flows that no row labels. Without one, they are left out.
+	Rest string
 }
 
-type labelKey struct {
-	file string // a capture's base name, or "" for all
-	Key
+// labels is a file of labels, as it applies to one capture or to all.
+type labels struct {
+	rows    map[Key][]labelRow // in the order of the file
+	classes []string
+	files   map[string][]int32 // for each capture, the values of the column of files that mean it
+	rest    string
+	clock   *labelClock // nil if rows match at any time
 }
 
-// ReadLabels labels flows by a CSV file, in place of the folders. A row has a
-// 5-tuple, in either direction, a class and, optionally, the file of a capture.
-// A flow has no label if its rows disagree.
-func (c *Corpus) ReadLabels(path string) error {
-	table, err := csvin.Open(path)
+type labelRow struct {
+	rowTime
+	class, file int32 // indices; file 0 is all
+	line        int32
+	votes       int32 // packets, where the file has a row for each and the majority counts; or else 0
+}
+
+// ReadLabels labels flows by a table or a Zeek log, in place of the folders. A
+// row has a 5-tuple, in either direction, a class and, optionally, a time and
+// the file of a capture. A flow has no label if its rows disagree.
+func (c *Corpus) ReadLabels(path string, options LabelOptions) error {
+	if label.IsUnknown(options.Rest) {
+		return fmt.Errorf("%q is no class, so the rest cannot have it; call them \"other\"", options.Rest)
+	}
+	table, err := readLabelTable(path, options.LabelColumn, c.warnf)
 	if err != nil {
 		return err
 	}
-	defer table.Close()
-	var columns [len(labelSpellings)]int
-	for i, names := range labelSpellings {
-		if columns[i], err = table.Column(names...); err != nil {
-			return err
+	l := &labels{rows: table.rows, classes: table.classes.values, files: c.matchFiles(path, table.files.values)}
+	c.Classes = slices.Clone(l.classes)
+	if l.rest = options.Rest; l.rest != "" {
+		if known := label.Class(l.classes, l.rest); known >= 0 {
+			l.rest = l.classes[known]
+		} else {
+			c.Classes = append(c.Classes, l.rest)
 		}
 	}
-	l := &labelReader{table: table, columns: columns, file: -1, labels: map[labelKey]string{}, classes: map[string]string{}}
-	if table.Has("file") {
-		if l.file, err = table.Column("file"); err != nil {
-			return err
-		}
-	}
-	for table.Next() {
-		if err := l.add(); err != nil {
-			return err
-		}
-	}
-	if err := table.Err(); err != nil {
-		return err
-	}
-	if len(l.labels) == 0 {
-		return fmt.Errorf("%s: no row labels a TCP or UDP flow", path)
-	}
-	if l.disputed > 0 {
-		c.warnf("%s: %d 5-tuples have more than one class, first on line %d; their flows get no label", path, l.disputed, l.firstDispute)
-	}
-	c.Classes, c.emptyClasses, c.labelFile = slices.Sorted(maps.Keys(l.classes)), nil, path
+	slices.Sort(c.Classes)
+	c.emptyClasses, c.flat, c.labelFile = nil, false, path
 	for i := range c.Captures {
-		c.Captures[i].Class, c.Captures[i].labels = "", l.labels
+		c.Captures[i].Class, c.Captures[i].labels = "", l
+	}
+	if table.timed {
+		if err := c.setLabelClock(l, table.twelveHours); err != nil {
+			return err
+		}
+	}
+	if disputed, line := l.disputes(l.clock); disputed > 0 {
+		when := ""
+		if l.clock != nil {
+			when = " at one time"
+		}
+		c.warnf("%s: %d 5-tuples have more than one class%s, first on line %d; their flows get no label",
+			path, disputed, when, line)
 	}
 	return nil
 }
 
-// ClassOf returns the label of a flow in the capture, or "".
-func (c Capture) ClassOf(key Key) string {
-	if c.labels == nil {
+// ClassOf returns the label of a flow in the capture, or "". It needs the flow's key and times.
+func (c Capture) ClassOf(flow *Flow) string {
+	l := c.labels
+	if l == nil {
+		if label.IsUnknown(c.Class) {
+			return ""
+		}
 		return c.Class
 	}
-	if class, ok := c.labels[labelKey{baseName(c.Name), key}]; ok {
-		return class
-	}
-	return c.labels[labelKey{Key: key}]
-}
-
-// baseName also takes the paths of Windows.
-func baseName(path string) string { return path[strings.LastIndexAny(path, `/\`)+1:] }
-
-type labelReader struct {
-	table   *csvin.Reader
-	columns [len(labelSpellings)]int
-	file    int
-
-	labels                 map[labelKey]string
-	classes                map[string]string // one copy of each name
-	disputed, firstDispute int
-}
-
-func (l *labelReader) add() error {
-	const source, destination, protocol, class = 0, 2, 4, 5
-	p, name := protocols[strings.ToLower(strings.TrimSuffix(l.table.Text(l.columns[protocol]), ".0"))], l.table.Text(l.columns[class])
-	if p == 0 || name == "" {
-		return nil // such rows have no ports, or say nothing
-	}
-	from, err := l.end(source)
-	if err != nil {
-		return err
-	}
-	to, err := l.end(destination)
-	if err != nil {
-		return err
-	}
-	if from.Addr().Is6() != to.Addr().Is6() {
-		return l.table.Errorf("one address is IPv4 and the other IPv6")
-	}
-	if _, known := l.classes[name]; !known {
-		if len(l.classes) == maxLabels {
-			return l.table.CellError(l.columns[class], fmt.Sprintf("is one class more than the limit of %d", maxLabels))
-		}
-		if name, err = l.table.Name(l.columns[class]); err != nil {
-			return err
-		}
-		l.classes[name] = name
-	}
-	key := labelKey{Key: keyOf(p, from, to)}
-	if l.file >= 0 {
-		key.file = unique.Make(baseName(l.table.Text(l.file))).Value()
-	}
-	switch before, seen := l.labels[key]; {
-	case !seen:
-		l.labels[key] = l.classes[name]
-	case before != name && before != "":
-		l.labels[key], l.disputed, l.firstDispute = "", l.disputed+1, cmp.Or(l.firstDispute, l.table.Line())
-	}
-	return nil
-}
-
-var protocols = map[string]Protocol{"tcp": TCP, "6": TCP, "udp": UDP, "17": UDP}
-
-// end reads an address, and the port that follows it in labelSpellings.
-func (l *labelReader) end(which int) (netip.AddrPort, error) {
-	address, err := netip.ParseAddr(l.table.Text(l.columns[which]))
-	if err != nil {
-		return netip.AddrPort{}, l.table.CellError(l.columns[which], "is not an IP address")
-	}
-	column := l.columns[which+1]
-	if text := l.table.Text(column); strings.HasPrefix(text, "0x") { // as Argus writes some
-		if port, err := strconv.ParseUint(text, 0, 16); err == nil {
-			return netip.AddrPortFrom(address.WithZone(""), uint16(port)), nil
+	var best *labelRow
+	var least time.Duration
+	disputed := false
+	rows := c.rowsOf(flow.Key)
+	for i := range rows {
+		row := &rows[i]
+		distance, matches := l.clock.distance(&row.rowTime, flow)
+		distance -= time.Duration(row.votes)
+		switch {
+		case !matches:
+		case best == nil || distance < least:
+			best, least, disputed = row, distance, false
+		case distance == least && row.class != best.class && row.votes == 0:
+			disputed = true
 		}
 	}
-	port, err := l.table.Whole(column, math.MaxUint16)
-	return netip.AddrPortFrom(address.WithZone(""), uint16(port)), err
+	if best == nil {
+		return l.rest
+	} else if disputed {
+		return ""
+	}
+	return l.classes[best.class]
 }
 
-func keyOf(p Protocol, low, high netip.AddrPort) Key {
-	if low.Compare(high) > 0 {
-		low, high = high, low
+// rowsOf returns the rows of a 5-tuple that name the capture or, without any, those that name none.
+func (c Capture) rowsOf(key Key) []labelRow {
+	rows := c.labels.rows[key]
+	if !slices.ContainsFunc(rows, func(row labelRow) bool { return row.file != 0 }) {
+		return rows
 	}
-	address := func(end netip.AddrPort) Address {
-		var b [16]byte
-		raw := end.Addr().AsSlice()
-		copy(b[len(b)-len(raw):], raw)
-		return address16(b[:])
+	names := []string{c.Name}
+	if c.files != nil {
+		names = *c.files
 	}
-	return Key{Low: address(low), High: address(high), LowPort: low.Port(), HighPort: high.Port(), Protocol: p, IPv6: low.Addr().Is6()}
+	var own, general []labelRow
+	for _, row := range rows {
+		isNamed := func(name string) bool { return slices.Contains(c.labels.files[name], row.file) }
+		if row.file == 0 {
+			general = append(general, row)
+		} else if slices.ContainsFunc(names, isNamed) {
+			own = append(own, row)
+		}
+	}
+	if len(own) > 0 {
+		return own
+	}
+	return general
+}
+
+// disputes counts the 5-tuples that have two classes in one file and, by a clock, at one time.
+func (l *labels) disputes(clock *labelClock) (tuples int, firstLine int32) {
+	type occasion struct {
+		file int32
+		at   time.Duration
+	}
+	classes := map[occasion]int32{}
+	for _, rows := range l.rows {
+		if len(rows) == 1 {
+			continue
+		}
+		clear(classes)
+		for _, row := range rows {
+			o := occasion{file: row.file}
+			if clock != nil {
+				o.at = row.start[0]
+			}
+			if class, seen := classes[o]; seen && class != row.class && row.votes == 0 {
+				tuples, firstLine = tuples+1, min(cmp.Or(firstLine, row.line), row.line)
+				break
+			}
+			classes[o] = row.class
+		}
+	}
+	return tuples, firstLine
+}
+
+// matchFiles finds the captures that a table's names of files mean. The table may come from another
+// machine, so only the ends of two paths must agree: each name means the captures that it fits best,
+// unless another name, which contradicts it, fits them better.
+func (c *Corpus) matchFiles(table string, names []string) map[string][]int32 {
+	byBase := map[string][]string{}
+	for _, capture := range c.Captures {
+		byBase[filepath.Base(capture.Name)] = append(byBase[filepath.Base(capture.Name)], capture.Name)
+	}
+	fits := map[string]map[int32]pathFit{}
+	for i, name := range names[1:] {
+		var best []string
+		var bestFit pathFit
+		for _, capture := range byBase[name[strings.LastIndexAny(name, `/\`)+1:]] {
+			if fit := fitPath(name, capture); fit.parts > bestFit.parts {
+				best, bestFit = []string{capture}, fit
+			} else if fit.parts == bestFit.parts {
+				best = append(best, capture)
+			}
+		}
+		if len(best) > 1 {
+			c.warnf("%s: %q may be %s or %s, and labels both; add its folder", table, name, best[0], best[1])
+		}
+		for _, capture := range best {
+			if fits[capture] == nil {
+				fits[capture] = map[int32]pathFit{}
+			}
+			fits[capture][int32(i+1)] = bestFit
+		}
+	}
+	files := map[string][]int32{}
+	for capture, byName := range fits {
+		most := slices.MaxFunc(slices.Collect(maps.Values(byName)), func(a, b pathFit) int { return a.parts - b.parts })
+		for name, fit := range byName {
+			if fit.whole || fit.parts == most.parts {
+				files[capture] = append(files[capture], name)
+			}
+		}
+	}
+	return files
+}
+
+type pathFit struct {
+	parts int  // that agree, from the end; one more if the two are spelt alike
+	whole bool // all of the name agrees
+}
+
+func fitPath(name, capture string) (fit pathFit) {
+	split := func(path string) []string {
+		parts := strings.FieldsFunc(path, func(c rune) bool { return c == '/' || c == '\\' })
+		return slices.DeleteFunc(parts, func(part string) bool { return part == "." })
+	}
+	absolute, _ := filepath.Abs(capture)
+	named, own := split(name), split(cmp.Or(absolute, capture))
+	for fit.parts < min(len(named), len(own)) && named[len(named)-1-fit.parts] == own[len(own)-1-fit.parts] {
+		fit.parts++
+	}
+	if fit.whole = fit.parts == len(named); slices.Equal(named, split(capture)) {
+		fit.parts, fit.whole = len(named)+1, true
+	}
+	return fit
 }

@@ -16,8 +16,13 @@ const (
 	linkPPPSerial  Link = 50
 	linkRaw        Link = 101
 	linkCiscoHDLC  Link = 104
+	linkWiFi       Link = 105
 	linkLoop       Link = 108
 	linkSLL        Link = 113
+	linkPrism      Link = 119
+	linkRadiotap   Link = 127
+	linkAVS        Link = 163
+	linkPPI        Link = 192
 	linkIPv4       Link = 228
 	linkIPv6       Link = 229
 	linkNFLOG      Link = 239
@@ -37,8 +42,9 @@ const (
 	etherPPPoE     = 0x8864
 	etherMaxLength = 1500 // up to here the field is an 802.3 length
 
-	etherOther = 0xffff
-	etherCut   = 0xfffe // the frame ends inside a header
+	etherOther     = 0xffff
+	etherCut       = 0xfffe // the frame ends inside a header
+	etherEncrypted = 0xfffd
 )
 
 // findIP walks the link layer and its tags, and returns the EtherType at
@@ -62,6 +68,8 @@ func findIP(link Link, frame []byte, maxVLANs int) (etherType uint16, offset int
 		etherType, offset = ppp(frame, 0)
 	case linkNFLOG:
 		etherType, offset = nflog(frame)
+	case linkWiFi, linkRadiotap, linkPrism, linkAVS, linkPPI:
+		etherType, offset = wifi(link, frame)
 	default:
 		return 0, 0, false
 	}

@@ -25,15 +25,15 @@ const (
 
 var errShortBlock = errors.New("a pcapng block is shorter than its contents")
 
-func (r *Reader) readPcapngPacket() error {
+func (r *captureFile) readPcapngPacket(into *Record) error {
 	for {
-		if isPacket, err := r.readBlock(); isPacket || err != nil {
+		if isPacket, err := r.readBlock(into); isPacket || err != nil {
 			return err
 		}
 	}
 }
 
-func (r *Reader) readBlock() (isPacket bool, err error) {
+func (r *captureFile) readBlock(into *Record) (isPacket bool, err error) {
 	header, err := r.peek(blockOverhead)
 	if err != nil {
 		return false, err
@@ -49,11 +49,18 @@ func (r *Reader) readBlock() (isPacket bool, err error) {
 	if length < blockOverhead || length%4 != 0 {
 		return false, fmt.Errorf("a pcapng block cannot be %d bytes long", length)
 	}
-	if kind != interfaceBlock && kind != simplePacketBlock && kind != enhancedPacketBlock && kind != obsoletePacketBlock {
-		return false, r.skip(recordSize(uint64(length)))
+	wanted := kind == interfaceBlock || kind == simplePacketBlock || kind == enhancedPacketBlock ||
+		kind == obsoletePacketBlock
+	if !wanted && length > MaxRecordSize {
+		if err = r.skip(recordSize(uint64(length))); isEnd(err) {
+			err = fmt.Errorf("a pcapng block of %d bytes runs past the end; %w", length, errDamaged)
+		}
+		return false, err
 	}
 	block, err := r.take(recordSize(uint64(length)))
-	if err != nil {
+	if isEnd(err) && r.endsInBlock(r.unread) {
+		return false, fmt.Errorf("a pcapng block of %d bytes runs over later ones; %w", length, errDamaged)
+	} else if err != nil {
 		return false, err
 	}
 	if r.uint32(block[length-4:]) != length {
@@ -63,13 +70,24 @@ func (r *Reader) readBlock() (isPacket bool, err error) {
 	case interfaceBlock:
 		return false, r.addInterface(body)
 	case simplePacketBlock:
-		return true, r.simplePacket(body)
-	default:
-		return true, r.timedPacket(kind, body)
+		return true, r.simplePacket(into, body)
+	case enhancedPacketBlock, obsoletePacketBlock:
+		return true, r.timedPacket(into, kind, body)
 	}
+	return false, nil
 }
 
-func (r *Reader) addInterface(body []byte) error {
+// endsInBlock reports whether the rest of a file ends as a whole one does, and so was not cut.
+func (r *captureFile) endsInBlock(rest []byte) bool {
+	if len(rest) < blockOverhead {
+		return false
+	}
+	length := recordSize(uint64(r.uint32(rest[len(rest)-4:])))
+	return length == len(rest) ||
+		length >= blockOverhead && length < len(rest) && int(r.uint32(rest[len(rest)-length+4:])) == length
+}
+
+func (r *captureFile) addInterface(body []byte) error {
 	if len(body) < 8 {
 		return errShortBlock
 	}
@@ -116,7 +134,7 @@ func ticksPerSecond(resolution byte) uint64 {
 	return ticks
 }
 
-func (r *Reader) captureInterface(index uint32) (*captureInterface, error) {
+func (r *captureFile) captureInterface(index uint32) (*captureInterface, error) {
 	if uint64(index) >= uint64(len(r.interfaces)) {
 		return nil, fmt.Errorf("interface %d is not described", index)
 	}
@@ -124,7 +142,7 @@ func (r *Reader) captureInterface(index uint32) (*captureInterface, error) {
 }
 
 // simplePacket reads a block without a time, so it gets that of the one before.
-func (r *Reader) simplePacket(body []byte) error {
+func (r *captureFile) simplePacket(into *Record, body []byte) error {
 	if len(body) < 4 {
 		return errShortBlock
 	}
@@ -137,11 +155,11 @@ func (r *Reader) simplePacket(body []byte) error {
 	if from.snapLength != 0 {
 		captured = min(captured, from.snapLength)
 	}
-	r.setRecord(from.link, 0, data[:captured], wireLength)
+	r.setRecord(into, from.link, r.last, data[:captured], wireLength)
 	return nil
 }
 
-func (r *Reader) timedPacket(kind uint32, body []byte) error {
+func (r *captureFile) timedPacket(into *Record, kind uint32, body []byte) error {
 	const headerSize = 20
 	if len(body) < headerSize || r.uint32(body[12:]) > uint32(len(body)-headerSize) {
 		return errShortBlock
@@ -158,6 +176,6 @@ func (r *Reader) timedPacket(kind uint32, body []byte) error {
 	high, low := bits.Mul64(ticks%from.ticksPerSecond, uint64(time.Second))
 	nanoseconds, _ := bits.Div64(high, low, from.ticksPerSecond)
 	at := from.timeOffset + time.Duration(ticks/from.ticksPerSecond)*time.Second + time.Duration(nanoseconds)
-	r.setRecord(from.link, at, body[headerSize:][:r.uint32(body[12:])], r.uint32(body[16:]))
+	r.setRecord(into, from.link, at, body[headerSize:][:r.uint32(body[12:])], r.uint32(body[16:]))
 	return nil
 }

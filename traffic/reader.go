@@ -1,224 +1,159 @@
 package traffic
 
 import (
-	"bufio"
-	"compress/gzip"
-	"encoding/binary"
 	"errors"
-	"fmt"
 	"io"
 	"os"
 	"time"
 )
 
-// MaxRecordSize bounds a pcap record or a pcapng block that holds a packet.
-// The largest frames that Linux offloads are 512 KiB.
-const MaxRecordSize = 1 << 20
-
-// ErrNotCapture marks a file that is neither pcap nor pcapng.
-var ErrNotCapture = errors.New("not a pcap or pcapng capture")
-
 // Record is one captured frame.
 type Record struct {
-	Number     int           // from 1, as Wireshark counts
+	Number     int           // from 1, as Wireshark counts; the parts of a frame that was split share it
 	Time       time.Duration // since the Unix epoch; never before the previous record's
 	Link       Link
 	Data       []byte // valid until the next call of Next
 	WireLength int    // before the snap length cut it
 }
 
-// Reader streams the records of a pcap or pcapng capture, gzipped or not.
+// Reader streams the records of a pcap or pcapng capture, compressed or not.
+// It gives what was on the wire, and so undoes what capturing did to it: see Repairs.
 type Reader struct {
-	name    string
-	file    io.Closer
-	in      *bufio.Reader
-	unread  []byte // the end of what in has buffered; taking from it costs no call
-	offset  int64  // of the next unread byte, after decompression
-	swapped bool   // the capture is big-endian
-	read    func() error
-	record  Record
-	cut     bool
+	file *captureFile
+	// successor, if set, returns the file that continues one that has ended, or nil.
+	successor func(ended *captureFile) (*captureFile, error)
+	stored    int   // records read from the files
+	end       error // what the last file ended with
+	cuts      []*captureFile
 
-	interfaces []captureInterface // a pcap file has one
+	decoded               // the current record
+	stamp   time.Duration // its time in the file
+	clock   time.Duration // the latest time handed on
+
+	aggregate  aggregate
+	ahead      lookahead
+	handshakes handshakes
+	merged     merged
+	recent     recentPackets
+	repairs    Repairs
 }
 
-type captureInterface struct {
-	link           Link
-	snapLength     uint32
-	ticksPerSecond uint64
-	timeOffset     time.Duration
+type decoded struct {
+	record Record
+	packet Packet
+}
+
+func (d *decoded) decode() { d.packet.Decode(d.record.Link, d.record.Data, d.record.WireLength) }
+
+// headers returns the captured bytes from the IP header on, and from the TCP or UDP header on.
+func (d *decoded) headers() (ip, transport []byte) {
+	ip = d.record.Data[d.packet.IPOffset:]
+	return ip, ip[d.packet.HeaderLength:]
 }
 
 // Open opens a capture file, or standard input if path is "-".
-func Open(path string) (*Reader, error) {
-	if path == "-" {
-		return NewReader(os.Stdin, "standard input")
-	}
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	return newClosingReader(file, path)
-}
-
-func newClosingReader(file io.ReadCloser, name string) (*Reader, error) {
-	r, err := NewReader(file, name)
-	if err != nil {
-		return nil, errors.Join(err, file.Close())
-	}
-	r.file = file
-	return r, nil
-}
+func Open(path string) (*Reader, error) { return Capture{Name: path}.Open() }
 
 // NewReader reads a capture from in. The name appears in errors.
 func NewReader(in io.Reader, name string) (*Reader, error) {
-	r := &Reader{name: name, in: bufio.NewReaderSize(in, smallBuffer)}
-	if err := r.start(); err != nil {
-		if isEnd(err) {
-			err = fmt.Errorf("%w: it ends before the end of a file header", ErrNotCapture)
-		} else if errors.Is(err, gzip.ErrHeader) {
-			err = ErrNotCapture
-		}
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return r, nil
+	return newReader(newCaptureFile(in, name))
 }
 
-func (r *Reader) start() error {
-	magic, err := r.in.Peek(4)
-	if err == nil && magic[0] == 0x1f && magic[1] == 0x8b {
-		var unzipped *gzip.Reader
-		if unzipped, err = gzip.NewReader(r.in); err == nil {
-			r.in = bufio.NewReaderSize(unzipped, smallBuffer)
-			magic, err = r.in.Peek(4)
-		}
+func newReader(file *captureFile, err error) (*Reader, error) {
+	if err != nil {
+		return nil, err
+	}
+	return &Reader{file: file}, nil
+}
+
+// Open opens the capture's file.
+func (c Capture) Open() (*Reader, error) { return newReader(c.openFile()) }
+
+func (c Capture) openFile() (*captureFile, error) {
+	var file io.ReadCloser
+	var err error
+	switch {
+	case c.fsys != nil:
+		file, err = c.fsys.Open(c.path)
+	case c.Name == "-":
+		return newCaptureFile(os.Stdin, "standard input")
+	default:
+		file, err = os.Open(c.Name)
 	}
 	if err != nil {
-		return err
+		return nil, err
 	}
-	if r.holdBuffered(); binary.LittleEndian.Uint32(magic) == sectionBlock {
-		r.read = r.readPcapngPacket
-		_, err := r.readBlock()
-		return err
-	}
-	r.read = r.readPcapRecord
-	return r.readPcapHeader()
+	return newCaptureFile(file, c.Name, file)
 }
 
 // Next returns the next record, which it overwrites on the following call, or
 // io.EOF. A capture that stops in the middle of a record also ends with
 // io.EOF; Cut tells the two apart.
 func (r *Reader) Next() (*Record, error) {
-	start := r.offset
-	switch err := r.read(); {
-	case err == nil:
-		r.record.Number++
-		return &r.record, nil
-	case isEnd(err):
-		r.cut = r.cut || errors.Is(err, io.ErrUnexpectedEOF)
-		return nil, io.EOF
-	default:
-		return nil, fmt.Errorf("%s: packet %d, at byte %d: %w", r.name, r.record.Number+1, start, err)
+	if err := r.advance(); err != nil {
+		return nil, err
 	}
+	return &r.record, nil
 }
 
 // Each decodes every remaining record and passes it to visit, which must not
 // keep either argument. It stops at the first error.
 func (r *Reader) Each(visit func(*Record, *Packet) error) error {
-	var packet Packet
 	for {
-		record, err := r.Next()
-		if errors.Is(err, io.EOF) {
-			return nil
-		} else if err != nil {
+		if err := r.advance(); err != nil {
+			if errors.Is(err, io.EOF) {
+				return nil
+			}
 			return err
 		}
-		packet.Decode(record.Link, record.Data, record.WireLength)
-		if err := visit(record, &packet); err != nil {
+		if err := visit(&r.record, &r.packet); err != nil {
 			return err
 		}
 	}
+}
+
+// read takes the next frame as it is stored, from whichever file has it.
+func (r *Reader) read(into *decoded) error {
+	for r.end == nil {
+		if r.aggregate.rest != nil && r.aggregate.next(into) {
+			return nil
+		}
+		if err := r.file.read(&into.record); err != nil {
+			r.end = r.nextFile(err)
+			continue
+		}
+		r.stored++
+		into.record.Number = r.stored
+		if into.decode(); into.packet.Skip == NotIP {
+			r.aggregate.open(into)
+		}
+		return nil
+	}
+	return r.end
+}
+
+// nextFile returns nil if the capture goes on after a file that failed with err.
+func (r *Reader) nextFile(err error) error {
+	if !isEnd(err) {
+		return err
+	} else if errors.Is(err, io.ErrUnexpectedEOF) {
+		r.cuts = append(r.cuts, r.file)
+	}
+	if r.successor == nil {
+		return io.EOF
+	}
+	next, err := r.successor(r.file)
+	if err != nil {
+		return err
+	} else if next == nil {
+		return io.EOF
+	}
+	err, r.file = r.file.close(), next
+	return err
 }
 
 // Cut reports whether the capture ended in the middle of a record.
-func (r *Reader) Cut() bool { return r.cut }
+func (r *Reader) Cut() bool { return len(r.cuts) > 0 }
 
 // Close closes the file that Open opened.
-func (r *Reader) Close() error {
-	if r.file == nil {
-		return nil
-	}
-	return r.file.Close()
-}
-
-func isEnd(err error) bool { return errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) }
-
-// smallBuffer stays in the cache and holds all but offloaded frames.
-const smallBuffer = 128 << 10
-
-// peek returns the next n bytes in place. It gives io.EOF only if no byte is left.
-func (r *Reader) peek(n int) ([]byte, error) {
-	if n > len(r.unread) {
-		return r.refill(n)
-	}
-	return r.unread[:n], nil
-}
-
-// take is peek, and moves past the bytes.
-func (r *Reader) take(n int) ([]byte, error) {
-	b, err := r.peek(n)
-	r.unread, r.offset = r.unread[len(b):], r.offset+int64(len(b))
-	return b, err
-}
-
-// skip moves past more bytes than the buffer may hold.
-func (r *Reader) skip(n int) error {
-	for ; n > 0; n -= smallBuffer {
-		if _, err := r.take(min(n, smallBuffer)); errors.Is(err, io.EOF) {
-			return io.ErrUnexpectedEOF
-		} else if err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (r *Reader) refill(n int) ([]byte, error) {
-	if n > MaxRecordSize {
-		return nil, fmt.Errorf("a record of %d bytes is over the limit of %d; the file is probably damaged", n, MaxRecordSize)
-	}
-	_, _ = r.in.Discard(r.in.Buffered() - len(r.unread)) // buffered bytes cannot fail
-	if n > r.in.Size() {
-		r.in = bufio.NewReaderSize(r.in, MaxRecordSize)
-	}
-	b, err := r.in.Peek(n)
-	r.holdBuffered()
-	switch {
-	case err == nil:
-		return b, nil
-	case len(b) > 0 && errors.Is(err, io.EOF):
-		return nil, io.ErrUnexpectedEOF
-	}
-	return nil, err
-}
-
-func (r *Reader) holdBuffered() { r.unread, _ = r.in.Peek(r.in.Buffered()) }
-
-func (r *Reader) uint16(b []byte) uint16 {
-	if r.swapped {
-		return binary.BigEndian.Uint16(b)
-	}
-	return binary.LittleEndian.Uint16(b)
-}
-
-func (r *Reader) uint32(b []byte) uint32 {
-	if r.swapped {
-		return binary.BigEndian.Uint32(b)
-	}
-	return binary.LittleEndian.Uint32(b)
-}
-
-func (r *Reader) setRecord(link Link, at time.Duration, data []byte, wireLength uint32) {
-	r.record.Link, r.record.Time = link, max(at, r.record.Time)
-	r.record.Data, r.record.WireLength = data, max(int(wireLength), len(data))
-}
+func (r *Reader) Close() error { return r.file.close() }

@@ -18,6 +18,7 @@ import (
 	"github.com/gopacket/gopacket"
 	"github.com/gopacket/gopacket/layers"
 	"github.com/gopacket/gopacket/pcapgo"
+	"github.com/mholt/archives"
 
 	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/traffic"
@@ -148,6 +149,26 @@ func TestContainersGiveTheSameRecords(t *testing.T) {
 	}
 }
 
+func TestCompressedCaptures(t *testing.T) {
+	want := recordsOf(tcpIn4, udpIn6)
+	file := pcap(want)
+	for _, format := range []archives.Compression{archives.Zstd{}, archives.Xz{}, archives.Lz4{}, archives.Bz2{}} {
+		var packed bytes.Buffer
+		for _, part := range [][]byte{file[:99], file[99:]} {
+			w := must.Be(format.OpenWriter(&packed))
+			must.Be(w.Write(part))
+			check(w.Close())
+		}
+		got, cut, err := readAll(bytes.NewReader(packed.Bytes()))
+		if err != nil || cut || !reflect.DeepEqual(got, want) {
+			t.Errorf("%s: %d records, cut %t, error %v", format.Extension(), len(got), cut, err)
+		}
+		if got, cut, err := readAll(bytes.NewReader(packed.Bytes()[:packed.Len()-30])); err == nil && !cut {
+			t.Errorf("%s: %d records of a cut file, in silence", format.Extension(), len(got))
+		}
+	}
+}
+
 func TestPcapngBlocks(t *testing.T) {
 	resolution := func(r byte) []any { return []any{[]uint16{9, 1}, []byte{r, 0, 0, 0}} }
 	file := ngFile{}.section(binary.BigEndian).
@@ -241,7 +262,11 @@ func TestOpenTakesStandardInput(t *testing.T) {
 
 func TestReadingDoesNotAllocatePerPacket(t *testing.T) {
 	for name, write := range containers {
-		r := must.Be(traffic.NewReader(bytes.NewReader(write(recordsOf(slices.Repeat([][]byte{tcpIn4}, 200)...))), name))
+		var frames [][]byte
+		for id := range byte(200) {
+			frames = append(frames, patched(tcpIn4, 4, 1, id))
+		}
+		r := must.Be(traffic.NewReader(bytes.NewReader(write(recordsOf(frames...))), name))
 		var p traffic.Packet
 		if allocations := testing.AllocsPerRun(100, func() {
 			record := must.Be(r.Next())
@@ -263,7 +288,7 @@ func FuzzReader(f *testing.F) {
 		records, cut, err := readAll(bytes.NewReader(file))
 		var last time.Duration
 		for i, r := range records {
-			if r.Number != i+1 || r.Time < last || r.WireLength < len(r.Data) {
+			if r.Number < 1 || r.Time < last || r.WireLength < len(r.Data) {
 				t.Fatalf("record %d is %+v", i+1, r)
 			}
 			last = r.Time

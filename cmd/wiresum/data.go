@@ -2,6 +2,9 @@ package main
 
 import (
 	"context"
+	"errors"
+	"fmt"
+	"io"
 
 	"github.com/spf13/cobra"
 
@@ -12,21 +15,33 @@ import (
 	"github.com/wiresum/wiresum/traffic"
 )
 
-// labelsFlag is the path of a table of labels, if flows are not labelled by their folders.
-type labelsFlag string
+// labelsFlag is a file of labels and how to read it, if flows are not labelled by their folders.
+type labelsFlag struct {
+	path string
+	traffic.LabelOptions
+}
 
 func (l *labelsFlag) register(cmd *cobra.Command) {
-	cmd.Flags().StringVar((*string)(l), "labels", "", "label flows by the 5-tuples in this CSV `file`, instead of by their folders")
+	flags := cmd.Flags()
+	flags.StringVar(&l.path, "labels", "", "label flows by the 5-tuples in this CSV or Zeek `file`, not by folder")
+	flags.StringVar(&l.LabelColumn, "label-column", "", "with --labels, take the classes from the column of this `name`")
+	flags.StringVar(&l.Rest, "rest", "", "with --labels, give this `class` to the flows that no row labels")
+	cmd.PreRunE = func(*cobra.Command, []string) error {
+		if l.path == "" && l.LabelOptions != (traffic.LabelOptions{}) {
+			return errors.New("--label-column and --rest need --labels")
+		}
+		return nil
+	}
 }
 
 // find lists the captures under paths, with their labels.
 func (l labelsFlag) find(c *console, paths ...string) (*traffic.Corpus, error) {
-	return wiresum.FindCaptures(c.warn, string(l), paths...)
+	return wiresum.FindCaptures(c.warn, l.path, l.LabelOptions, paths...)
 }
 
 // dataset reads labelled captures for the declared window, or the declared columns of a table.
 func (l labelsFlag) dataset(ctx context.Context, c *console, path string, d *model.Declaration) (*traffic.Dataset, error) {
-	if l == "" && featurecsv.IsTable(path) {
+	if l.path == "" && featurecsv.IsTable(path) {
 		return interruptible(ctx, func() (*traffic.Dataset, error) { return featurecsv.Read(path, d) })
 	}
 	corpus, err := l.find(c, path)
@@ -34,4 +49,13 @@ func (l labelsFlag) dataset(ctx context.Context, c *console, path string, d *mod
 		return nil, err
 	}
 	return interruptible(ctx, func() (*traffic.Dataset, error) { return corpus.Dataset(accuracy.Steps(d.Window)) })
+}
+
+func printRepairs(w io.Writer, r traffic.Repairs) {
+	names := []string{"duplicates left out", "merged by offload", "split into segments", "SYNs reordered", "times moved"}
+	for i, n := range []int{r.Duplicates, r.Merged, r.Segments, r.Reordered, r.Retimed} {
+		if n > 0 {
+			fmt.Fprintf(w, "%s\t%d\n", names[i], n)
+		}
+	}
 }

@@ -14,3 +14,6 @@ func Class(classes []string, label string) int {
 	}
 	return slices.IndexFunc(classes, func(class string) bool { return strings.EqualFold(class, label) })
 }
+
+// IsUnknown reports whether a label says that the class is not known, and so names none.
+func IsUnknown(label string) bool { return strings.EqualFold(label, "unknown") }
