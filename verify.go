@@ -22,6 +22,7 @@ type VerifyOptions struct {
 	Program bmv2.Program
 	// Labels is a file that labels the captures' flows, in place of their folders.
 	Labels string
+	traffic.LabelOptions
 	// Series says how to read the series of an LSTM.
 	Series series.Options
 	Warn   func(message string)
@@ -71,7 +72,7 @@ func (o VerifyOptions) verifyTable(ctx context.Context, b *bundle.Bundle, path s
 }
 
 func (o VerifyOptions) verifyCaptures(ctx context.Context, b *bundle.Bundle, data []string) (*conformance.Report, error) {
-	corpus, err := FindCaptures(o.Warn, o.Labels, data...)
+	corpus, err := FindCaptures(o.Warn, o.Labels, o.LabelOptions, data...)
 	if err != nil {
 		return nil, err
 	}
@@ -86,7 +87,9 @@ func (o VerifyOptions) verifyCaptures(ctx context.Context, b *bundle.Bundle, dat
 }
 
 // FindCaptures lists the captures under paths. Their flows are labelled by a file, if one is named, or else by folder.
-func FindCaptures(warn func(message string), labels string, paths ...string) (*traffic.Corpus, error) {
+func FindCaptures(
+	warn func(message string), labels string, options traffic.LabelOptions, paths ...string,
+) (*traffic.Corpus, error) {
 	if i := slices.IndexFunc(paths, featurecsv.IsTable); i >= 0 {
 		return nil, fmt.Errorf("%s is a table, and here captures are needed", paths[i])
 	}
@@ -94,5 +97,5 @@ func FindCaptures(warn func(message string), labels string, paths ...string) (*t
 	if err != nil || labels == "" {
 		return corpus, err
 	}
-	return corpus, corpus.ReadLabels(labels)
+	return corpus, corpus.ReadLabels(labels, options)
 }

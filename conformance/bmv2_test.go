@@ -79,7 +79,7 @@ func corpusOf(t rapid.TB, files fs.FS) *traffic.Corpus {
 // madeUpCorpus has sound traffic, and damaged.
 func madeUpCorpus(t rapid.TB, seed uint64, packets int) *traffic.Corpus {
 	return corpusOf(t, fstest.MapFS{
-		"class0/sound.pcap":   {Data: modeltest.Pcap(synth.Traffic(seed, 12, packets))},
+		"class0/sound.pcap":   {Data: modeltest.Pcap(modeltest.AsOnWire(synth.Traffic(seed, 12, packets)))},
 		"class1/damaged.pcap": {Data: modeltest.Pcap(modeltest.DamagedTraffic(seed, packets))},
 	})
 }

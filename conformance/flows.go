@@ -2,6 +2,7 @@ package conformance
 
 import (
 	"cmp"
+	"time"
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ref"
@@ -29,7 +30,7 @@ type flowStudy struct {
 }
 
 type followedFlow struct {
-	key           traffic.Key
+	traffic.Flow
 	float         *model.Run
 	verdicts      []verdictPair // after each packet of the window
 	fixed, target ref.Result    // as of the last packet that had a slot
@@ -46,7 +47,7 @@ func newFlowStudy(compiled *compiler.Compiled) *flowStudy {
 	}
 }
 
-func (s *flowStudy) observe(p *traffic.Packet, fixed, target ref.Result) {
+func (s *flowStudy) observe(at time.Duration, p *traffic.Packet, fixed, target ref.Result) {
 	if p.Skip != traffic.NotSkipped {
 		return
 	}
@@ -57,8 +58,9 @@ func (s *flowStudy) observe(p *traffic.Packet, fixed, target ref.Result) {
 	}
 	flow := &s.open[index]
 	if number == 1 {
-		*flow = followedFlow{key: p.Key, float: s.model.NewRun()}
+		*flow = followedFlow{Flow: traffic.Flow{Key: p.Key, Start: cmp.Or(flow.Start, at)}, float: s.model.NewRun()}
 	}
+	flow.End = at
 	if fixed.Skip == traffic.NotSkipped {
 		flow.fixed, flow.target = fixed, target
 	}
@@ -75,14 +77,14 @@ func (s *flowStudy) observe(p *traffic.Packet, fixed, target ref.Result) {
 
 func (s *flowStudy) endCapture(capture traffic.Capture) {
 	for _, flow := range s.open {
-		name := capture.ClassOf(flow.key)
+		name := capture.ClassOf(&flow.Flow)
 		class := label.Class(s.model.Classes, name)
 		if s.count(class, flow.target.Verdict); flow.displaced {
 			s.displaced++
 			continue
 		}
 		s.course.add(class, flow.verdicts)
-		which := Disagreement{Capture: capture.Name, Flow: flow.key.String(), Label: name}
+		which := Disagreement{Capture: capture.Name, Flow: flow.Key.String(), Label: name}
 		s.compare(which, flow.float.Trace(), flow.fixed.Accumulators, flow.target.Verdict)
 	}
 	s.splitter, s.open = traffic.Splitter{}, nil

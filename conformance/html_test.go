@@ -101,7 +101,7 @@ func TestAFlowThatDisagreesIsNamedWithItsCause(t *testing.T) {
 }
 
 func TestThePageHasTheSectionsThatTheDataAllows(t *testing.T) {
-	flows := modeltest.Pcap(synth.Traffic(1, 600, 1500))
+	flows := modeltest.Pcap(modeltest.AsOnWire(synth.Traffic(1, 600, 1500)))
 	for want, files := range map[string]fstest.MapFS{
 		"errors weights confusion packets resources disagreements": {"class0/a.pcap": {Data: flows}},
 		"errors weights packets resources disagreements":           {"unlabelled.pcap": {Data: flows}},

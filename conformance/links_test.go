@@ -6,6 +6,7 @@ import (
 	"slices"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/conformance"
@@ -27,9 +28,11 @@ func TestADeviceIsSentFramesAsTheyWereCaptured(t *testing.T) {
 		Source: netip.MustParseAddrPort("192.0.2.1:4000"), Destination: netip.MustParseAddrPort("192.0.2.2:53"),
 		Protocol: traffic.UDP, Payload: 30,
 	}.Bytes()
+	var at time.Duration
 	behind := func(link string) traffic.Record {
+		at += time.Second // or the frames would be duplicates
 		data := slices.Concat(plain[:12], must.Be(hex.DecodeString(link)), plain[14:])
-		return traffic.Record{Link: traffic.Ethernet, Data: data, WireLength: len(data)}
+		return traffic.Record{Time: at, Link: traffic.Ethernet, Data: data, WireLength: len(data)}
 	}
 	const tag, ipv4 = "81000007", "0800"
 	read := []traffic.Record{behind(ipv4), behind(tag + ipv4), behind("88a80001" + tag + ipv4)}

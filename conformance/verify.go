@@ -127,7 +127,7 @@ func (v *verifier) capture(ctx context.Context, capture traffic.Capture, r *traf
 			if v.engine.Device != nil && records[i].Link != traffic.Ethernet && packets[i].IPOffset >= 0 {
 				v.report.Rewritten++
 			}
-			v.flows.observe(&packets[i], want, got)
+			v.flows.observe(records[i].Time, &packets[i], want, got)
 			v.traffic.offer(capture.Name, &records[i], v.engine.slot)
 		}
 		records, packets = records[:0], packets[:0]

@@ -58,6 +58,8 @@ func (p *Packet) DecodeWithin(limits Limits, link Link, frame []byte, wireLength
 		p.Skip = p.decodeIPv6(frame[offset:], wireLength-offset, limits.IPHeader)
 	case etherType == etherCut:
 		p.Skip = CutShort
+	case etherType == etherEncrypted:
+		p.Skip = Encrypted
 	default:
 		p.Skip = NotIP
 	}

@@ -194,8 +194,8 @@ func TestSkipReasons(t *testing.T) {
 			t.Errorf("%s: got %s, want %s", name, got, c.want)
 		}
 	}
-	if got := decode(traffic.Link(layers.LinkTypeIEEE802_11), tcpIn4).Skip; got != traffic.UnknownLink {
-		t.Errorf("Wi-Fi: got %s", got)
+	if got := decode(traffic.Link(layers.LinkTypeFDDI), tcpIn4).Skip; got != traffic.UnknownLink {
+		t.Errorf("FDDI: got %s", got)
 	}
 }
 

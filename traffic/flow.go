@@ -68,10 +68,10 @@ type Step struct {
 
 // Flow is both directions of a TCP or UDP 5-tuple within one capture.
 type Flow struct {
-	Key     Key
-	Start   time.Duration
-	Packets int
-	Steps   []Step // the first packets
+	Key        Key
+	Start, End time.Duration // of the first packet and the last
+	Packets    int
+	Steps      []Step // the first packets
 }
 
 // AppendObservations appends what a device sees of the flow if these steps are
@@ -96,6 +96,7 @@ type Summary struct {
 	UDP     int          `json:"udp"`
 	Flows   int          `json:"flows"`
 	Skipped map[Skip]int `json:"skipped"`
+	Repairs
 }
 
 // Add adds the counts of another capture.
@@ -104,6 +105,7 @@ func (s *Summary) Add(other Summary) {
 	s.TCP += other.TCP
 	s.UDP += other.UDP
 	s.Flows += other.Flows
+	s.add(other.Repairs)
 	if s.Skipped == nil {
 		s.Skipped = map[Skip]int{}
 	}
@@ -133,12 +135,13 @@ func (r *Reader) ReadFlows(keep int) ([]Flow, Summary, error) {
 		if progress.Packets == 1 {
 			flow.Steps = flow.Steps[:0]
 		}
-		flow.Packets++
+		flow.Packets, flow.End = flow.Packets+1, record.Time
 		if len(flow.Steps) < keep {
 			flow.Steps = append(flow.Steps, Step{p.Length, p.Payload, p.Flags, p.TTL, p.FromHigh})
 		}
 		return nil
 	})
 	summary.Flows = len(flows)
+	summary.setRepairs(r.repairs)
 	return flows, summary, err
 }

@@ -107,11 +107,12 @@ const (
 	Collision          // its slot belongs to another live flow
 	NoModel            // the device has no live model yet
 	UnknownLink        // a link type that the reader cannot decode
+	Encrypted          // a protected 802.11 frame
 )
 
 var skipNames = [...]string{
 	"none", "not_ip", "not_tcp_or_udp", "later_fragment", "cut_short",
-	"malformed", "long_headers", "collision", "no_model", "unknown_link",
+	"malformed", "long_headers", "collision", "no_model", "unknown_link", "encrypted",
 }
 
 func (s Skip) String() string {

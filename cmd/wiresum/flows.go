@@ -17,7 +17,7 @@ func flowsCommand(c *console) *cobra.Command {
 		Use:   "flows CAPTURE...",
 		Short: "Count the packets and flows that the reader sees",
 		Long: `Count the packets and flows that the reader sees, and what it skips and why.
-A CAPTURE is pcap or pcapng, gzipped or not, a directory of them, or "-" for
+A CAPTURE is pcap or pcapng, compressed or not, a directory of them, or "-" for
 standard input.`,
 		Args: arguments(1, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -38,6 +38,7 @@ standard input.`,
 			}
 			return report(c, total, func(w io.Writer) {
 				fmt.Fprintf(w, "packets\t%d\ntcp\t%d\nudp\t%d\nflows\t%d\n", total.Packets, total.TCP, total.UDP, total.Flows)
+				printRepairs(w, total.Repairs)
 				printSkipped(w, total.Skipped)
 			})
 		},

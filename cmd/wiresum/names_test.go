@@ -35,7 +35,8 @@ func TestNamesStayText(t *testing.T) {
 		wantExit(t, 0, "compile "+name+" --bits 3 --target bmv2 -o "+strings.TrimSuffix(name, ".json"))
 		m.Classes = classes
 	}
-	if err := atomicfile.Write(capture, modeltest.Pcap(synth.Traffic(1, 40, 200))); err != nil {
+	records := modeltest.AsOnWire(synth.Traffic(1, 40, 200))
+	if err := atomicfile.Write(capture, modeltest.Pcap(records)); err != nil {
 		t.Fatal(err)
 	}
 

@@ -28,3 +28,23 @@ func TestOutputsSpareInputsAndCaptures(t *testing.T) {
 		t.Errorf("standard output and the file differ:\n%s", rows)
 	}
 }
+
+func TestFeaturesSparesAnEditedDeclaration(t *testing.T) {
+	enterWorkspace(t)
+	wantExit(t, 0, "features data -o f.csv --preset paper")
+	wantExit(t, 0, "features data -o f.csv") // over its own
+	table := textOf(t, "f.csv")
+	edited := strings.Replace(textOf(t, "f.features.json"), `"window": 32`, `"window": 2`, 1)
+	saveFile(t, "f.features.json", edited)
+	wantOutput(t, 2, "features data -o f.csv", "will not replace f.features.json")
+	if textOf(t, "f.csv") != table {
+		t.Error("the table changed, though the command failed")
+	}
+	wantExit(t, 0, "features data -o f.csv --window 2")
+	if textOf(t, "f.features.json") != edited {
+		t.Error("the declaration changed")
+	}
+	wantExit(t, 0, "features data -o f.csv --features f.features.json")
+	wantOutput(t, 2, "features data -o f.csv", "will not replace f.features.json")
+	wantOutput(t, 2, "features data -o g.csv --rest other", "need --labels")
+}

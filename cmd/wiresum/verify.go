@@ -62,7 +62,7 @@ func (f *verifyFlags) verify(cmd *cobra.Command, c *console, dir string, data []
 		return err
 	}
 	o := f.options
-	o.Changed, o.Labels, o.Series = changed, string(f.labels), f.series.Options
+	o.Changed, o.Labels, o.LabelOptions, o.Series = changed, f.labels.path, f.labels.LabelOptions, f.series.Options
 	o.Warn, o.Progress = c.warn, c.progress("verifying")
 	if f.address != "" {
 		if o.Device, err = f.connection.dial(f.address); err != nil {

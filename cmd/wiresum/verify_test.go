@@ -42,7 +42,8 @@ func enterWorkspace(t *testing.T) {
 			t.Fatal(err)
 		}
 	}
-	if err := atomicfile.Write("data/class0/a.pcap", modeltest.Pcap(synth.Traffic(1, 10, 200))); err != nil {
+	records := modeltest.AsOnWire(synth.Traffic(1, 10, 200))
+	if err := atomicfile.Write("data/class0/a.pcap", modeltest.Pcap(records)); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -64,7 +65,8 @@ func TestCompileAndVerify(t *testing.T) {
 			t.Errorf("%s: %+v", target, report)
 		}
 		wantOutput(t, 1, "verify b data --min-macro-f1 1 --junit out/junit.xml", "must be at least 1")
-		if junit, err := os.ReadFile("out/junit.xml"); err != nil || !bytes.Contains(junit, []byte(`failures="1"`)) {
+		junit, err := os.ReadFile("out/junit.xml")
+		if err != nil || !bytes.Contains(junit, []byte(`failures="1" errors="0"`)) {
 			t.Errorf("%v: %s", err, junit)
 		}
 	}

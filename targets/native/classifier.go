@@ -76,9 +76,10 @@ func (c *Classifier) ClassifyCapture(ctx context.Context, r *traffic.Reader, emi
 	const recordsPerCheck = 1 << 8
 	defer c.reset()
 	var failure error
+	records := 0 // their numbers have gaps where duplicates were
 	c.splitter.Evict = func(flow int) { failure, c.tallies[flow] = emit(c.describe(flow, true)), tally{} }
 	err := r.Each(func(record *traffic.Record, p *traffic.Packet) error {
-		if record.Number%recordsPerCheck == 0 && ctx.Err() != nil {
+		if records++; records%recordsPerCheck == 0 && ctx.Err() != nil {
 			return ctx.Err()
 		}
 		if p.Skip == traffic.NotSkipped {

@@ -19,7 +19,7 @@ import (
 )
 
 func readerOf(t rapid.TB, records []traffic.Record) *traffic.Reader {
-	r, err := traffic.NewReader(bytes.NewReader(modeltest.Pcap(records)), "test")
+	r, err := traffic.NewReader(bytes.NewReader(modeltest.Pcap(modeltest.AsOnWire(records))), "test")
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -139,7 +139,7 @@ func TestARewrittenBankCutsItsFlowsOff(t *testing.T) {
 func TestFusedTakesAtMostHalfThePapersCycles(t *testing.T) {
 	var reports []*CycleReport
 	for _, lowering := range lowerings {
-		captures := fstest.MapFS{"made-up.pcap": {Data: modeltest.Pcap(synth.Traffic(1, 4, 120))}}
+		captures := fstest.MapFS{"made-up.pcap": {Data: modeltest.Pcap(modeltest.AsOnWire(synth.Traffic(1, 4, 120)))}}
 		corpus := must.Be(traffic.FindFS(nil, captures, "data"))
 		reports = append(reports, must.Be(CountCycles(build(modeltest.Paper(1), lowering), corpus)))
 	}

@@ -26,3 +26,18 @@ func Pcap(records []traffic.Record) []byte {
 	}
 	return file
 }
+
+// AsOnWire changes the records of synth.Traffic so that a Reader has nothing
+// to repair: TCP packets differ in their sequence numbers, and giants are loopback's.
+func AsOnWire(records []traffic.Record) []traffic.Record {
+	var p traffic.Packet
+	for i, r := range records {
+		if p.Decode(r.Link, r.Data, r.WireLength); p.Skip == traffic.NotSkipped && p.Key.Protocol == traffic.TCP {
+			binary.BigEndian.PutUint32(r.Data[p.IPOffset+int(p.HeaderLength)+4:], uint32(i))
+			if p.Length > 1500 {
+				clear(r.Data[:12])
+			}
+		}
+	}
+	return records
+}
