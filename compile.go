@@ -40,6 +40,7 @@ type CompileOptions struct {
 	MinAgreement float64
 	// SettleOn, if set, is captures on which the settling margin is calibrated. They are labelled by folder, or by Labels.
 	SettleOn, Labels string
+	LabelOptions     traffic.LabelOptions
 	// DumpIR, if set, is given the IR as text after each pass.
 	DumpIR io.Writer
 	Observer
@@ -143,7 +144,7 @@ func (o *CompileOptions) compileClassifier(ctx context.Context, name string) (*C
 }
 
 func (o *CompileOptions) calibrate(m *model.Model) error {
-	corpus, err := FindCaptures(o.Warn, o.Labels, o.SettleOn)
+	corpus, err := FindCaptures(o.Warn, o.Labels, o.LabelOptions, o.SettleOn)
 	if err != nil {
 		return err
 	}

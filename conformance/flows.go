@@ -30,7 +30,7 @@ type flowStudy struct {
 }
 
 type followedFlow struct {
-	key           traffic.Key
+	traffic.Flow
 	float         *model.Run
 	verdicts      []verdictPair // after each packet of the window
 	fixed, target ref.Result    // as of the last packet that had a slot
@@ -60,8 +60,9 @@ func (s *flowStudy) observe(at time.Duration, p *traffic.Packet, fixed, target r
 	}
 	flow := &s.open[index]
 	if number == 1 {
-		*flow = followedFlow{key: p.Key, float: s.model.NewRun()}
+		*flow = followedFlow{Flow: traffic.Flow{Key: p.Key, Start: cmp.Or(flow.Start, at)}, float: s.model.NewRun()}
 	}
+	flow.End = at
 	whole, wasSettled := int(fixed.Packets) == number, flow.fixed.Settled
 	if flow.closed && !whole {
 		return // a connection that has ended may lose its slot before its last ACK
@@ -82,14 +83,14 @@ func (s *flowStudy) observe(at time.Duration, p *traffic.Packet, fixed, target r
 
 func (s *flowStudy) endCapture(capture traffic.Capture) {
 	for _, flow := range s.open {
-		name := capture.ClassOf(flow.key)
+		name := capture.ClassOf(&flow.Flow)
 		class := label.Class(s.model.Classes, name)
 		if s.count(class, flow.target.Verdict); flow.displaced {
 			s.displaced++
 			continue
 		}
 		s.course.add(class, flow.verdicts)
-		which := Disagreement{Capture: capture.Name, Flow: flow.key.String(), Label: name}
+		which := Disagreement{Capture: capture.Name, Flow: flow.Key.String(), Label: name}
 		s.compare(which, flow.float.Trace(), flow.fixed.Accumulators, flow.target.Verdict)
 	}
 	s.splitter, s.open = traffic.Splitter{Idle: s.splitter.Idle}, nil

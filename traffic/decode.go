@@ -79,6 +79,8 @@ func (p *Packet) decodeIP(etherType uint16, frame []byte, offset, wireLength, ma
 		p.IPOffset, p.Skip = offset, p.decodeIPv6(frame[offset:], wireLength-offset, maxHeader)
 	case etherCut:
 		p.Skip = CutShort
+	case etherEncrypted:
+		p.Skip = Encrypted
 	default:
 		p.Skip = NotIP
 	}

@@ -108,11 +108,12 @@ const (
 	NoModel            // the device has no live model yet
 	UnknownLink        // a link type that the reader cannot decode
 	Tunnel             // a tunnel that the parser cannot open
+	Encrypted          // a protected 802.11 frame
 )
 
 var skipNames = [...]string{
 	"none", "not_ip", "not_tcp_or_udp", "later_fragment", "cut_short",
-	"malformed", "long_headers", "collision", "no_model", "unknown_link", "tunnel",
+	"malformed", "long_headers", "collision", "no_model", "unknown_link", "tunnel", "encrypted",
 }
 
 func (s Skip) String() string {

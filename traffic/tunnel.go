@@ -152,7 +152,7 @@ func (t *tunnelHeader) gtp(flags byte) (etherType uint16) {
 // findIP is the package's findIP for the host, and does as firmware does within limits.
 func (l Limits) findIP(link Link, frame []byte) (etherType uint16, offset int, known bool) {
 	if l.VLANs == 0 || link != Ethernet {
-		return findIP(link, frame, 0)
+		return findIP(link, frame)
 	}
 	etherType, offset = field16(frame, 12), ethernetHeaderSize
 	for tags := 0; tags < l.VLANs && (etherType == etherVLAN || etherType == etherQinQ); tags++ {

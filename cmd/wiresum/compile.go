@@ -20,6 +20,7 @@ func compileCommand(c *console) *cobra.Command {
 		output string
 		idle   time.Duration
 		dumpIR bool
+		labels labelsFlag
 	)
 	cmd := &cobra.Command{
 		Use:   "compile MODEL --target TARGET -o BUNDLE",
@@ -45,6 +46,7 @@ and xdp. As MODEL, "protocols", "tcp" and "congestion" name the embedded ones.`,
 			} else if dumpIR {
 				o.DumpIR = c.out
 			}
+			o.Labels, o.LabelOptions = labels.path, labels.LabelOptions
 			compiled, err := wiresum.Compile(cmd.Context(), args[0], output, o)
 			if err != nil && !errors.Is(err, wiresum.ErrNoFormat) {
 				return err
@@ -70,14 +72,14 @@ and xdp. As MODEL, "protocols", "tcp" and "congestion" name the embedded ones.`,
 	flags.StringVar(&o.Fit, "fit", "", "choose the narrowest format that meets --min-agreement on the flows of `DATA`")
 	flags.Float64Var(&o.MinAgreement, "min-agreement", 0, "with --fit, the `share` of flows that must agree with float")
 	flags.StringVar(&o.SettleOn, "settle-on", "", "calibrate the settling margin on labelled `DATA` that the model was not trained on")
-	(*labelsFlag)(&o.Labels).register(cmd)
+	labels.register(cmd)
 	flags.BoolVar(&dumpIR, "dump-ir", false, "print the IR after each pass")
 	cmd.MarkFlagsRequiredTogether("fit", "min-agreement")
 	for _, chosen := range []string{"bits", "frac", "like"} {
 		cmd.MarkFlagsMutuallyExclusive("fit", chosen)
 	}
 	only(cmd, bundle.Classifier, "lowering", "bits", "frac", "tanh", "no-rescale", "slots", "idle", "reserve", "like",
-		"fit", "settle-on", "labels", "dump-ir", "frontend")
+		"fit", "settle-on", "labels", "label-column", "rest", "dump-ir", "frontend")
 	only(cmd, bundle.Rwnd, "frontend")
 	only(cmd, bundle.TCP, "bits")
 	only(cmd, bundle.LSTM, "bits")

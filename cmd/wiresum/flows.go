@@ -21,7 +21,7 @@ func flowsCommand(c *console) *cobra.Command {
 		Use:   "flows CAPTURE... | --device HOST:PORT | --interface NAME",
 		Short: "Count the flows in captures, or list those that a device holds",
 		Long: `Count the packets and flows that the reader sees, and what it skips and why.
-A CAPTURE is pcap or pcapng, gzipped or not, a directory of them, or "-" for
+A CAPTURE is pcap or pcapng, compressed or not, a directory of them, or "-" for
 standard input. With a device instead, list the flows that it holds now, each with
 its class, the version of its model and the action that its last packet met.`,
 		Args: arguments(0, math.MaxInt),
@@ -48,6 +48,7 @@ its class, the version of its model and the action that its last packet met.`,
 			}
 			return report(c, total, func(w io.Writer) {
 				fmt.Fprintf(w, "packets\t%d\ntcp\t%d\nudp\t%d\nflows\t%d\n", total.Packets, total.TCP, total.UDP, total.Flows)
+				printRepairs(w, total.Repairs)
 				printSkipped(w, total.Skipped)
 			})
 		},
