@@ -4,9 +4,7 @@ package synth
 import (
 	"cmp"
 	"encoding/binary"
-	"math/rand/v2"
 	"net/netip"
-	"time"
 
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -16,10 +14,12 @@ type Frame struct {
 	Source, Destination netip.AddrPort
 	Protocol            traffic.Protocol
 	Flags               uint8
-	Payload             int // what the IP header says; at most 16 bytes of it follow
+	Payload             int    // what the IP header says
+	Data                string // how the payload begins; without it, at most 16 zeros follow the headers
 	VLANs               int
 	TTL                 uint8
 	OptionWords         int // of IPv4 options (4 bytes) or IPv6 destination options (8 bytes)
+	TCPOptionWords      int
 }
 
 // Bytes builds the frame, with a right IPv4 checksum.
@@ -27,11 +27,13 @@ func (f Frame) Bytes() []byte {
 	be := binary.BigEndian
 	transport := be.AppendUint16(be.AppendUint16(nil, f.Source.Port()), f.Destination.Port())
 	if f.Protocol == traffic.TCP {
-		transport = append(transport, 0, 0, 0, 1, 0, 0, 0, 1, 5<<4, f.Flags, 0xff, 0xff, 0, 0, 0, 0)
+		transport = append(transport, 0, 0, 0, 1, 0, 0, 0, 1, byte(5+f.TCPOptionWords)<<4, f.Flags)
+		transport = append(transport, "\xff\xff"+zeros(4+4*f.TCPOptionWords)...)
 	} else {
 		transport = append(be.AppendUint16(transport, uint16(8+f.Payload)), 0, 0)
 	}
-	return append(f.Carry(transport), make([]byte, min(f.Payload, 16))...)
+	data := cmp.Or(f.Data, zeros(16))
+	return append(f.Carry(transport), data[:min(f.Payload, len(data))]...)
 }
 
 // Carry puts Ethernet and IP headers before transport. They count Payload more bytes after it.
@@ -78,49 +80,4 @@ func Checksum(b []byte) uint16 {
 		sum = sum>>16 + sum&0xffff
 	}
 	return ^uint16(sum)
-}
-
-// Traffic returns seeded Ethernet records of interleaved flows: TCP and UDP,
-// both IP versions, tags and options, flows met mid-stream, restarts, and
-// pauses of minutes.
-func Traffic(seed uint64, flows, packets int) []traffic.Record {
-	random := rand.New(rand.NewPCG(seed, 2))
-	frames, started := make([]Frame, flows), make([]bool, flows)
-	for i := range frames {
-		ipv6 := random.IntN(3) == 0
-		frames[i] = Frame{
-			Source: randomEnd(random, ipv6), Destination: randomEnd(random, ipv6),
-			Protocol: []traffic.Protocol{traffic.TCP, traffic.UDP}[random.IntN(2)],
-			VLANs:    random.IntN(4) / 2 * random.IntN(3), OptionWords: random.IntN(4) / 3 * random.IntN(4),
-		}
-	}
-	records, at := make([]traffic.Record, packets), 1_700_000_000*time.Second
-	for i := range records {
-		flow := random.IntN(flows)
-		f := frames[flow]
-		if random.IntN(2) == 0 {
-			f.Source, f.Destination = f.Destination, f.Source
-		}
-		f.Flags, f.Payload = traffic.ACK, random.IntN([]int{1, 20, 200, 1500, 65000}[random.IntN(5)])
-		if !started[flow] && flow%4 != 0 || random.IntN(150) == 0 {
-			f.Flags, f.Payload = traffic.SYN, 0
-		}
-		started[flow], f.TTL = true, uint8(255-f.Payload%200)
-		f.Flags |= uint8(f.Payload) & (traffic.PSH | traffic.FIN)
-		if at += time.Duration(random.Int64N(int64(time.Millisecond))); random.IntN(100) == 0 {
-			at += 2 * time.Minute
-		}
-		data := f.Bytes()
-		records[i] = traffic.Record{Number: i + 1, Time: at, Link: traffic.Ethernet, Data: data, WireLength: len(data) + max(0, f.Payload-16)}
-	}
-	return records
-}
-
-// randomEnd draws from few documentation addresses, so that ends often tie.
-func randomEnd(random *rand.Rand, ipv6 bool) netip.AddrPort {
-	address := netip.AddrFrom4([4]byte{192, 0, 2, byte(random.IntN(4))})
-	if ipv6 {
-		address = netip.AddrFrom16([16]byte{0x20, 0x01, 0x0d, 0xb8, 7: byte(random.IntN(2)), 15: byte(random.IntN(2))})
-	}
-	return netip.AddrPortFrom(address, uint16(random.Uint32()))
 }

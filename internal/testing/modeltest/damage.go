@@ -11,8 +11,8 @@ import (
 // DamagedTraffic returns seeded records that try a parser: each has a few
 // header bytes changed to telling values, or is cut short, or both.
 func DamagedTraffic(seed uint64, packets int) []traffic.Record {
-	telling := []byte{0, 0, 1, 2, 6, 15, 16, 17, 43, 44, 60, 0x40, 0x44, 0x46, 0x4f, 0x60, 0x81, 0xff}
-	random, records := rand.New(rand.NewPCG(seed, 3)), synth.Traffic(seed, 16, packets)
+	telling := []byte{0, 0, 1, 2, 4, 6, 15, 16, 17, 41, 43, 44, 47, 60, 0x40, 0x44, 0x46, 0x4f, 0x60, 0x81, 0xff}
+	random, records := rand.New(rand.NewPCG(seed, 3)), synth.Mixed(seed, 16+packets/4, packets)
 	for i := range records {
 		r := &records[i]
 		if i%8 == 0 { // around the most extension headers that a device reads

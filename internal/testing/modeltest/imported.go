@@ -29,6 +29,17 @@ func Statistics() traffic.Statistics {
 	}
 }
 
+// headStatistics read the port and the payload.
+func headStatistics() traffic.Statistics {
+	early := traffic.Condition{Field: traffic.Position, Min: 1, Max: 3}
+	upper := traffic.Condition{Field: traffic.Byte(1), Mask: 0x1f0, Min: 0x80, Max: 0xf0}
+	return traffic.Statistics{
+		{Name: "port", Op: traffic.Last, Field: traffic.Port},
+		{Name: "last byte", Op: traffic.Sum, Field: traffic.Byte(traffic.HeadSize - 1), When: []traffic.Condition{early}},
+		{Name: "least excess", Op: traffic.Min, Field: traffic.Excess(2), When: []traffic.Condition{early, upper}},
+	}
+}
+
 // typical returns a value of a statistic that made-up traffic falls on both sides of.
 func typical(random *rand.Rand, s traffic.Statistic, window int) uint32 {
 	return random.Uint32N(min(s.Largest(window), 1<<random.IntN(17)) + 1)
@@ -44,14 +55,18 @@ func onStatistics(kind model.Kind, classes int) *model.Model {
 
 // Forest returns seeded random trees, each of at most a depth, over Statistics.
 func Forest(seed uint64, trees, depth, classes int) *model.Model {
-	m, random := onStatistics(model.Forest, classes), rand.New(rand.NewPCG(seed, 4))
+	return plant(onStatistics(model.Forest, classes), seed, trees, depth)
+}
+
+func plant(m *model.Model, seed uint64, trees, depth int) *model.Model {
+	random := rand.New(rand.NewPCG(seed, 4))
 	m.Trees = make([]model.Tree, trees)
 	for i := range m.Trees {
 		tree := &m.Trees[i]
 		var grow func(depth int) model.Branch
 		grow = func(depth int) model.Branch {
 			if depth == 0 || random.IntN(6) == 0 {
-				tree.Leaves = append(tree.Leaves, row(classes, func(int) float64 { return random.Float64() - 0.2 }))
+				tree.Leaves = append(tree.Leaves, row(m.Outputs(), func(int) float64 { return random.Float64() - 0.2 }))
 				return model.ToLeaf(len(tree.Leaves) - 1)
 			}
 			at, input := len(tree.Nodes), random.IntN(len(m.Statistics))
@@ -68,15 +83,19 @@ func Forest(seed uint64, trees, depth, classes int) *model.Model {
 // Deep returns a seeded random network with a hidden layer of some units for
 // each activation, over Statistics or over the features of Rich.
 func Deep(seed uint64, statistics bool, units, classes int, activations ...model.Activation) *model.Model {
-	m, weight := onStatistics(model.MLP, classes), uniform(seed, 1)
+	m := onStatistics(model.MLP, classes)
 	if !statistics {
 		m.Statistics, m.Features = nil, Rich(1, 1, 2).Features
 	}
-	inputs := m.Inputs()
+	return stack(m, seed, units, activations)
+}
+
+func stack(m *model.Model, seed uint64, units int, activations []model.Activation) *model.Model {
+	inputs, weight := m.Inputs(), uniform(seed, 1)
 	for _, activation := range activations {
 		m.Layers, inputs = append(m.Layers, layer(activation, inputs, units, weight)), units
 	}
-	m.Layers = append(m.Layers, layer(model.Identity, inputs, classes, weight))
+	m.Layers = append(m.Layers, layer(model.Identity, inputs, m.Outputs(), weight))
 	for i, s := range m.Statistics { // as a folded scaler would
 		for unit := range m.Layers[0].Weights[i] {
 			m.Layers[0].Weights[i][unit] /= float64(min(s.Largest(m.Window), 4096))
@@ -89,12 +108,23 @@ func Deep(seed uint64, statistics bool, units, classes int, activations ...model
 // forest, a linear model, or a deeper network with any activations.
 func DrawImported(t *rapid.T) *compiler.Compiled {
 	seed, classes := rapid.Uint64().Draw(t, "seed"), rapid.IntRange(2, 10).Draw(t, "classes")
-	var m *model.Model
+	m, head := onStatistics(model.MLP, classes), rapid.Bool().Draw(t, "head")
+	if head {
+		m.Statistics = append(m.Statistics, headStatistics()...)
+	}
+	m.Decision.Reject = rapid.Bool().Draw(t, "reject")
+	m.Decision.Settle = rapid.SampledFrom([]float64{0, 0, 0.1, 1}).Draw(t, "settle")
 	if rapid.IntRange(0, 2).Draw(t, "kind") == 0 {
-		m = Forest(seed, rapid.IntRange(1, 12).Draw(t, "trees"), rapid.IntRange(0, 8).Draw(t, "depth"), classes)
+		m.Kind = model.Forest
+		plant(m, seed, rapid.IntRange(1, 12).Draw(t, "trees"), rapid.IntRange(0, 8).Draw(t, "depth"))
 	} else {
 		activation := rapid.SampledFrom([]model.Activation{model.ReLU, model.Tanh, model.Sigmoid, model.Sign})
-		m = Deep(seed, rapid.Bool().Draw(t, "statistics"), rapid.IntRange(1, 10).Draw(t, "units"), classes, rapid.SliceOfN(activation, 0, 3).Draw(t, "activations")...)
+		if !rapid.Bool().Draw(t, "statistics") {
+			if m.Statistics, m.Features = nil, Rich(1, 1, 2).Features; head {
+				m.Features = Bytes(1, 1, 2).Features
+			}
+		}
+		stack(m, seed, rapid.IntRange(1, 10).Draw(t, "units"), rapid.SliceOfN(activation, 0, 3).Draw(t, "activations"))
 	}
 	m.Window = rapid.IntRange(1, 40).Draw(t, "window")
 	room, err := compiler.ParseRoom(rapid.SampledFrom([]string{"", compiler.SomeRoom}).Draw(t, "room"), m)

@@ -31,6 +31,23 @@ func Rich(seed uint64, units, classes int) *model.Model {
 	return fill(m, model.Sign, units, classes, uniform(seed, 2))
 }
 
+// Bytes returns a sign network like a trained one, with seeded random weights: it reads the head of a flow's first
+// payloads and its port, has a score for no class, and settles by a margin.
+func Bytes(seed uint64, units, classes int) *model.Model {
+	first := func(payloads int, axes ...traffic.Axis) traffic.Feature {
+		return traffic.Feature{Name: string(axes[0].Field), Axes: axes, Payloads: payloads}
+	}
+	m := &model.Model{Window: 8, Decision: model.Decision{Rule: model.Margin, Threshold: 0.5, Reject: true, Settle: 3}}
+	m.Features = traffic.Features{
+		first(0, traffic.Axis{Field: traffic.Payload, Edges: []uint16{1, 16, 256}}, flagAxis(traffic.Direction)),
+		first(1, traffic.Axis{Field: traffic.Port, Edges: []uint16{1024, 20000}}),
+		first(1, traffic.Axis{Field: traffic.Byte(0)}),
+		first(2, traffic.Axis{Field: traffic.Byte(traffic.HeadSize - 1), Edges: []uint16{1, 128, 255, traffic.Absent}}),
+		first(3, traffic.Axis{Field: traffic.Excess(3)}, flagAxis(traffic.Transport)),
+	}
+	return fill(m, model.Sign, units, classes, uniform(seed, 2))
+}
+
 func flagAxis(f traffic.Field) traffic.Axis { return traffic.Axis{Field: f, Edges: []uint16{1}} }
 
 // A weigher gives the weight that leads to a unit.
@@ -61,7 +78,8 @@ func fill(m *model.Model, activation model.Activation, units, classes int, weigh
 	for class := range classes {
 		m.Classes = append(m.Classes, fmt.Sprintf("class%d", class))
 	}
-	m.Kind, m.Layers = model.MLP, []model.Layer{layer(activation, m.Features.Inputs(), units, weight), layer(model.Identity, units, classes, weight)}
+	m.Kind, m.Layers = model.MLP, []model.Layer{layer(activation, m.Features.Inputs(), units, weight)}
+	m.Layers = append(m.Layers, layer(model.Identity, units, m.Outputs(), weight))
 	return m
 }
 
@@ -88,6 +106,10 @@ func Draw(t *rapid.T) *compiler.Compiled {
 			{Rule: model.Softmax, Threshold: 0.1}, {Rule: model.Margin}, {Rule: model.Margin, Threshold: largest}, {Rule: model.Margin, Threshold: 1e12},
 		}).Draw(t, "decision"),
 	}
+	if m.Decision.Rule == model.Margin {
+		m.Decision.Reject = rapid.Bool().Draw(t, "reject")
+		m.Decision.Settle = largest * rapid.SampledFrom([]float64{0, 0, 0.1, 1, 4, 1e12}).Draw(t, "settle")
+	}
 	units := rapid.OneOf(rapid.IntRange(1, 17), rapid.IntRange(1, model.MaxUnits)).Draw(t, "units")
 	classes := rapid.OneOf(rapid.IntRange(2, 9), rapid.IntRange(2, model.MaxClasses)).Draw(t, "classes")
 	compiled, err := compiler.Compile(fill(m, model.Sign, units, classes, weight), options)
@@ -98,9 +120,14 @@ func Draw(t *rapid.T) *compiler.Compiled {
 }
 
 func drawFeature(t *rapid.T) traffic.Feature {
-	fields := []traffic.Field{traffic.Size, traffic.Payload, traffic.Position, traffic.Direction, traffic.Transport, traffic.Midstream}
-	f := traffic.Feature{Name: "random"}
-	for _, field := range rapid.SliceOfN(rapid.SampledFrom(fields), 1, 3).Draw(t, "fields") {
+	fields := []traffic.Field{
+		traffic.Size, traffic.Payload, traffic.Position, traffic.Direction, traffic.Transport, traffic.Midstream, traffic.Port,
+	}
+	f := traffic.Feature{Name: "random", Payloads: rapid.SampledFrom([]int{0, 0, 1, 2, 50}).Draw(t, "payloads")}
+	if f.Payloads > 0 && rapid.IntRange(0, 3).Draw(t, "head") > 0 {
+		f.Axes = []traffic.Axis{drawHeadAxis(t)}
+	}
+	for _, field := range rapid.SliceOfN(rapid.SampledFrom(fields), 1-len(f.Axes), 3-2*len(f.Axes)).Draw(t, "fields") {
 		axis := flagAxis(field)
 		if field.Width() > 1 {
 			edge := rapid.OneOf(rapid.Uint16Range(1, 8), rapid.Uint16Range(1, 1600), rapid.Uint16Min(1))
@@ -109,4 +136,14 @@ func drawFeature(t *rapid.T) traffic.Feature {
 		f.Axes = append(f.Axes, axis)
 	}
 	return f
+}
+
+func drawHeadAxis(t *rapid.T) traffic.Axis {
+	axis := traffic.Axis{Field: traffic.Byte(rapid.IntRange(0, traffic.HeadSize-1).Draw(t, "offset"))}
+	if rapid.Bool().Draw(t, "excess") {
+		axis.Field = traffic.Excess(rapid.IntRange(0, traffic.Excesses-1).Draw(t, "offset"))
+	}
+	edge := rapid.Uint16Range(1, uint16(axis.Field.Values()-1))
+	axis.Edges = slices.Sorted(slices.Values(rapid.SliceOfNDistinct(edge, 0, 3, rapid.ID).Draw(t, "edges")))
+	return axis
 }
