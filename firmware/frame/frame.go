@@ -5,6 +5,7 @@
 package frame
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/wiresum/wiresum/traffic"
@@ -140,6 +141,16 @@ func (o Outcome) String() string { return Outcomes[min(o, Applied)] }
 
 // MarshalText implements encoding.TextMarshaler.
 func (o Outcome) MarshalText() ([]byte, error) { return []byte(o.String()), nil }
+
+// UnmarshalText implements encoding.TextUnmarshaler, for those who read what watch prints.
+func (o *Outcome) UnmarshalText(text []byte) error {
+	index := slices.Index(Outcomes, string(text))
+	if index < 0 {
+		return fmt.Errorf("there is no outcome %q", text)
+	}
+	*o = Outcome(index)
+	return nil
+}
 
 // Actions names the counters of what rules do. Each has an entry for each class,
 // and then as many for what rules would have done on a device that only observes.
