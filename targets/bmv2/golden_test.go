@@ -28,6 +28,7 @@ var goldens = []struct {
 	{"fused", modeltest.Paper(1), compiler.Fused},
 	{"paper", modeltest.Paper(1), compiler.Paper},
 	{"partial_sums", modeltest.Rich(1, 20, 4), compiler.Fused},
+	{"bytes", modeltest.Bytes(1, 8, 3), compiler.Fused},
 }
 
 func sources(t *testing.T, m *model.Model, lowering compiler.Lowering) *bundle.Bundle {
