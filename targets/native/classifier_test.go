@@ -38,6 +38,7 @@ func classifyAll(t rapid.TB, c *Classifier, records []traffic.Record) (flows []F
 	if err := c.ClassifyCapture(context.Background(), readerOf(t, records), func(f *Flow) error {
 		flows = append(flows, *f)
 		flows[len(flows)-1].Verdicts = slices.Clone(f.Verdicts)
+		flows[len(flows)-1].SettledAt = slices.Clone(f.SettledAt)
 		return nil
 	}); err != nil {
 		t.Fatal(err)
@@ -54,10 +55,14 @@ func splitAndInterpret(t rapid.TB, records []traffic.Record, bundles ...*bundle.
 	for _, f := range split {
 		observations := f.AppendObservations(nil, f.Steps)
 		flow := Flow{Protocol: f.Key.Protocol, Start: f.Start, Packets: f.Packets, Midstream: observations[0].Midstream == 1}
+		flow.Key = f.Key
 		flow.Source, flow.Destination = f.Key.Ends(f.Steps[0].FromHigh)
 		for _, b := range bundles {
-			verdict, _ := ref.NewMachine(b.Program, b.Contents).Evaluate(observations)
-			flow.Verdicts = append(flow.Verdicts, verdict)
+			course, _ := ref.NewMachine(b.Program, b.Contents).Evaluate(observations)
+			if !course.Settled {
+				course.Packets = 0
+			}
+			flow.Verdicts, flow.SettledAt = append(flow.Verdicts, course.Verdict), append(flow.SettledAt, int(course.Packets))
 		}
 		flows = append(flows, flow)
 	}
@@ -73,13 +78,13 @@ func TestClassifierSplitsAsTheTrainerDoes(t *testing.T) {
 		}
 		c, seed := mustClassifier(t, 1000, first, second), rapid.Uint64().Draw(t, "traffic")
 		for range 2 { // the same flows again, in another capture
-			records := synth.Traffic(seed, rapid.SampledFrom([]int{1, 9, 700}).Draw(t, "flows"), 1000)
+			records := synth.Mixed(seed, rapid.SampledFrom([]int{1, 9, 700}).Draw(t, "flows"), 1000)
 			got, want := classifyAll(t, c, records), splitAndInterpret(t, records, first, second)
 			if len(got) != len(want) {
 				t.Fatalf("%d flows, want %d", len(got), len(want))
 			}
 			for i := range want {
-				if want[i].Bytes = got[i].Bytes; !reflect.DeepEqual(got[i], want[i]) {
+				if want[i].Bytes, want[i].Cut = got[i].Bytes, got[i].Cut; !reflect.DeepEqual(got[i], want[i]) {
 					t.Fatalf("flow %d is %+v, want %+v", i, got[i], want[i])
 				}
 			}

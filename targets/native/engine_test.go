@@ -53,7 +53,7 @@ func checkEngines(t rapid.TB, b *bundle.Bundle, records []traffic.Record, call i
 			if !reflect.DeepEqual(traced[i], w) {
 				t.Fatalf("%s traced packet %d as %+v, want %+v", e.Kernel(), i, traced[i], w)
 			}
-			if results[i] != (Result{Packets: w.Packets, Midstream: w.Midstream, Skip: w.Skip, Verdict: w.Verdict}) {
+			if results[i] != (Result{Packets: w.Packets, Midstream: w.Midstream, Skip: w.Skip, Verdict: w.Verdict, Settled: w.Settled}) {
 				t.Fatalf("%s classified packet %d as %+v, want %+v", e.Kernel(), i, results[i], w)
 			}
 		}
@@ -70,7 +70,7 @@ func TestEnginesEqualTheInterpreter(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		records := synth.Traffic(rapid.Uint64().Draw(t, "traffic"), rapid.IntRange(1, 30).Draw(t, "flows"), 600)
+		records := synth.Mixed(rapid.Uint64().Draw(t, "traffic"), rapid.IntRange(1, 30).Draw(t, "flows"), 600)
 		for _, i := range rapid.SliceOfN(rapid.IntRange(0, len(records)-1), 0, 8).Draw(t, "cut frames") {
 			records[i].Data = records[i].Data[:20]
 		}
@@ -101,8 +101,8 @@ func mustEngine(t *testing.T, b *bundle.Bundle) *Engine {
 }
 
 func TestCommonShapesEqualTheInterpreter(t *testing.T) {
-	for _, m := range []*model.Model{modeltest.Paper(1), modeltest.Rich(1, 12, 3), modeltest.Rich(1, 32, 4), modeltest.Rich(1, 64, 64)} {
-		checkEngines(t, build(t, m, bundle.Frame{Slots: 32}), synth.Traffic(1, 40, 3000), 1000)
+	for _, m := range []*model.Model{modeltest.Paper(1), modeltest.Rich(1, 12, 3), modeltest.Rich(1, 32, 4), modeltest.Rich(1, 64, 64), modeltest.Bytes(1, 32, 40)} {
+		checkEngines(t, build(t, m, bundle.Frame{Slots: 32}), synth.Mixed(1, 40, 3000), 1000)
 	}
 }
 
@@ -113,14 +113,15 @@ func udpRecord(port uint16, at time.Duration) traffic.Record {
 }
 
 func TestASlotIsTakenOnlyAfterTheIdleTimeout(t *testing.T) {
-	e := mustEngine(t, build(t, modeltest.Paper(1), bundle.Frame{Slots: 1, IdleMicroseconds: 10}))
+	e := mustEngine(t, build(t, modeltest.Paper(1), bundle.Frame{Slots: traffic.Ways, IdleMicroseconds: 10}))
 	var packets []uint16
 	for _, r := range e.Classify(nil, []traffic.Record{
-		udpRecord(1, 0), udpRecord(2, 10_999), udpRecord(1, time.Hour+999), udpRecord(2, time.Hour+11_000), udpRecord(1, time.Hour+11_000),
+		udpRecord(1, 0), udpRecord(2, 0), udpRecord(3, 1000), udpRecord(4, 1000),
+		udpRecord(5, 10_999), udpRecord(1, 10_999), udpRecord(5, 11_000), udpRecord(2, 11_000), udpRecord(1, time.Hour),
 	}) {
 		packets = append(packets, r.Packets)
 	}
-	if want := []uint16{1, 0, 2, 1, 0}; !slices.Equal(packets, want) {
+	if want := []uint16{1, 1, 1, 1, 0, 2, 1, 0, 1}; !slices.Equal(packets, want) {
 		t.Errorf("packet counts %v, want %v", packets, want)
 	}
 }
@@ -133,7 +134,7 @@ func TestALongFlowKeepsItsVerdict(t *testing.T) {
 func TestClassifyDoesNotAllocate(t *testing.T) {
 	records := synth.Traffic(1, 300, 1000)
 	results := make([]Result, len(records))
-	for _, m := range []*model.Model{modeltest.Paper(1), modeltest.Rich(1, 32, 4)} {
+	for _, m := range []*model.Model{modeltest.Paper(1), modeltest.Rich(1, 32, 4), modeltest.Bytes(1, 32, 4)} {
 		e := mustEngine(t, build(t, m, bundle.Frame{}))
 		if allocations := testing.AllocsPerRun(3, func() { e.Reset(); e.Classify(results[:0], records) }); allocations > 0 {
 			t.Errorf("%v allocations", allocations)

@@ -8,10 +8,12 @@ import (
 	"strings"
 	"testing"
 	"testing/fstest"
+	"time"
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model"
@@ -82,17 +84,23 @@ func probeAtOnce(b *bundle.Bundle, m *sim.Machine, records []traffic.Record) (an
 // which takes one packet at a time. Flows share slots, and their headers take
 // different times to parse, so later packets overtake earlier ones.
 func mismatchesAtOnce(b *bundle.Bundle) (mismatches, waited int) {
-	return mismatchesOn(b, synth.Traffic(3, 20, 300))
+	return mismatchesOn(b, synth.Mixed(3, 20, 300))
 }
 
 func mismatchesOn(b *bundle.Bundle, records []traffic.Record) (mismatches, waited int) {
+	records, packets := slices.Clone(records), make([]traffic.Packet, len(records))
+	for i, r := range records {
+		packets[i].Decode(r.Link, r.Data, r.WireLength)
+		records[i].Data = frame.Ethernet(&r, &packets[i])
+	}
 	answers, waited := probeAtOnce(b, must.Be(boot(b)), records)
 	reference := ref.NewTable(ref.NewMachine(b.Program, b.Contents), func(k traffic.Key) uint32 { return k.CRC32() % testSlots }, b.Frame.Idle())
 	for i, a := range answers {
-		var p traffic.Packet
-		p.Decode(traffic.Ethernet, records[i].Data, records[i].WireLength)
-		got := ref.Result{Skip: a.Skip, Packets: a.Packets, Midstream: a.Midstream, Verdict: model.Verdict(a.Class), Accumulators: a.Accumulators}
-		if ref.Compare(reference.Process(records[i].Time, &p), got, b.Model.Classes) != nil {
+		got := ref.Result{
+			Skip: a.Skip, Packets: a.Packets, Midstream: a.Midstream,
+			Verdict: model.Verdict(a.Class), Settled: a.Settled, Accumulators: a.Accumulators,
+		}
+		if ref.Compare(reference.Process(records[i].Time, &packets[i]), got, b.Model.Classes) != nil {
 			mismatches++
 		}
 	}
@@ -105,10 +113,22 @@ func TestTheOrderingRuleKeepsConcurrentPacketsRight(t *testing.T) {
 		if mismatches, waited := mismatchesAtOnce(b); mismatches != 0 || waited == 0 {
 			t.Errorf("%s: %d mismatches, and %d cycles of waiting", lowering, mismatches, waited)
 		}
-		b.Files["parse.np5"] = bytes.Replace(b.Files["parse.np5"], []byte("order   slot"), nil, 1)
+		b.Files["parse.np5"] = bytes.ReplaceAll(b.Files["parse.np5"], []byte("order   slot[31:2]"), nil)
 		b.Files[ImageFile] = must.Be(assembleBundle(b)).Encode()
 		if mismatches, _ := mismatchesAtOnce(b); mismatches == 0 {
 			t.Errorf("%s: the packets never raced, even without the rule", lowering)
+		}
+	}
+}
+
+func TestBytesAndTunnelsEqualTheReference(t *testing.T) {
+	records := append(synth.Mixed(1, 150, 900), modeltest.DamagedTraffic(1, 600)...)
+	for i := range records { // a second apart, so that most flows find a slot
+		records[i].Time = time.Duration(i) * time.Second
+	}
+	for _, lowering := range lowerings {
+		if mismatches, _ := mismatchesOn(build(modeltest.Bytes(1, 8, 3), lowering), records); mismatches != 0 {
+			t.Errorf("%s: %d mismatches", lowering, mismatches)
 		}
 	}
 }

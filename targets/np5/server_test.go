@@ -27,7 +27,7 @@ import (
 	"github.com/wiresum/wiresum/traffic/synth"
 )
 
-var frame = bundle.Frame{Slots: 64}
+var frame = bundle.Frame{Slots: 1024}
 
 func compiled(seed uint64) *compiler.Compiled {
 	return must.Be(compiler.Compile(modeltest.Rich(seed, 6, 3), compiler.Options{}))
@@ -65,7 +65,7 @@ func live(t *testing.T, s server, build func(seed uint64) *bundle.Bundle) (h his
 		Policy: device.Policy{Settle: 2, ActOnMidstream: true}, Forwarding: map[uint32]uint32{4: 9},
 		Treatments: map[string]device.Treatment{"class0": {Mark: true, DSCP: 46}, "class1": {Steer: true, Port: 300}, "class2": {Drop: true}},
 	}
-	records := append(synth.Traffic(1, 40, 450), modeltest.DamagedTraffic(2, 150)...)
+	records := append(synth.Mixed(1, 40, 450), modeltest.DamagedTraffic(2, 150)...)
 	send := func(from, to int) {
 		var packets []dataplane.Packet
 		for i := from; i < to; i++ {

@@ -113,7 +113,8 @@ func (m *interpreter) packet(first bool, o *traffic.Observation) {
 		m.spaces[Input][i] = uint64(o.Get(field))
 	}
 	for _, step := range m.code.Steps {
-		if step.When == Always || first == (step.When == FirstPacket) {
+		covered := traffic.Feature{Payloads: step.Payloads}.Covers(o)
+		if covered && (step.When == Always || first == (step.When == FirstPacket)) {
 			m.step(step)
 		}
 	}
@@ -133,13 +134,17 @@ func TestCodeEqualsTheReference(t *testing.T) {
 		var progress traffic.Progress
 		for i := range compiled.Program.Window {
 			length := rapid.Uint16Range(40, 1700).Draw(t, "length")
+			head := traffic.Head{Length: uint8(min(length-40, rapid.Uint16Range(0, traffic.HeadSize).Draw(t, "captured")))}
+			copy(head.Bytes[:], rapid.SliceOfN(rapid.Byte(), traffic.HeadSize, traffic.HeadSize).Draw(t, "head"))
 			o := progress.Observe(&traffic.Packet{
+				Key: traffic.Key{LowPort: rapid.Uint16().Draw(t, "port"), HighPort: 50000}, Head: head,
 				Length: length, Payload: length - 40, FromHigh: rapid.Bool().Draw(t, "from high"),
 				Flags: rapid.Uint8().Draw(t, "flags"), TTL: rapid.Uint8().Draw(t, "ttl"),
 			})
 			m.packet(i == 0, &o)
-			if verdict := reference.Step(want, i == 0, &o); m.get(code.Verdict) != uint64(verdict) {
-				t.Fatalf("packet %d: verdict %d, want %d", i, m.get(code.Verdict), verdict)
+			verdict, sure := reference.Step(want, i == 0, &o)
+			if got := m.get(code.Verdict); got&^ir.Sure != uint64(verdict) || got&ir.Sure != 0 != sure {
+				t.Fatalf("packet %d: verdict %#x, want %d and sure %t", i, got, verdict, sure)
 			}
 			for lane, at := range code.Accumulators {
 				if m.get(at) != uint64(want[lane]) {

@@ -111,7 +111,7 @@ func TestABumpInTheWire(t *testing.T) {
 	must.Do(t, <-replaced)
 
 	for i, options := range []rollout.Options{
-		treatAll(b, device.Policy{}, device.Treatment{Steer: true, Port: 0}),
+		treatAll(b, device.Policy{Settle: 1}, device.Treatment{Steer: true, Port: 0}),
 		{Config: &device.Config{Forwarding: map[uint32]uint32{0: 0}}},
 	} {
 		must.Do(t, r.deploy(other, options))
@@ -157,7 +157,7 @@ func TestOneWriterAndOneWatcher(t *testing.T) {
 	_, ended := r.watch(island)
 	_, refused := second.watch(island)
 	wantError(t, <-refused, "another wiresum is watching")
-	must.Do(t, second.deploy(smallBundle(t, 2), rollout.Options{Replace: true}))
+	must.Do(t, second.deploy(smallBundle(t, 8), rollout.Options{Replace: true}))
 	if err := <-ended; !errors.Is(err, device.ErrNoProgram) { // it may look in the middle
 		wantError(t, err, "replaced")
 	}

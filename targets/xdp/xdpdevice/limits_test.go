@@ -34,15 +34,15 @@ func deployCompiled(t *testing.T, compiled *compiler.Compiled) xdptest.Island {
 	return island
 }
 
-// largestNetwork has the most features, axes, units and classes, which decide
+// largestNetwork has the most axes, units and classes, which decide
 // the code. With WIRESUM_LARGEST set it also has the most cells, which takes gigabytes.
-func largestNetwork() *model.Model {
+func largestNetwork(features int) *model.Model {
 	m, bins := modeltest.Rich(1, model.MaxUnits, model.MaxClasses), []int{2, 2, 2, 2, 2, 3}
 	if os.Getenv("WIRESUM_LARGEST") != "" {
 		bins = []int{4, 4, 4, 4, 8, 8}
 	}
 	m.Features, m.Window = nil, model.MaxWindow
-	for feature := range traffic.MaxFeatures {
+	for feature := range features {
 		f := traffic.Feature{Name: fmt.Sprint("feature", feature)}
 		for i, count := range bins {
 			axis := traffic.Axis{Field: []traffic.Field{traffic.Size, traffic.Payload, traffic.Position}[i%3]}
@@ -60,8 +60,9 @@ func largestNetwork() *model.Model {
 
 func TestTheVerifierAcceptsTheLargestNetwork(t *testing.T) {
 	xdptest.Require(t)
-	for _, lowering := range []compiler.Lowering{compiler.Fused, compiler.Paper} {
-		compiled, err := compiler.Compile(largestNetwork(), compiler.Options{Lowering: lowering})
+	// The paper's lowering branches for each unit of each feature, so its budget ends before the most features.
+	for lowering, features := range map[compiler.Lowering]int{compiler.Fused: traffic.MaxFeatures, compiler.Paper: 56} {
+		compiled, err := compiler.Compile(largestNetwork(features), compiler.Options{Lowering: lowering}, xdp.Target{}.Budget)
 		must.Do(t, err)
 		checkVerifierWork(t, string(lowering), deployCompiled(t, compiled))
 	}
@@ -170,10 +171,10 @@ func TestFieldsOfTheHeaders(t *testing.T) {
 // FuzzParser holds the parser in the kernel to the one in Go.
 func FuzzParser(f *testing.F) {
 	xdptest.Require(f)
-	for _, record := range modeltest.DamagedTraffic(2, 100) {
+	for _, record := range modeltest.DamagedTraffic(2, 400) {
 		f.Add(record.Data)
 	}
-	compiled, err := compiler.Compile(modeltest.Rich(1, 4, 3), compiler.Options{})
+	compiled, err := compiler.Compile(modeltest.Bytes(1, 4, 3), compiler.Options{})
 	must.Do(f, err)
 	b, err := bundle.New(context.Background(), xdp.Target{}, compiled, bundle.Frame{Slots: 1})
 	must.Do(f, err)

@@ -17,6 +17,7 @@ import (
 
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model"
@@ -37,6 +38,7 @@ type expectation struct {
 	counters      device.Counters
 	announcements []device.Announcement
 	last          map[traffic.Key]device.Announcement
+	window        uint16
 }
 
 func (e *expectation) add(p *traffic.Packet, r ref.Result, size int) {
@@ -55,12 +57,12 @@ func (e *expectation) add(p *traffic.Packet, r ref.Result, size int) {
 	if !known {
 		e.counters.SlotsFilled++
 	}
-	if r.Packets <= model.DefaultWindow {
+	if r.Packets == 1 || r.Packets <= e.window && !last.Settled {
 		class.Verdicts++
 		now := device.Announcement{Sequence: uint32(len(e.announcements)), Key: p.Key}
 		now.Verdict = device.Verdict{
-			BeganHigh: last.BeganHigh, Class: id, Version: 1,
-			Packets: r.Packets, Midstream: r.Midstream, Settled: r.Packets >= device.DefaultPolicy.Settle,
+			BeganHigh: last.BeganHigh, Class: id, Version: 1, Packets: r.Packets, Midstream: r.Midstream, Settled: r.Settled,
+			Outcome: new(device.Config).Outcome(p.Key, "", r.Settled, r.Midstream),
 		}
 		if e.last[p.Key] = now; r.Packets == 1 || now.Class != last.Class || now.Settled != last.Settled {
 			e.announcements = append(e.announcements, now)
@@ -70,17 +72,31 @@ func (e *expectation) add(p *traffic.Packet, r ref.Result, size int) {
 	e.counters.Classes[id] = class
 }
 
+// overfill returns one connection more than a bucket holds. They are established, so no clock takes their slots.
+func overfill(slots int) (records []traffic.Record) {
+	for port := uint16(1); len(records) < 2*(traffic.Ways+1); port++ {
+		f := datagram(port)
+		f.Protocol, f.Flags = traffic.TCP, traffic.ACK
+		if xdpabi.Slot(decode(f.Bytes()).Key, slots) < traffic.Ways {
+			records = append(records, slices.Repeat([]traffic.Record{{Link: traffic.Ethernet, Data: f.Bytes()}}, 2)...)
+		}
+	}
+	return records
+}
+
 func TestTrafficInBothProgramsEqualsTheReference(t *testing.T) {
-	b := build(t, modeltest.Rich(1, 16, 3), bundle.Frame{Slots: 32, IdleMicroseconds: time.Hour.Microseconds()})
+	b := build(t, modeltest.Bytes(1, 16, 3), bundle.Frame{Slots: 4096, IdleMicroseconds: time.Hour.Microseconds()})
 	r, island := deployed(t, b)
 	announced, _ := r.watch(island)
 	programs := []*ebpf.Program{island.Program(t, trafficPrograms[0]), island.Program(t, trafficPrograms[1])}
 	reference := referenceOf(b)
-	want := expectation{last: map[traffic.Key]device.Announcement{}}
+	want := expectation{last: map[traffic.Key]device.Announcement{}, window: uint16(b.Model.Window)}
 	want.counters.Classes, want.counters.Skipped = map[device.ClassID]device.ClassCounters{}, map[traffic.Skip]uint64{}
 	arp := append(make([]byte, 12), 0x08, 0x06, 0, 0, 0, 0)
-	for i, record := range append(synth.Traffic(1, 20, 1500), traffic.Record{Data: arp}) {
+	records := append(overfill(b.Frame.Slots), traffic.Record{Link: traffic.Ethernet, Data: arp})
+	for i, record := range append(records, synth.Mixed(1, 100, 1500)...) {
 		p := decode(record.Data)
+		frame.Ethernet(&record, p)
 		want.add(p, reference.Process(0, p), len(record.Data))
 		if action, out := send(t, programs[i%2], record.Data); action != []int32{bpfcode.XDPPass, bpfcode.TCNext}[i%2] || !bytes.Equal(out, record.Data) {
 			t.Fatalf("packet %d: action %d, and % x", i, action, out)
@@ -133,8 +149,7 @@ func TestOneFlowOnSeveralCPUs(t *testing.T) {
 	for reference := referenceOf(b); want.Packets < model.MaxWindow; {
 		want = reference.Process(0, decode(frame))
 	}
-	slot, err := island.Map(t, xdpabi.FlowsMap).LookupBytes(uint32(0))
-	must.Do(t, err)
+	slot := xdpabi.SlotIn(must.Get(island.Map(t, xdpabi.FlowsMap).LookupBytes(uint32(0)))(t), 0)
 	text, err := island.Map(t, ".data.about").LookupBytes(uint32(0))
 	must.Do(t, err)
 	about, err := xdpabi.DecodeAbout(text)
@@ -168,10 +183,10 @@ func TestFlowsKeepTheirModelUntilItsBankIsRewritten(t *testing.T) {
 		return a
 	}
 	last(1, 1)
+	slow := last(4, 1)
 	must.Do(t, r.deploy(version(2), rollout.Options{}))
-	settled := last(1, 7)
-	if settled.Version != 1 || !settled.Settled || settled.CutOff {
-		t.Errorf("the old flow: %+v", settled)
+	if a := last(1, model.DefaultWindow-1); a.Version != 1 || !a.Settled || a.CutOff {
+		t.Errorf("the old flow: %+v", a)
 	}
 	if a := last(2, 1); a.Version != 2 {
 		t.Errorf("a new flow: %+v", a)
@@ -182,7 +197,8 @@ func TestFlowsKeepTheirModelUntilItsBankIsRewritten(t *testing.T) {
 	}
 	must.Do(t, r.deploy(version(3), rollout.Options{}))
 	must.Do(t, r.deploy(version(4), rollout.Options{}))
-	if a := last(1, 3); !a.CutOff || a.Packets != 9 || a.Class != settled.Class || r.counters().FlowsCutOff != 1 {
+	send(t, ingress, datagram(1).Bytes()) // which has settled, and needs no bank
+	if a := last(4, 3); !a.CutOff || a.Packets != 2 || a.Class != slow.Class || r.counters().FlowsCutOff != 1 {
 		t.Errorf("the flow whose bank was rewritten: %+v", a)
 	}
 }
@@ -190,7 +206,9 @@ func TestFlowsKeepTheirModelUntilItsBankIsRewritten(t *testing.T) {
 func TestIdleFlowsAreEvicted(t *testing.T) {
 	r, island := deployed(t, build(t, modeltest.Paper(1), bundle.Frame{Slots: 1, IdleMicroseconds: 1}))
 	ingress := island.Program(t, xdpabi.IngressProgram)
-	send(t, ingress, datagram(1).Bytes())
+	for port := range uint16(traffic.Ways) {
+		send(t, ingress, datagram(10+port).Bytes())
+	}
 	time.Sleep(50 * time.Millisecond) // the clock moves by the kernel's ticks
 	if send(t, ingress, datagram(2).Bytes()); r.counters().FlowsEvicted != 1 {
 		t.Errorf("%+v", r.counters())

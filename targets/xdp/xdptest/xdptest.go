@@ -6,6 +6,8 @@ package xdptest
 import (
 	"errors"
 	"io/fs"
+	"os"
+	"runtime"
 	"testing"
 	"time"
 
@@ -14,6 +16,7 @@ import (
 
 	"github.com/wiresum/wiresum/internal/netns"
 	"github.com/wiresum/wiresum/internal/testing/must"
+	"github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfpin"
 	"github.com/wiresum/wiresum/targets/xdp/internal/xdpabi"
 )
@@ -90,6 +93,37 @@ func (i Island) Map(t testing.TB, name string) *ebpf.Map {
 	must.Do(t, err)
 	t.Cleanup(func() { m.Close() })
 	return m
+}
+
+// Receive runs frames through the island's ingress program, and returns those that it lets pass.
+func (i Island) Receive(t testing.TB, frames ...[]byte) (passed [][]byte) {
+	program := must.Be(bpfpin.NewSite(i.Pins, Interface, nil).Program(xdpabi.IngressProgram))
+	defer program.Close()
+	for _, frame := range frames {
+		action, out, err := program.Test(frame)
+		if err != nil {
+			t.Error(err)
+		} else if int32(action) == bpfcode.XDPPass {
+			passed = append(passed, out)
+		}
+	}
+	return passed
+}
+
+// Enter moves the test's own goroutine into a namespace, until the test ends.
+func Enter(t testing.TB, n *netns.Namespace) {
+	t.Helper()
+	const own = "/proc/thread-self/ns/net"
+	runtime.LockOSThread()
+	var inside *os.File
+	outside := must.Get(os.Open(own))(t)
+	must.Do(t, n.Do(func() (err error) { inside, err = os.Open(own); return err }))
+	defer inside.Close()
+	must.Do(t, unix.Setns(int(inside.Fd()), unix.CLONE_NEWNET))
+	t.Cleanup(func() {
+		must.Do(t, errors.Join(unix.Setns(int(outside.Fd()), unix.CLONE_NEWNET), outside.Close()))
+		runtime.UnlockOSThread()
+	})
 }
 
 // AwaitWatcher returns once the island's programs announce their verdicts.

@@ -176,7 +176,10 @@ func compare(t *testing.T, program *ir.Program, contents ir.Contents, set *Set, 
 			o := traffic.Observation{Size: size, Payload: size / 2, Direction: uint16(random.IntN(2))}
 			seen[flow]++
 			state[flow] = append(make([]uint32, 0, program.StateLanes()), state[flow]...)[:program.StateLanes()]
-			verdicts, accumulators = append(verdicts, uint32(interpreter.Step(state[flow], first, &o))), append(accumulators, state[flow])
+			verdict, sure := interpreter.Step(state[flow], first, &o)
+			if verdicts, accumulators = append(verdicts, uint32(verdict)), append(accumulators, state[flow]); sure {
+				verdicts[i] |= ir.Sure
+			}
 			m.Set(i, Flow(uint32(flow), first), &o)
 		}
 		if batch%2 == 0 {

@@ -71,8 +71,8 @@ func TestSlotsAreSpreadLikeRandomOnes(t *testing.T) {
 	}
 }
 
-// Firmware outlives the wiresum that loaded it. If this fails, raise the version.
-func TestVersion1(t *testing.T) {
+// Firmware outlives the wiresum that loaded it.
+func TestVersion1StillDescribesItself(t *testing.T) {
 	text, err := os.ReadFile("testdata/about-v1.json")
 	if err != nil {
 		t.Fatal(err)
@@ -81,11 +81,15 @@ func TestVersion1(t *testing.T) {
 	if err != nil || len(about.Tables) != 4 || len(about.Accumulators) != 8 || about.Signature.Get("target") != "xdp" {
 		t.Errorf("%+v, %v", about, err)
 	}
+}
+
+// If this fails, raise the version.
+func TestTheStructsOfVersion2(t *testing.T) {
 	var sizes []int
 	for _, s := range []*bpfcode.Struct{Control, Flow, Packet, Probe, Counters, ClassName} {
 		sizes = append(sizes, s.Size())
 	}
-	if want := []int{1176, 72, 104, 32, 6312, 128}; !slices.Equal(sizes, want) {
+	if want := []int{26784, 72, 152, 32, 18600, 128}; !slices.Equal(sizes, want) {
 		t.Errorf("the structs have %v bytes, want %v", sizes, want)
 	}
 }
