@@ -84,8 +84,10 @@ func madeUpCorpus(t rapid.TB, seed uint64, packets int) *traffic.Corpus {
 	})
 }
 
+// verified asks for no coverage, since these tests' tables are meant to overflow.
 func verified(t rapid.TB, b *bundle.Bundle, corpus *traffic.Corpus, options conformance.Options) *conformance.Report {
 	t.Helper()
+	options.MinCoverage = new(0.0)
 	report, err := conformance.Verify(context.Background(), b, corpus, options)
 	if err != nil {
 		t.Fatal(err)
@@ -184,13 +186,13 @@ func TestOneFlippedWeightBitFails(t *testing.T) {
 func TestFaultsInTheP4Fail(t *testing.T) {
 	for _, test := range []struct{ old, replacement, stage string }{
 		{"~(bit<16>) (sum + (sum >> 16))", "~(bit<16>) (sum + 2)", "forward"},
-		{"flow.settled == 1 &&", "", "forward"},
+		{"if (flow.settled == 1) {", "if (flow.settled <= 1) {", "forward"},
 		{"(4, 5 .. 15, _): later_fragment", "(4, 5 .. 15, _): parse_transport", "parse"},
 	} {
 		b := buildP4(t, compileModel(t, modeltest.Paper(1), compiler.Fused))
 		b.Files[bmv2.MainFile] = bytes.Replace(b.Files[bmv2.MainFile], []byte(test.old), []byte(test.replacement), 1)
 		r := verified(t, relink(t, b, frontend.Builtin, ""), madeUpCorpus(t, 1, 500), conformance.Options{})
-		if r.Passed || r.FirstMismatches[0].Stage != test.stage {
+		if len(r.FirstMismatches) == 0 || r.FirstMismatches[0].Stage != test.stage {
 			t.Errorf("with %q: mismatches %v, want some in the stage %s", test.replacement, r.FirstMismatches, test.stage)
 		}
 	}

@@ -32,7 +32,7 @@ func TestBreakingTheProofFailsACheck(t *testing.T) {
 		fixed, study := compiled.Explainer().Trace(accumulators), newBoundStudy(compiled)
 		test.fault(&fixed)
 		study.add(float, fixed)
-		r := Report{Outcome: newOutcome("test", "", nil), Packets: 3, Classified: 3, Flows: 1, Proof: study.finish()}
+		r := Report{Outcome: newOutcome("test", "", nil), Packets: 3, Classified: 3, Flows: 1, Coverage: 1, Proof: study.finish()}
 		if r.judge(Options{}); r.Passed != test.passes || !r.Passed && !strings.Contains(r.Err().Error(), "1 of 1 flows lie beyond") {
 			t.Errorf("%s: got %v", name, r.Err())
 		}

@@ -61,9 +61,9 @@ func runClassify(t *testing.T, wantCode int, args ...string) (stdout, stderr str
 	return out.String(), log.String()
 }
 
-const classifiedCSV = `file,protocol,source,source_port,destination,destination_port,start,packets,bytes,midstream,class
-"a,b.pcap",tcp,192.0.2.9,40000,192.0.2.1,1883,1970-01-01T00:00:00Z,2,82,true,'=always
-"a,b.pcap",udp,2001:db8::1,5683,2001:db8::2,5683,1970-01-01T00:00:00.001Z,1,52,false,'=always
+const classifiedCSV = `file,protocol,source,source_port,destination,destination_port,start,packets,bytes,midstream,class,settled,settled_at
+"a,b.pcap",tcp,192.0.2.9,40000,192.0.2.1,1883,1970-01-01T00:00:00Z,2,82,true,'=always,false,
+"a,b.pcap",udp,2001:db8::1,5683,2001:db8::2,5683,1970-01-01T00:00:00.001Z,1,52,false,'=always,false,
 `
 
 func TestClassifyWritesARowPerFlow(t *testing.T) {

@@ -98,7 +98,7 @@ func TestTrainThenEval(t *testing.T) {
 		t.Errorf("got %v", scores)
 	}
 	out, _ := trainRun(t, 0, "eval", path, unseen)
-	trainExpect(t, strings.Join(strings.Fields(out), " "), "whole flows 7 1.000", "long 4 0 0 1.000", "wrongly accepted as voice 5 5")
+	trainExpect(t, strings.Join(strings.Fields(out), " "), "whole flows 7 1.000", "long 4 0 0 1.000", "wrongly accepted as voice 5 0")
 }
 
 func TestTrainOnTinyData(t *testing.T) {

@@ -133,9 +133,11 @@ func TestDiffComparesClassesByName(t *testing.T) {
 	wantOutput(t, 1, "diff v1 v2 data --max-changed 0", " -> ")
 
 	saveFile(t, "drop.yaml", "policy: {settle: 1, act_on_midstream: true}\nclasses: {class0: drop, class1: drop, class2: drop, unknown: drop}")
+	saveFile(t, "count.yaml", "policy: {settle: 1}")
 	var d rollout.Difference
-	err = json.Unmarshal([]byte(wantExit(t, 0, "diff v1 v1 data --new-config drop.yaml --list 2 --json")), &d)
-	if err != nil || d.Flows < 10 || d.ActionChanged != d.Flows || d.ClassChanged != 0 || len(d.Listed) != 2 {
+	err = json.Unmarshal([]byte(wantExit(t, 0, "diff v1 v1 data --config count.yaml --new-config drop.yaml --list 2 --json")), &d)
+	const withoutPayload = 1 // which never settles
+	if err != nil || d.Flows < 10 || d.ActionChanged != d.Flows-withoutPayload || d.ClassChanged != 0 || len(d.Listed) != 2 {
 		t.Errorf("got %+v, %v", d, err)
 	}
 }
