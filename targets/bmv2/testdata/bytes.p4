@@ -497,7 +497,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         new_bank = bank;
         new_version = version;
     }
-    @brief("wiresum program=ad5e59f83b682f07754cd4b666efe844 target=bmv2 frame=2 shape=483ae3785134 lowering=fused slots=1024 idle=1m0s window=8 accumulators=8 early=true bits=16 tables=10 rows=594")
+    @brief("wiresum program=c8e8d5816c959f9cdcc5b673037a9160 target=bmv2 frame=2 shape=483ae3785134 lowering=fused slots=1024 idle=1m0s window=8 accumulators=8 early=true bits=16 tables=10 rows=594")
     table live {
         actions = { use_bank; }
         default_action = use_bank(0, 0);
@@ -722,7 +722,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
             bool found = false;
             bit<32> cheapest = 0;
             bit<51> least = WIRESUM_LIVE ++ 48w0;
-            if (!found) {
+            {
                 slot[1:0] = 0;
                 load_flow();
                 if (slot_key == flow_key && flow.run == run) {
@@ -1071,6 +1071,7 @@ parser SwitchParser(packet_in frame, out headers_t hdr, inout metadata_t meta,
         meta.packet.skip = WIRESUM_CUT_SHORT;  // unless a later state knows better
         in_tunnel = 0;
         step = CARRIED;
+        peek = 0;
         probe_parser.apply(frame, standard_metadata.ingress_port, hdr.probe);
         transition outer_ethernet;
     }

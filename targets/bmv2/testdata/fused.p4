@@ -371,7 +371,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         new_bank = bank;
         new_version = version;
     }
-    @brief("wiresum program=3dbc2cd49649bb1fe22b1c36c3a4828c target=bmv2 frame=2 shape=a682ab3dc39d lowering=fused slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=357")
+    @brief("wiresum program=d907254d7b0b180670913b2adbc07b32 target=bmv2 frame=2 shape=a682ab3dc39d lowering=fused slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=357")
     table live {
         actions = { use_bank; }
         default_action = use_bank(0, 0);
@@ -580,7 +580,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
             bool found = false;
             bit<32> cheapest = 0;
             bit<51> least = WIRESUM_LIVE ++ 48w0;
-            if (!found) {
+            {
                 slot[1:0] = 0;
                 load_flow();
                 if (slot_key == flow_key && flow.run == run) {
@@ -928,6 +928,7 @@ parser SwitchParser(packet_in frame, out headers_t hdr, inout metadata_t meta,
         meta.packet.skip = WIRESUM_CUT_SHORT;  // unless a later state knows better
         in_tunnel = 0;
         step = CARRIED;
+        peek = 0;
         probe_parser.apply(frame, standard_metadata.ingress_port, hdr.probe);
         transition outer_ethernet;
     }

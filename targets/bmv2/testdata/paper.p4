@@ -589,7 +589,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         new_bank = bank;
         new_version = version;
     }
-    @brief("wiresum program=d737e3a5831064c595ea665fee9995fa target=bmv2 frame=2 shape=6b6a869cce8b lowering=paper slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=105")
+    @brief("wiresum program=26fbd03918e575988c73c17b7215b53c target=bmv2 frame=2 shape=6b6a869cce8b lowering=paper slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=105")
     table live {
         actions = { use_bank; }
         default_action = use_bank(0, 0);
@@ -812,7 +812,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
             bool found = false;
             bit<32> cheapest = 0;
             bit<51> least = WIRESUM_LIVE ++ 48w0;
-            if (!found) {
+            {
                 slot[1:0] = 0;
                 load_flow();
                 if (slot_key == flow_key && flow.run == run) {
@@ -1160,6 +1160,7 @@ parser SwitchParser(packet_in frame, out headers_t hdr, inout metadata_t meta,
         meta.packet.skip = WIRESUM_CUT_SHORT;  // unless a later state knows better
         in_tunnel = 0;
         step = CARRIED;
+        peek = 0;
         probe_parser.apply(frame, standard_metadata.ingress_port, hdr.probe);
         transition outer_ethernet;
     }

@@ -554,7 +554,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         new_bank = bank;
         new_version = version;
     }
-    @brief("wiresum program=ee36d53437e971fc361217b3c9a55259 target=bmv2 frame=2 shape=3a59e63f9bb5 lowering=fused slots=1024 idle=1m0s window=32 accumulators=20 classes=4 early=false bits=16 tables=12 rows=683")
+    @brief("wiresum program=02cc76b51740013885f4d4ba7905a6c9 target=bmv2 frame=2 shape=3a59e63f9bb5 lowering=fused slots=1024 idle=1m0s window=32 accumulators=20 classes=4 early=false bits=16 tables=12 rows=683")
     table live {
         actions = { use_bank; }
         default_action = use_bank(0, 0);
@@ -775,7 +775,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
             bool found = false;
             bit<32> cheapest = 0;
             bit<51> least = WIRESUM_LIVE ++ 48w0;
-            if (!found) {
+            {
                 slot[1:0] = 0;
                 load_flow();
                 if (slot_key == flow_key && flow.run == run) {
@@ -1123,6 +1123,7 @@ parser SwitchParser(packet_in frame, out headers_t hdr, inout metadata_t meta,
         meta.packet.skip = WIRESUM_CUT_SHORT;  // unless a later state knows better
         in_tunnel = 0;
         step = CARRIED;
+        peek = 0;
         probe_parser.apply(frame, standard_metadata.ingress_port, hdr.probe);
         transition outer_ethernet;
     }
