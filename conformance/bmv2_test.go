@@ -187,7 +187,7 @@ func TestFaultsInTheP4Fail(t *testing.T) {
 	for _, test := range []struct{ old, replacement, stage string }{
 		{"~(bit<16>) (sum + (sum >> 16))", "~(bit<16>) (sum + 2)", "forward"},
 		{"if (flow.settled == 1) {", "if (flow.settled <= 1) {", "forward"},
-		{"(4, 5 .. 15, _): later_fragment", "(4, 5 .. 15, _): parse_transport", "parse"},
+		{"(4, 5 .. 15, _): later_fragment", "(4, 5 .. 15, _): malformed", "parse"},
 	} {
 		b := buildP4(t, compileModel(t, modeltest.Paper(1), compiler.Fused))
 		b.Files[bmv2.MainFile] = bytes.Replace(b.Files[bmv2.MainFile], []byte(test.old), []byte(test.replacement), 1)

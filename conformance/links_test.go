@@ -36,10 +36,8 @@ func TestADeviceIsSentFramesAsTheyWereCaptured(t *testing.T) {
 	}
 	const tag, ipv4 = "81000007", "0800"
 	read := []traffic.Record{behind(ipv4), behind(tag + ipv4), behind("88a80001" + tag + ipv4)}
-	unread := []traffic.Record{
-		behind(tag + tag + tag + ipv4), behind("91000007" + ipv4), behind("0042aaaa03000000" + ipv4),
-		behind("8847" + "000011ff"), behind("8864" + "11000001003c0021"),
-	}
+	read = append(read, behind("8847"+"000011ff"), behind("8864"+"11000001003c0021"))
+	unread := []traffic.Record{behind(tag + tag + tag + ipv4), behind("91000007" + ipv4), behind("0042aaaa03000000" + ipv4)}
 	rawIP := modeltest.Pcap([]traffic.Record{{Data: plain[14:], WireLength: len(plain) - 14}})
 	rawIP[20] = 101 // the link type
 	corpus := corpusOf(t, fstest.MapFS{"ethernet.pcap": {Data: modeltest.Pcap(slices.Concat(read, unread))}, "raw.pcap": {Data: rawIP}})

@@ -97,7 +97,7 @@ func TestGatesInJUnit(t *testing.T) {
 	for _, c := range parsed.Cases {
 		failures = append(failures, c.Failure.Message)
 	}
-	const want = "<&> changed after compiling||||agreement with float is 0.6667, and must be at least 0.9|"
+	const want = "<&> changed after compiling|||||agreement with float is 0.6667, and must be at least 0.9|"
 	if got := strings.Join(failures, "|"); got != want || r.Passed {
 		t.Errorf("failures %q, want %q", got, want)
 	}

@@ -69,7 +69,7 @@ func reshape(t *testing.T, d device.Device, build func(rapid.TB, *compiler.Compi
 			}
 			result, err := roll(t.Context(), d, b, rollout.Options{Replace: i == 0, Force: true})
 			must.Do(t, err)
-			r, err := conformance.Verify(t.Context(), b, corpus, conformance.Options{Device: d, Exact: true})
+			r, err := conformance.Verify(t.Context(), b, corpus, conformance.Options{Device: d, Exact: true, MinCoverage: new(0.9)})
 			must.Do(t, err)
 			if !r.Passed || r.Classified == 0 || result.Version != uint32(i+1) {
 				t.Fatalf("%s %d: %v, with %d packets classified by version %d", m.Kind, i+1, r.Err(), r.Classified, result.Version)

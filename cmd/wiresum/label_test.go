@@ -33,13 +33,13 @@ func mixedCapture(t *testing.T) string {
 }
 
 func TestLabelThenTrain(t *testing.T) {
-	capture, labels := mixedCapture(t), filepath.Join(t.TempDir(), "labels.csv")
-	out, _ := trainRun(t, 0, "label", capture, "-o", labels, "--rule", "sensor=udp/8001")
-	trainExpect(t, out, "6 labelled by rule, 6 by the model, and 6 left unknown", "dns 6, sensor 6")
+	capture, second, labels := mixedCapture(t), mixedCapture(t), filepath.Join(t.TempDir(), "labels.csv")
+	out, _ := trainRun(t, 0, "label", capture, second, "-o", labels, "--rule", "sensor=udp/8001")
+	trainExpect(t, out, "12 labelled by rule, 12 by the model, and 12 left unknown", "dns 12, sensor 12")
 	table, _ := os.ReadFile(labels)
 	trainExpect(t, string(table), ",dns,model protocols\n", ",sensor,rule udp port 8001\n", ",unknown,\n")
 
-	out, _ = trainRun(t, 0, "train", capture, mixedCapture(t), "--labels", labels, "--steps", "60", "-o", labels+".json")
+	out, _ = trainRun(t, 0, "train", capture, second, "--labels", labels, "--steps", "60", "-o", labels+".json")
 	trainExpect(t, out, "of 2 classes, from 2 captures", "19 times in 20", "settle on a class", "Foreign traffic: ")
 	_, log := trainRun(t, 2, "label", capture, "-o", labels, "--rule", "sensor=icmp")
 	trainExpect(t, log, `--rule "sensor=icmp": "icmp" is not tcp, udp`)

@@ -497,7 +497,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         new_bank = bank;
         new_version = version;
     }
-    @brief("wiresum program=c8e8d5816c959f9cdcc5b673037a9160 target=bmv2 frame=2 shape=483ae3785134 lowering=fused slots=1024 idle=1m0s window=8 accumulators=8 early=true bits=16 tables=10 rows=594")
+    @brief("wiresum program=695c6418bfe2c8f2d975aa79575641e6 target=bmv2 frame=2 shape=483ae3785134 lowering=fused slots=1024 idle=1m0s window=8 accumulators=8 early=true bits=16 tables=10 rows=594")
     table live {
         actions = { use_bank; }
         default_action = use_bank(0, 0);
@@ -1029,6 +1029,7 @@ struct headers_t {
 
 struct metadata_t {
     wiresum_packet_t packet;
+    bit<1>           headers_whole;  // the parser got as far as the payload
 }
 
 const bit<16> ETHER_TYPE_IPV4      = 0x0800;
@@ -1068,7 +1069,6 @@ parser SwitchParser(packet_in frame, out headers_t hdr, inout metadata_t meta,
     bit<16> options_length;  // of TCP
 
     state start {
-        meta.packet.skip = WIRESUM_CUT_SHORT;  // unless a later state knows better
         in_tunnel = 0;
         step = CARRIED;
         peek = 0;
@@ -1558,7 +1558,7 @@ parser SwitchParser(packet_in frame, out headers_t hdr, inout metadata_t meta,
     state classifiable {
         meta.packet.source_port = hdr.ports.source;
         meta.packet.destination_port = hdr.ports.destination;
-        meta.packet.skip = WIRESUM_NOT_SKIPPED;
+        meta.headers_whole = 1;
         transition select(meta.packet.protocol) {
             6: rest_of_tcp;
             default: rest_of_udp;
@@ -1617,6 +1617,9 @@ control SwitchIngress(inout headers_t hdr, inout metadata_t meta,
     }
 
     apply {
+        if (standard_metadata.parser_error != error.NoError && meta.headers_whole == 0) {
+            meta.packet.skip = WIRESUM_CUT_SHORT;
+        }
         classifier.apply(meta.packet, hdr.payload, hdr.probe, standard_metadata, result);
         if (result.is_probe) {
             standard_metadata.egress_spec = WIRESUM_CPU_PORT;

@@ -371,7 +371,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         new_bank = bank;
         new_version = version;
     }
-    @brief("wiresum program=d907254d7b0b180670913b2adbc07b32 target=bmv2 frame=2 shape=a682ab3dc39d lowering=fused slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=357")
+    @brief("wiresum program=554a500763657fdc0417a43ee53a1ecb target=bmv2 frame=2 shape=a682ab3dc39d lowering=fused slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=357")
     table live {
         actions = { use_bank; }
         default_action = use_bank(0, 0);
@@ -886,6 +886,7 @@ struct headers_t {
 
 struct metadata_t {
     wiresum_packet_t packet;
+    bit<1>           headers_whole;  // the parser got as far as the payload
 }
 
 const bit<16> ETHER_TYPE_IPV4      = 0x0800;
@@ -925,7 +926,6 @@ parser SwitchParser(packet_in frame, out headers_t hdr, inout metadata_t meta,
     bit<16> options_length;  // of TCP
 
     state start {
-        meta.packet.skip = WIRESUM_CUT_SHORT;  // unless a later state knows better
         in_tunnel = 0;
         step = CARRIED;
         peek = 0;
@@ -1415,7 +1415,7 @@ parser SwitchParser(packet_in frame, out headers_t hdr, inout metadata_t meta,
     state classifiable {
         meta.packet.source_port = hdr.ports.source;
         meta.packet.destination_port = hdr.ports.destination;
-        meta.packet.skip = WIRESUM_NOT_SKIPPED;
+        meta.headers_whole = 1;
         payload_parser.apply(frame, options_length, meta.packet.ip_length - meta.packet.header_length, hdr.payload);
         transition accept;
     }
@@ -1460,6 +1460,9 @@ control SwitchIngress(inout headers_t hdr, inout metadata_t meta,
     }
 
     apply {
+        if (standard_metadata.parser_error != error.NoError && meta.headers_whole == 0) {
+            meta.packet.skip = WIRESUM_CUT_SHORT;
+        }
         classifier.apply(meta.packet, hdr.payload, hdr.probe, standard_metadata, result);
         if (result.is_probe) {
             standard_metadata.egress_spec = WIRESUM_CPU_PORT;

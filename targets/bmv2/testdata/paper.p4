@@ -589,7 +589,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         new_bank = bank;
         new_version = version;
     }
-    @brief("wiresum program=26fbd03918e575988c73c17b7215b53c target=bmv2 frame=2 shape=6b6a869cce8b lowering=paper slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=105")
+    @brief("wiresum program=9caf2407b4c4996d3e0523efb6ad0a35 target=bmv2 frame=2 shape=6b6a869cce8b lowering=paper slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=105")
     table live {
         actions = { use_bank; }
         default_action = use_bank(0, 0);
@@ -1118,6 +1118,7 @@ struct headers_t {
 
 struct metadata_t {
     wiresum_packet_t packet;
+    bit<1>           headers_whole;  // the parser got as far as the payload
 }
 
 const bit<16> ETHER_TYPE_IPV4      = 0x0800;
@@ -1157,7 +1158,6 @@ parser SwitchParser(packet_in frame, out headers_t hdr, inout metadata_t meta,
     bit<16> options_length;  // of TCP
 
     state start {
-        meta.packet.skip = WIRESUM_CUT_SHORT;  // unless a later state knows better
         in_tunnel = 0;
         step = CARRIED;
         peek = 0;
@@ -1647,7 +1647,7 @@ parser SwitchParser(packet_in frame, out headers_t hdr, inout metadata_t meta,
     state classifiable {
         meta.packet.source_port = hdr.ports.source;
         meta.packet.destination_port = hdr.ports.destination;
-        meta.packet.skip = WIRESUM_NOT_SKIPPED;
+        meta.headers_whole = 1;
         payload_parser.apply(frame, options_length, meta.packet.ip_length - meta.packet.header_length, hdr.payload);
         transition accept;
     }
@@ -1692,6 +1692,9 @@ control SwitchIngress(inout headers_t hdr, inout metadata_t meta,
     }
 
     apply {
+        if (standard_metadata.parser_error != error.NoError && meta.headers_whole == 0) {
+            meta.packet.skip = WIRESUM_CUT_SHORT;
+        }
         classifier.apply(meta.packet, hdr.payload, hdr.probe, standard_metadata, result);
         if (result.is_probe) {
             standard_metadata.egress_spec = WIRESUM_CPU_PORT;

@@ -554,7 +554,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         new_bank = bank;
         new_version = version;
     }
-    @brief("wiresum program=02cc76b51740013885f4d4ba7905a6c9 target=bmv2 frame=2 shape=3a59e63f9bb5 lowering=fused slots=1024 idle=1m0s window=32 accumulators=20 classes=4 early=false bits=16 tables=12 rows=683")
+    @brief("wiresum program=c41371cc8a0e95631f94b12e37a66ac2 target=bmv2 frame=2 shape=3a59e63f9bb5 lowering=fused slots=1024 idle=1m0s window=32 accumulators=20 classes=4 early=false bits=16 tables=12 rows=683")
     table live {
         actions = { use_bank; }
         default_action = use_bank(0, 0);
@@ -1081,6 +1081,7 @@ struct headers_t {
 
 struct metadata_t {
     wiresum_packet_t packet;
+    bit<1>           headers_whole;  // the parser got as far as the payload
 }
 
 const bit<16> ETHER_TYPE_IPV4      = 0x0800;
@@ -1120,7 +1121,6 @@ parser SwitchParser(packet_in frame, out headers_t hdr, inout metadata_t meta,
     bit<16> options_length;  // of TCP
 
     state start {
-        meta.packet.skip = WIRESUM_CUT_SHORT;  // unless a later state knows better
         in_tunnel = 0;
         step = CARRIED;
         peek = 0;
@@ -1610,7 +1610,7 @@ parser SwitchParser(packet_in frame, out headers_t hdr, inout metadata_t meta,
     state classifiable {
         meta.packet.source_port = hdr.ports.source;
         meta.packet.destination_port = hdr.ports.destination;
-        meta.packet.skip = WIRESUM_NOT_SKIPPED;
+        meta.headers_whole = 1;
         payload_parser.apply(frame, options_length, meta.packet.ip_length - meta.packet.header_length, hdr.payload);
         transition accept;
     }
@@ -1655,6 +1655,9 @@ control SwitchIngress(inout headers_t hdr, inout metadata_t meta,
     }
 
     apply {
+        if (standard_metadata.parser_error != error.NoError && meta.headers_whole == 0) {
+            meta.packet.skip = WIRESUM_CUT_SHORT;
+        }
         classifier.apply(meta.packet, hdr.payload, hdr.probe, standard_metadata, result);
         if (result.is_probe) {
             standard_metadata.egress_spec = WIRESUM_CPU_PORT;
