@@ -19,6 +19,8 @@ const (
 	leastEvidence = 12
 	// A flow with less than strongEvidence is only a part of a vote.
 	strongEvidence, weakVote = 30, 0.1
+	// Small letters behind a keyword are names, which a network's protocols share.
+	keyword, nameWeight = 8, 0.25
 )
 
 // index finds the protocol whose payloads begin most like a given one.
@@ -95,6 +97,9 @@ func (x *index) nearest(flow *traffic.Flow) (protocol string, vote float64) {
 		for offset, value := range head.Bytes[:head.Length] {
 			holders := x.of(flow)[offset][value]
 			weight := math.Log(float64(len(x.protocols)) / float64(len(holders)+flowsIndexed))
+			if offset >= keyword && 'a' <= value && value <= 'z' {
+				weight *= nameWeight
+			}
 			for _, payload := range holders {
 				if evidence[payload] += weight; evidence[payload] > best {
 					best, protocol = evidence[payload], x.protocols[payload]
