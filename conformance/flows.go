@@ -18,7 +18,8 @@ type flowStudy struct {
 	model     *model.Model
 	explainer *compiler.Explainer
 	splitter  traffic.Splitter
-	open      []followedFlow // of the current capture
+	capture   traffic.Capture // the current one
+	open      []followedFlow  // by index
 
 	flows, displaced         int
 	packets, packetsAgreeing int
@@ -30,39 +31,40 @@ type flowStudy struct {
 }
 
 type followedFlow struct {
-	traffic.Flow
 	float         *model.Run
 	verdicts      []verdictPair // after each packet of the window
 	fixed, target ref.Result    // as of the last packet that had a slot
 	displaced     bool          // it missed a packet, or began again after an eviction
 	closed        bool
+	remnant       bool // of a connection that ended long ago, and that the device still remembers
 }
 
 type verdictPair struct{ float, target model.Verdict }
 
 func newFlowStudy(compiled *compiler.Compiled, idle time.Duration) *flowStudy {
 	m := compiled.Model
-	return &flowStudy{
-		splitter: traffic.Splitter{Idle: idle},
+	s := &flowStudy{
 		compiled: compiled, model: m, explainer: compiled.Explainer(), labelled: accuracy.NewTally(m.Classes),
 		errors: errorStudy{m, map[string][]moments{}}, bounds: newBoundStudy(compiled), course: newCourseStudy(m.Window),
 	}
+	s.splitter = traffic.Splitter{Idle: idle, End: s.end}
+	return s
 }
 
 func (s *flowStudy) observe(at time.Duration, p *traffic.Packet, fixed, target ref.Result) {
 	if p.Skip != traffic.NotSkipped {
 		return
 	}
-	index, progress := s.splitter.Split(at.Truncate(time.Microsecond), p)
+	open := s.splitter.Split(at.Truncate(time.Microsecond), p)
+	index, progress := int(open.Index), &open.Progress
 	number, observation := int(progress.Packets), progress.Fields(p)
 	if index == len(s.open) {
 		s.open = append(s.open, followedFlow{})
 	}
 	flow := &s.open[index]
 	if number == 1 {
-		*flow = followedFlow{Flow: traffic.Flow{Key: p.Key, Start: cmp.Or(flow.Start, at)}, float: s.model.NewRun()}
+		*flow = followedFlow{float: s.model.NewRun(), verdicts: flow.verdicts[:0], remnant: fixed.Packets > 1}
 	}
-	flow.End = at
 	whole, wasSettled := int(fixed.Packets) == number, flow.fixed.Settled
 	if flow.closed && !whole {
 		return // a connection that has ended may lose its slot before its last ACK
@@ -81,19 +83,19 @@ func (s *flowStudy) observe(at time.Duration, p *traffic.Packet, fixed, target r
 	}
 }
 
-func (s *flowStudy) endCapture(capture traffic.Capture) {
-	for _, flow := range s.open {
-		name := capture.ClassOf(&flow.Flow)
-		class := label.Class(s.model.Classes, name)
-		if s.count(class, flow.target.Verdict); flow.displaced {
-			s.displaced++
-			continue
-		}
-		s.course.add(class, flow.verdicts)
-		which := Disagreement{Capture: capture.Name, Flow: flow.Key.String(), Label: name}
-		s.compare(which, flow.float.Trace(), flow.fixed.Accumulators, flow.target.Verdict)
+func (s *flowStudy) end(open *traffic.OpenFlow) {
+	flow, name := &s.open[open.Index], s.capture.ClassOf(&open.Flow)
+	if flow.remnant {
+		return
 	}
-	s.splitter, s.open = traffic.Splitter{Idle: s.splitter.Idle}, nil
+	class := label.Class(s.model.Classes, name)
+	if s.count(class, flow.target.Verdict); flow.displaced {
+		s.displaced++
+		return
+	}
+	s.course.add(class, flow.verdicts)
+	which := Disagreement{Capture: s.capture.Name, Flow: open.Key.String(), Label: name}
+	s.compare(which, flow.float.Trace(), flow.fixed.Accumulators, flow.target.Verdict)
 }
 
 // count takes a flow's class, or -1, and its last verdict.

@@ -38,7 +38,7 @@ type Options struct {
 	MinCoverage *float64
 	// Changed lists files of the bundle that differ from its manifest.
 	Changed []string
-	// Progress, if set, hears of each capture that is done.
+	// Progress, if set, hears how much of the data is done.
 	Progress func(done, total int)
 }
 
@@ -106,10 +106,9 @@ type verifier struct {
 }
 
 func (v *verifier) run(ctx context.Context, corpus *traffic.Corpus, options Options) error {
-	err := corpus.Each(func(capture traffic.Capture, r *traffic.Reader) error {
-		if options.Progress != nil {
-			defer func() { options.Progress(v.report.Captures, len(corpus.Captures)) }()
-		}
+	metered := *corpus
+	metered.Progress = options.Progress
+	err := metered.Each(func(capture traffic.Capture, r *traffic.Reader) error {
 		v.report.Captures++
 		return v.capture(ctx, capture, r)
 	})
@@ -121,6 +120,7 @@ func (v *verifier) run(ctx context.Context, corpus *traffic.Corpus, options Opti
 
 func (v *verifier) capture(ctx context.Context, capture traffic.Capture, r *traffic.Reader) error {
 	v.engine.reset()
+	v.flows.capture = capture
 	reference := ref.NewTable(v.machine, v.engine.slot, v.bundle.Frame.Idle())
 	var records []traffic.Record
 	var packets []traffic.Packet
@@ -153,6 +153,6 @@ func (v *verifier) capture(ctx context.Context, capture traffic.Capture, r *traf
 	if err := flush(); err != nil {
 		return err
 	}
-	v.flows.endCapture(capture)
+	v.flows.splitter.Finish()
 	return nil
 }

@@ -3,6 +3,7 @@ package traffic
 import (
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"os"
 	"path"
@@ -10,6 +11,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/wiresum/wiresum/internal/unpack"
 	"github.com/wiresum/wiresum/traffic/label"
@@ -24,8 +26,10 @@ type Capture struct {
 	path string
 
 	rotation rotation
-	files    *[]string // its own and those that have continued it, once Each reads it
+	// files are its own and those that have continued it, once Each reads it. Reading runs ahead of labelling.
+	files    *atomic.Pointer[[]string]
 	labels   *labels   // by flow, in place of Class
+	progress io.Writer // if set, gets all that is read of the file
 }
 
 // Corpus is a list of captures, labelled by the folders that they lie in, by their names, or by ReadLabels.
@@ -35,6 +39,8 @@ type Corpus struct {
 
 	// Warn, if set, hears of stray files and of captures that were cut or repaired.
 	Warn func(message string)
+	// Progress, if set, hears how many bytes of the files Each has read. It hears nothing of pipes.
+	Progress func(done, total int)
 
 	name         string
 	emptyClasses []string
@@ -178,9 +184,10 @@ func (c *Corpus) warnf(format string, args ...any) {
 
 // Each opens every capture in turn and passes it to read. Rotated files are one capture, under the first one's name.
 func (c *Corpus) Each(read func(Capture, *Reader) error) error {
-	for rest := c.Captures; len(rest) > 0; {
+	for rest := c.metered(); len(rest) > 0; {
 		capture := rest[0]
-		rest, capture.files = rest[1:], &[]string{capture.Name}
+		rest, capture.files = rest[1:], new(atomic.Pointer[[]string])
+		capture.files.Store(&[]string{capture.Name})
 		r, err := capture.Open()
 		if err != nil {
 			return err
@@ -190,7 +197,8 @@ func (c *Corpus) Each(read func(Capture, *Reader) error) error {
 				return nil, nil
 			}
 			next := rest[0]
-			rest, *capture.files = rest[1:], append(*capture.files, next.Name)
+			rest = rest[1:]
+			capture.files.Store(new(append(*capture.files.Load(), next.Name)))
 			return next.openFile()
 		}
 		if err := errors.Join(read(capture, r), r.Close()); err != nil {
@@ -199,7 +207,7 @@ func (c *Corpus) Each(read func(Capture, *Reader) error) error {
 		for _, file := range r.cuts {
 			c.warnf("%s is cut in the middle of a packet; using the %d before it", file.name, file.records)
 		}
-		if files := *capture.files; len(files) > 1 {
+		if files := *capture.files.Load(); len(files) > 1 {
 			c.warnf("%s to %s are %d files of one rotated capture", files[0], files[len(files)-1], len(files))
 		}
 		if repairs := r.repairs.describe(); repairs != "" {

@@ -35,10 +35,20 @@ func (s *Sample) Inputs() []float64 {
 	return inputs
 }
 
-// EachFlow passes each flow, with up to keep steps, to visit. If the corpus has
-// labels, it leaves out the flows that have none. A flow's number counts all
-// those of its capture, from 1.
-func (c *Corpus) EachFlow(keep int, visit func(capture Capture, number int, flow *Flow, class string) error) error {
+// Visitor takes a flow and its class. It must not keep the flow or its steps.
+type Visitor func(capture Capture, flow *Flow, class string) error
+
+// EachFlow passes on each flow as it ends, with up to keep steps. If the corpus has
+// labels, it leaves out the flows that have none.
+func (c *Corpus) EachFlow(keep int, visit Visitor) error {
+	return c.EachLabelled(func(r *Reader, emit func(*Flow) error) error {
+		_, err := r.EachFlow(keep, emit)
+		return err
+	}, visit)
+}
+
+// EachLabelled is EachFlow with the caller's own way to get the flows of a capture.
+func (c *Corpus) EachLabelled(split func(r *Reader, emit func(*Flow) error) error, visit Visitor) error {
 	labelled, unlabelled := 0, 0
 	if c.flat {
 		c.warnf("%s has no class folders, so the names of its files are the classes: %s",
@@ -53,15 +63,15 @@ func (c *Corpus) EachFlow(keep int, visit func(capture Capture, number int, flow
 			c.warnf("%s lies in no class folder; ignored", capture.Name)
 			return nil
 		}
-		flows, _, err := r.ReadFlows(keep)
-		for i := 0; i < len(flows) && err == nil; i++ {
-			if class := capture.ClassOf(&flows[i]); class == "" && c.labelFile != "" {
+		return split(r, func(flow *Flow) error {
+			class := capture.ClassOf(flow)
+			if class == "" && c.labelFile != "" {
 				unlabelled++
-			} else {
-				labelled, err = labelled+1, visit(capture, i+1, &flows[i], class)
+				return nil
 			}
-		}
-		return err
+			labelled++
+			return visit(capture, flow, class)
+		})
 	})
 	switch {
 	case err != nil || unlabelled == 0:
@@ -73,27 +83,38 @@ func (c *Corpus) EachFlow(keep int, visit func(capture Capture, number int, flow
 	return nil
 }
 
-// Dataset reads the labelled flows, with up to keep steps of each. Every class
-// folder must have a flow.
-func (c *Corpus) Dataset(keep int) (*Dataset, error) {
+// NeedLabels fails for a corpus without classes, or with a class folder that has no capture.
+func (c *Corpus) NeedLabels() error {
 	if len(c.emptyClasses) > 0 {
-		return nil, fmt.Errorf("%s: this class folder holds no capture", c.emptyClasses[0])
+		return fmt.Errorf("%s: this class folder holds no capture", c.emptyClasses[0])
 	}
 	if len(c.Classes) == 0 {
-		return nil, fmt.Errorf("%s: labels are needed; give a directory with a folder of captures per class, "+
+		return fmt.Errorf("%s: labels are needed; give a directory with a folder of captures per class, "+
 			"or with files named by class, or a file of labels", c.name)
 	}
-	d := &Dataset{Classes: c.Classes}
-	err := c.EachFlow(keep, func(capture Capture, _ int, flow *Flow, class string) error {
+	return nil
+}
+
+// Dataset reads the labelled flows, with up to keep steps of each. Of more than MaxSamples, it
+// draws that many, evenly over classes and captures. Every class folder must have a flow.
+func (c *Corpus) Dataset(keep int) (*Dataset, error) {
+	if err := c.NeedLabels(); err != nil {
+		return nil, err
+	}
+	d, sample, flows := &Dataset{Classes: c.Classes}, newEvenSample(len(c.Classes), MaxSamples), 0
+	err := c.EachFlow(keep, func(capture Capture, flow *Flow, class string) error {
 		if len(d.Captures) == 0 || capture.Name != d.Captures[len(d.Captures)-1] {
 			d.Captures = append(d.Captures, capture.Name)
 		}
-		sample := Sample{Flow: *flow, Class: slices.Index(c.Classes, class), Capture: len(d.Captures) - 1}
-		d.Samples = append(d.Samples, sample)
+		flows++
+		sample.offer(flow, slices.Index(c.Classes, class), len(d.Captures)-1)
 		return nil
 	})
 	if err != nil {
 		return nil, err
+	}
+	if d.Samples = sample.samples(); len(d.Samples) < flows {
+		c.warnf("%s: using %d of %d flows, drawn evenly over classes and captures", c.name, len(d.Samples), flows)
 	}
 	// A table of labels may cover more captures than these.
 	if absent := d.dropEmptyClasses(); len(absent) > 0 && c.labelFile == "" {

@@ -45,9 +45,9 @@ type captureInterface struct {
 }
 
 // newCaptureFile reads a file's header. It owns the closers, even if it fails.
-func newCaptureFile(in io.Reader, name string, closers ...io.Closer) (*captureFile, error) {
+func newCaptureFile(in io.Reader, name string, isPipe bool, closers ...io.Closer) (*captureFile, error) {
 	r := &captureFile{name: name, closers: closers}
-	err := r.start(in)
+	err := r.start(in, isPipe)
 	if err == nil {
 		return r, nil
 	} else if isEnd(err) {
@@ -57,10 +57,15 @@ func newCaptureFile(in io.Reader, name string, closers ...io.Closer) (*captureFi
 	return nil, fmt.Errorf("%s: %w", name, err)
 }
 
-func (r *captureFile) start(in io.Reader) error {
+func (r *captureFile) start(in io.Reader, isPipe bool) error {
 	plain, err := unpack.Reader(bufio.NewReader(in))
 	if err != nil {
 		return fmt.Errorf("%w: %w", ErrNotCapture, err)
+	}
+	if isPipe {
+		p := newPipe(plain)
+		defer func() { p.ticks = time.Tick(tickEvery) }()
+		plain = p
 	}
 	r.in, r.closers = bufio.NewReaderSize(plain, smallBuffer), append(r.closers, plain)
 	magic, err := r.peek(4)
@@ -127,10 +132,11 @@ func (r *captureFile) take(n int) ([]byte, error) {
 
 // skip moves past more bytes than the buffer may hold.
 func (r *captureFile) skip(n int) error {
-	for ; n > 0; n -= smallBuffer {
-		if _, err := r.take(min(n, smallBuffer)); errors.Is(err, io.EOF) {
+	for n > 0 {
+		b, err := r.take(min(n, smallBuffer))
+		if n -= len(b); errors.Is(err, io.EOF) {
 			return io.ErrUnexpectedEOF
-		} else if err != nil {
+		} else if err != nil && !errors.Is(err, errTick) {
 			return err
 		}
 	}

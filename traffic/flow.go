@@ -2,6 +2,7 @@ package traffic
 
 import (
 	"math"
+	"slices"
 	"time"
 )
 
@@ -84,7 +85,16 @@ type Flow struct {
 	Key        Key
 	Start, End time.Duration // of the first packet and the last
 	Packets    int
+	Bytes      int64  // of the IP packets
+	Number     int    // in its capture, from 1, in the order of first packets
 	Steps      []Step // the first packets
+}
+
+// Clone returns a copy with steps of its own.
+func (f *Flow) Clone() Flow {
+	clone := *f
+	clone.Steps = slices.Clone(f.Steps)
+	return clone
 }
 
 // AppendObservations appends what a device sees of the flow if these steps are
@@ -128,34 +138,12 @@ func (s *Summary) Add(other Summary) {
 	}
 }
 
-// ReadFlows reads the rest of a capture, and keeps up to keep steps of each flow.
-func (r *Reader) ReadFlows(keep int) ([]Flow, Summary, error) {
-	var flows []Flow
-	var splitter Splitter
-	summary := Summary{Skipped: map[Skip]int{}}
-	err := r.Each(func(record *Record, p *Packet) error {
-		summary.Packets++
-		summary.TCP += int(bit(p.Key.Protocol == TCP))
-		summary.UDP += int(bit(p.Key.Protocol == UDP))
-		if p.Skip != NotSkipped {
-			summary.Skipped[p.Skip]++
-			return nil
-		}
-		index, progress := splitter.Split(record.Time, p)
-		if index == len(flows) {
-			flows = append(flows, Flow{Key: p.Key, Start: record.Time})
-		}
-		flow := &flows[index]
-		if progress.Packets == 1 {
-			flow.Steps = flow.Steps[:0]
-		}
-		flow.Packets, flow.End = flow.Packets+1, record.Time
-		if len(flow.Steps) < keep {
-			flow.Steps = append(flow.Steps, Step{p.Length, p.Payload, p.Flags, p.TTL, p.FromHigh, p.Head})
-		}
+// ReadFlows returns all flows of the rest of a capture, in the order of their first packets, with up to keep steps of each.
+func (r *Reader) ReadFlows(keep int) (flows []Flow, _ Summary, _ error) {
+	summary, err := r.EachFlow(keep, func(f *Flow) error {
+		flows = append(flows, f.Clone())
 		return nil
 	})
-	summary.Flows = len(flows)
-	summary.setRepairs(r.repairs)
+	slices.SortFunc(flows, func(a, b Flow) int { return a.Number - b.Number })
 	return flows, summary, err
 }

@@ -118,7 +118,7 @@ func (c Capture) rowsOf(key Key) []labelRow {
 	}
 	names := []string{c.Name}
 	if c.files != nil {
-		names = *c.files
+		names = *c.files.Load()
 	}
 	var own, general []labelRow
 	for _, row := range rows {

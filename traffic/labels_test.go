@@ -87,10 +87,12 @@ func classesOf(t *testing.T, files tree, table string, options traffic.LabelOpti
 	corpus, err := traffic.Find(func(message string) { messages += message }, "data")
 	check(err)
 	if err = corpus.ReadLabels("labels", options); err == nil {
-		err = corpus.EachFlow(1, func(_ traffic.Capture, _ int, _ *traffic.Flow, class string) error {
-			classes += class + " "
-			return nil
-		})
+		var data *traffic.Dataset
+		if data, err = corpus.Dataset(1); err == nil {
+			for _, sample := range data.Samples {
+				classes += data.Classes[sample.Class] + " "
+			}
+		}
 	}
 	if err != nil {
 		messages = err.Error()

@@ -40,13 +40,19 @@ func (l *lookahead) pop() *decoded {
 }
 
 // lookAhead puts the current record back, first in the ring, and fills that.
-// An error waits in r.end until the records before it are used up.
+// An error waits in r.end until the records before it are used up. A pipe is given one whole tick to fill it.
 func (r *Reader) lookAhead() *lookahead {
 	l := &r.ahead
 	l.first, l.count = (l.first+lookaheadSize-1)%lookaheadSize, l.count+1
 	l.at(0).decoded = r.decoded
-	for l.at(0).keep(); l.count < lookaheadSize && r.read(&l.at(l.count).decoded) == nil; l.count++ {
+	l.at(0).keep()
+	for ticks := 0; l.count < lookaheadSize && ticks < 2 && r.end == nil; {
+		if r.read(&l.at(l.count).decoded) != nil {
+			ticks++
+			continue
+		}
 		l.at(l.count).keep()
+		l.count++
 	}
 	return l
 }

@@ -36,6 +36,9 @@ type Reader struct {
 	merged     merged
 	recent     recentPackets
 	repairs    Repairs
+
+	counts packetCounts // of what EachBatch has read
+	live   liveClock
 }
 
 type decoded struct {
@@ -56,7 +59,7 @@ func Open(path string) (*Reader, error) { return Capture{Name: path}.Open() }
 
 // NewReader reads a capture from in. The name appears in errors.
 func NewReader(in io.Reader, name string) (*Reader, error) {
-	return newReader(newCaptureFile(in, name))
+	return newReader(newCaptureFile(in, name, false))
 }
 
 func newReader(file *captureFile, err error) (*Reader, error) {
@@ -76,14 +79,18 @@ func (c Capture) openFile() (*captureFile, error) {
 	case c.fsys != nil:
 		file, err = c.fsys.Open(c.path)
 	case c.Name == "-":
-		return newCaptureFile(os.Stdin, "standard input")
+		return newCaptureFile(os.Stdin, "standard input", true)
 	default:
 		file, err = os.Open(c.Name)
 	}
 	if err != nil {
 		return nil, err
 	}
-	return newCaptureFile(file, c.Name, file)
+	var in io.Reader = file
+	if c.progress != nil {
+		in = io.TeeReader(file, c.progress)
+	}
+	return newCaptureFile(in, c.Name, !c.rereadable(), file)
 }
 
 // Next returns the next record, which it overwrites on the following call, or
@@ -118,7 +125,9 @@ func (r *Reader) read(into *decoded) error {
 		if r.aggregate.rest != nil && r.aggregate.next(into) {
 			return nil
 		}
-		if err := r.file.read(&into.record); err != nil {
+		if err := r.file.read(&into.record); errors.Is(err, errTick) {
+			return err
+		} else if err != nil {
 			r.end = r.nextFile(err)
 			continue
 		}

@@ -1,6 +1,7 @@
 package traffic
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 )
@@ -16,9 +17,18 @@ type Repairs struct {
 	guessed int // merged frames of connections with no known MSS
 }
 
-// advance makes the next repaired record the current one. Most records pass
-// straight through: each step has a cheap test for whether it is needed.
+// advance makes the next repaired record the current one.
 func (r *Reader) advance() error {
+	for {
+		if err := r.step(); err == nil || !errors.Is(err, errTick) {
+			return err
+		}
+	}
+}
+
+// step is advance, but gives up at a pipe's next tick. Most records pass
+// straight through: each repair has a cheap test for whether it is needed.
+func (r *Reader) step() error {
 	for p := &r.packet; ; {
 		switch {
 		case r.merged.left > 0:

@@ -3,74 +3,170 @@ package traffic
 import (
 	"cmp"
 	"math/rand/v2"
+	"slices"
 	"time"
 )
 
 // Splitter is the host's flow table. It assigns the packets of one capture to
-// flows as firmware does, but loses none to a collision. The zero Splitter has
-// room for every flow.
+// flows as firmware does, but loses none to a collision. It forgets a flow once
+// that has ended, so its memory follows the flows that are open at once.
 //
-// It is a chained hash table whose flows also form a ring, in the order of their last packets.
+// A flow ends when a SYN or a UDP packet after the idle timeout takes its key, or
+// when it has been quiet for that timeout and is anything but an open TCP connection.
 type Splitter struct {
-	// Limit, if not zero, is the most flows. Beyond it, the one that has been
-	// quiet the longest is shown to Evict, and a new flow takes its index.
+	// End, if set, hears once of each flow, and must not keep it.
+	End func(*OpenFlow)
+	// Keep is how many steps of each flow to record.
+	Keep int
+	// Limit, if not zero, is the most flows. Beyond it, the quietest end early.
 	Limit int
-	Evict func(flow int)
-	// Idle ends a UDP flow, if not DefaultIdle.
+	// Idle is the timeout, if not DefaultIdle.
 	Idle time.Duration
 
-	seed    uint64 // random, so that no traffic can be made to share a chain
-	buckets []uint32
-	flows   []openFlow
-	ring    []neighbours // apart from the flows, to touch fewer cache lines
+	seed    uint64   // random, so that no traffic can be made to share a chain
+	buckets []uint32 // of a chained hash table
+	flows   []OpenFlow
+	free    []uint32
+	newest  uint32 // packets come in trains
+	started int
+
+	sweepAt time.Duration
+	unpaid  int // packets that must pass before the next sweep, which visits every flow
+	ending  []uint32
 }
 
-// noFlow is the entry that ends a chain and joins the ends of the ring. A flow's entry is its index plus one.
+// noFlow is the entry that ends a chain. A flow's entry is its index plus one.
 const noFlow = 0
 
-type openFlow struct {
-	key      Key
-	lastSeen time.Duration
-	next     uint32 // in the chain
-	Progress
-	chained bool // until a later flow has the key
+// OpenFlow is a flow in a Splitter.
+type OpenFlow struct {
+	Flow
+	Progress Progress
+	// Index is below the number of flows that were ever open at once. A later flow will have it too.
+	Index uint32
+	// Evicted marks a flow that ended to make room. If it goes on, it counts as a new one.
+	Evicted bool
+
+	reported bool // it stays only to take its last packets
+	next     uint32
 }
 
-type neighbours struct{ older, newer uint32 }
+// Split counts a packet that was not skipped, and returns its flow, which holds
+// until the next call. A retried handshake stays one flow, whose Progress begins again.
+func (s *Splitter) Split(at time.Duration, p *Packet) *OpenFlow {
+	if s.unpaid--; s.unpaid < 0 && at >= s.sweepAt {
+		s.sweep(at)
+	}
+	if !s.flows[s.newest].Key.Equal(&p.Key) {
+		s.newest = s.find(&p.Key)
+	}
+	if f := &s.flows[s.newest]; s.newest == noFlow {
+		s.newest = s.open(&p.Key)
+		s.begin(&s.flows[s.newest], at)
+	} else if p.Opens() || at-f.End > s.Idle || f.reported {
+		s.reconsider(f, at, p)
+	}
+	f := &s.flows[s.newest]
+	f.End, f.Packets, f.Bytes = at, f.Packets+1, f.Bytes+int64(p.Length)
+	if f.Progress.Count(p); len(f.Steps) < s.Keep {
+		f.Steps = append(f.Steps, Step{p.Length, p.Payload, p.Flags, p.TTL, p.FromHigh, p.Head})
+	}
+	return f
+}
 
-// Split counts a packet that was not skipped. It returns the index of its flow,
-// in order of appearance, and the flow's progress, which holds until the next
-// call. A retried handshake keeps its index and counts from 1 again.
-func (s *Splitter) Split(at time.Duration, p *Packet) (flow int, progress *Progress) {
+// reconsider decides whether a packet goes on with the flow that has its key.
+func (s *Splitter) reconsider(f *OpenFlow, at time.Duration, p *Packet) {
+	switch over := f.expired(at, s.Idle); {
+	case p.Opens() && f.Progress.superseded() && !over && !f.reported:
+		f.Progress, f.Steps = Progress{}, f.Steps[:0]
+	case p.Opens() || over || f.reported && p.Payload > 0:
+		s.report(f)
+		s.begin(f, at)
+	}
+}
+
+func (f *OpenFlow) expired(at, idle time.Duration) bool {
+	p := &f.Progress
+	return at-f.End > idle && (f.Key.Protocol == UDP || p.Fins == Closed || p.superseded() && !p.Established)
+}
+
+func (s *Splitter) begin(f *OpenFlow, at time.Duration) {
+	s.started++
+	*f = OpenFlow{Flow: Flow{Key: f.Key, Number: s.started, Start: at, Steps: f.Steps[:0]}, Index: f.Index, next: f.next}
+}
+
+func (s *Splitter) report(f *OpenFlow) {
+	if s.End != nil && !f.reported {
+		s.End(f)
+	}
+	f.reported = true
+}
+
+func (s *Splitter) sweep(at time.Duration) {
 	if s.buckets == nil {
-		s.seed, s.buckets = rand.Uint64(), make([]uint32, 1<<6)
-		s.flows, s.ring = make([]openFlow, 1, 1+s.Limit), make([]neighbours, 1, 1+s.Limit)
+		s.seed, s.buckets, s.Idle = rand.Uint64(), make([]uint32, 1<<6), cmp.Or(s.Idle, DefaultIdle)
+		s.flows = make([]OpenFlow, 1)
 	}
-	entry := s.find(&p.Key)
-	switch f := &s.flows[entry]; {
-	case entry != noFlow && p.Opens() && f.superseded():
-		f.Progress = Progress{}
-	case entry == noFlow || p.Restarts(at-f.lastSeen, cmp.Or(s.Idle, DefaultIdle)):
-		s.unchain(entry)
-		entry = s.open(&p.Key)
-	}
-	s.flows[entry].lastSeen = at
-	s.touch(entry)
-	s.flows[entry].Count(p)
-	return int(entry) - 1, &s.flows[entry].Progress
+	s.remove(s.those(func(f *OpenFlow) bool { return f.expired(at, s.Idle) }))
+	s.sweepAt, s.unpaid = at+s.Idle/8, len(s.flows)/4
 }
 
-// Flow returns the key and the progress of a flow.
-func (s *Splitter) Flow(flow int) (*Key, *Progress) {
-	return &s.flows[flow+1].key, &s.flows[flow+1].Progress
+// closingTime is how long a live connection that has closed may wait for its last ACK.
+const closingTime = time.Second
+
+// Tick tells of the time on a live link, where nobody wants to wait for the idle
+// timeout. Connections that closed a moment ago end too.
+func (s *Splitter) Tick(now time.Duration) {
+	for _, entry := range s.those(func(f *OpenFlow) bool {
+		return !f.reported && (f.expired(now, s.Idle) || f.Progress.Fins == Closed && now-f.End >= closingTime)
+	}) {
+		s.report(&s.flows[entry])
+	}
 }
 
-// Reset forgets all flows. It takes time by their number, not by the limit.
-func (s *Splitter) Reset() {
-	for i := range s.flows {
-		*s.bucket(&s.flows[i].key) = noFlow
+// Finish ends all flows, and leaves the Splitter ready for another capture.
+func (s *Splitter) Finish() {
+	s.remove(s.those(func(*OpenFlow) bool { return true }))
+	s.flows, s.free = s.flows[:min(1, len(s.flows))], s.free[:0]
+	s.started, s.sweepAt, s.unpaid = 0, 0, 0
+}
+
+// those returns the entries of some flows, in the order of their first packets.
+func (s *Splitter) those(chosen func(*OpenFlow) bool) []uint32 {
+	s.ending = s.ending[:0]
+	for entry := range s.flows {
+		if f := &s.flows[entry]; f.Packets > 0 && chosen(f) {
+			s.ending = append(s.ending, uint32(entry))
+		}
 	}
-	s.flows, s.ring = append(s.flows[:0], openFlow{}), append(s.ring[:0], neighbours{})
+	slices.SortFunc(s.ending, func(a, b uint32) int { return cmp.Compare(s.flows[a].Number, s.flows[b].Number) })
+	return s.ending
+}
+
+func (s *Splitter) remove(entries []uint32) {
+	for _, entry := range entries {
+		f := &s.flows[entry]
+		s.report(f)
+		link := s.bucket(&f.Key)
+		for *link != entry {
+			link = &s.flows[*link].next
+		}
+		*link, f.Packets = f.next, 0
+	}
+	// The first to have begun is the first to be used again, so later flows lie in their order too.
+	slices.Reverse(entries)
+	s.free, s.newest = append(s.free, entries...), noFlow
+}
+
+// evict ends many flows at once, since finding them costs as much as finding one.
+func (s *Splitter) evict() {
+	entries := s.those(func(*OpenFlow) bool { return true })
+	slices.SortStableFunc(entries, func(a, b uint32) int { return cmp.Compare(s.flows[a].End, s.flows[b].End) })
+	entries = entries[:1+len(entries)/8]
+	for _, entry := range entries {
+		s.flows[entry].Evicted = true
+	}
+	s.remove(entries)
 }
 
 func (s *Splitter) bucket(key *Key) *uint32 {
@@ -78,70 +174,41 @@ func (s *Splitter) bucket(key *Key) *uint32 {
 }
 
 func (s *Splitter) find(key *Key) uint32 {
-	if newest := s.ring[noFlow].older; s.flows[newest].key.Equal(key) {
-		return newest // packets come in trains
-	}
 	entry := *s.bucket(key)
-	for entry != noFlow && !s.flows[entry].key.Equal(key) {
+	for entry != noFlow && !s.flows[entry].Key.Equal(key) {
 		entry = s.flows[entry].next
 	}
 	return entry
 }
 
-// open starts a flow, which the caller then touches.
 func (s *Splitter) open(key *Key) uint32 {
-	entry := uint32(len(s.flows))
-	if s.Limit > 0 && len(s.flows) > s.Limit {
-		entry = s.ring[noFlow].newer
-		s.Evict(int(entry) - 1)
-		s.unchain(entry)
-	} else {
-		s.flows, s.ring = append(s.flows, openFlow{}), append(s.ring, neighbours{entry, entry})
-		if 2*len(s.flows) > len(s.buckets) {
-			s.rehash()
-		}
+	if len(s.free) == 0 && s.Limit > 0 && len(s.flows) > s.Limit {
+		s.evict()
+	} else if len(s.free) == 0 {
+		s.grow()
 	}
-	s.flows[entry] = openFlow{key: *key}
+	entry := s.free[len(s.free)-1]
+	s.free, s.flows[entry].Key = s.free[:len(s.free)-1], *key
 	s.chain(entry)
 	return entry
 }
 
-func (s *Splitter) chain(entry uint32) {
-	f := &s.flows[entry]
-	head := s.bucket(&f.key)
-	f.next, *head, f.chained = *head, entry, true
-}
-
-// unchain makes a flow impossible to find, and leaves it in the ring.
-func (s *Splitter) unchain(entry uint32) {
-	f := &s.flows[entry]
-	if !f.chained {
-		return
-	}
-	link := s.bucket(&f.key)
-	for *link != entry {
-		link = &s.flows[*link].next
-	}
-	*link, f.chained = f.next, false
-}
-
-func (s *Splitter) rehash() {
-	s.buckets = make([]uint32, 2*len(s.buckets))
-	for entry := range s.flows {
-		if s.flows[entry].chained {
+// grow adds a free entry to a table that has none.
+func (s *Splitter) grow() {
+	if 2*len(s.flows) >= len(s.buckets) {
+		s.buckets = make([]uint32, 2*len(s.buckets))
+		for entry := 1; entry < len(s.flows); entry++ {
 			s.chain(uint32(entry))
 		}
 	}
+	if len(s.flows) == cap(s.flows) {
+		s.flows = slices.Grow(s.flows, len(s.flows)) // append would copy them more often
+	}
+	s.free = append(s.free, uint32(len(s.flows)))
+	s.flows = append(s.flows, OpenFlow{Index: uint32(len(s.flows) - 1)})
 }
 
-// touch makes a flow the one that was seen last.
-func (s *Splitter) touch(entry uint32) {
-	ring := s.ring
-	newest, was := ring[noFlow].older, ring[entry]
-	if entry == newest {
-		return
-	}
-	ring[was.older].newer, ring[was.newer].older = was.newer, was.older
-	ring[entry] = neighbours{older: newest, newer: noFlow}
-	ring[newest].newer, ring[noFlow].older = entry, entry
+func (s *Splitter) chain(entry uint32) {
+	head := s.bucket(&s.flows[entry].Key)
+	s.flows[entry].next, *head = *head, entry
 }

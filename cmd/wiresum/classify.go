@@ -23,38 +23,43 @@ import (
 
 func classifyCommand(c *console) *cobra.Command {
 	var output string
-	var maxFlows int
+	var job classification
 	cmd := &cobra.Command{
 		Use:   "classify MODEL CAPTURE...",
 		Short: "Name the class of every flow in captures",
-		Long: `Name the class of every flow in captures, as CSV with a row per flow, in the
-order of their first packets. MODEL is "protocols" for the built-in model, a
+		Long: `Name the class of every flow in captures, as CSV with a row per flow, which is
+written when the flow ends. MODEL is "protocols" for the built-in model, a
 model's file, or a bundle for any target. It runs on this host, and gives the
 verdicts that a device would.`,
 		Example: `  wiresum classify protocols office.pcapng -o flows.csv
-  tcpdump -i eth0 -c 100000 -w - | wiresum classify firmware -`,
+  tcpdump -i eth0 -U -w - | wiresum classify protocols - --early`,
 		Args: arguments(2, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			b, err := wiresum.OpenClassifier(args[0])
 			if err != nil {
 				return err
 			}
-			corpus, err := traffic.Find(c.warn, args[1:]...)
+			corpus, err := labelsFlag{}.find(c, args[1:]...)
 			if err != nil {
 				return err
 			}
 			write := func(w io.Writer) error {
 				rows := newFlowWriter(w, c.json)
-				return rows.finish(classifyCorpus(readingContext(cmd.Context(), args), c, b, corpus, maxFlows, rows.write))
+				job.pause = rows.flush
+				return rows.finish(job.run(readingContext(cmd.Context(), args), c, b, corpus, rows.write))
 			}
 			if output == "" || output == "-" {
+				if isTerminal(c.out) {
+					corpus.Progress = nil // which would be drawn among the rows
+				}
 				return write(c.out)
 			}
 			return atomicfile.Stream(output, write)
 		},
 	}
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE` instead of standard output")
-	cmd.Flags().IntVar(&maxFlows, "max-flows", native.DefaultMaxFlows, "hold at most `N` flows; beyond, the quietest is written early")
+	cmd.Flags().IntVar(&job.maxFlows, "max-flows", native.DefaultMaxFlows, "hold at most `N` flows; beyond, the quietest are written early")
+	cmd.Flags().BoolVar(&job.early, "early", false, "write a flow's row as soon as its verdict settles")
 	return cmd
 }
 
@@ -76,18 +81,30 @@ type flowRow struct {
 	key traffic.Key
 }
 
-func classifyCorpus(ctx context.Context, c *console, b *bundle.Bundle, corpus *traffic.Corpus, maxFlows int, emit func(flowRow) error) error {
-	classifier, err := native.NewClassifier(maxFlows, b)
+// classification is how captures are classified.
+type classification struct {
+	maxFlows int
+	early    bool
+	pause    func() error
+}
+
+func (job classification) run(
+	ctx context.Context, c *console, b *bundle.Bundle, corpus *traffic.Corpus, emit func(flowRow) error,
+) error {
+	classifier, err := native.NewClassifier(job.maxFlows, b)
 	if err != nil {
 		return err
 	}
+	classifier.Early, classifier.Pause = job.early, job.pause
 	all, cut := 0, 0
 	defer func() { warnOfCut(c, true, cut, all) }()
 	return corpus.Each(func(capture traffic.Capture, r *traffic.Reader) error {
-		flows := 0
+		flows, warned := 0, false
 		err := classifier.ClassifyCapture(ctx, r, func(f *native.Flow) error {
-			if flows++; flows == 1 && f.Evicted {
-				c.warn(fmt.Sprintf("%s has more than %d flows; the quietest are written early, and get another row if they go on (see --max-flows)", capture.Name, maxFlows))
+			if flows++; f.Evicted && !warned {
+				warned = true
+				c.warn(fmt.Sprintf("%s has more than %d flows at once; the quietest are written early, "+
+					"and get another row if they go on (see --max-flows)", capture.Name, job.maxFlows))
 			}
 			if all++; f.Cut {
 				cut++
@@ -115,6 +132,7 @@ func classifyCorpus(ctx context.Context, c *console, b *bundle.Bundle, corpus *t
 // flowWriter streams rows, since there is no bound on their number.
 type flowWriter interface {
 	write(flowRow) error
+	flush() error
 	// finish ends the output, and returns failure or an error of its own.
 	finish(failure error) error
 }
@@ -144,6 +162,8 @@ func (w *csvFlows) write(r flowRow) error {
 	return w.out.Text("").EndRow()
 }
 
+func (w *csvFlows) flush() error { return w.out.Flush() }
+
 func (w *csvFlows) finish(failure error) error {
 	if failure != nil && !w.started {
 		return failure
@@ -169,6 +189,8 @@ func (w *jsonFlows) write(r flowRow) error {
 	_, err = fmt.Fprintf(w.out, "%s\n  %s", before, row)
 	return err
 }
+
+func (w *jsonFlows) flush() error { return w.out.Flush() }
 
 func (w *jsonFlows) finish(failure error) error {
 	switch {

@@ -1,9 +1,14 @@
 package main
 
 import (
+	"bufio"
+	"bytes"
 	"encoding/json"
+	"fmt"
+	"io"
 	"net/netip"
 	"os"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -11,6 +16,7 @@ import (
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/targets/native"
 	"github.com/wiresum/wiresum/traffic"
 	"github.com/wiresum/wiresum/traffic/synth"
@@ -95,5 +101,43 @@ func TestClassifyKeepsTheOldOutputOnAFailure(t *testing.T) {
 	}
 	if written, err := os.ReadFile("flows.csv"); string(written) != classifiedCSV {
 		t.Errorf("the file holds %s (%v)", written, err)
+	}
+}
+
+func TestRowsComeWhileThePipeIsOpen(t *testing.T) {
+	classifyFixture(t)
+	var records []traffic.Record
+	for i, flags := range []uint8{traffic.SYN, traffic.ACK, traffic.RST} {
+		f := synth.Frame{Source: netip.MustParseAddrPort("192.0.2.9:40000"), Destination: netip.MustParseAddrPort("192.0.2.1:80")}
+		f.Protocol, f.Flags = traffic.TCP, flags
+		records = append(records, traffic.Record{Time: time.Hour + time.Duration(i)*time.Millisecond, Link: traffic.Ethernet, Data: f.Bytes()})
+	}
+	closed, lookups := modeltest.Pcap(records), must.Be(os.ReadFile(mixedCapture(t)))
+	for _, test := range []struct {
+		capture []byte
+		args    []string
+		want    string
+	}{
+		{closed, []string{"bundle"}, ",3,120,false,"},
+		{slices.Concat(closed, closed[24:30]), []string{"bundle"}, ",3,120,false,"}, // half a record, as without tcpdump -U
+		{lookups, []string{"protocols", "--early"}, ",dns,true,1"},
+	} {
+		pipe, feed, err := os.Pipe()
+		must.Do(t, err)
+		must.Get(feed.Write(test.capture))(t)
+		rows, out := io.Pipe()
+		go func() {
+			run(t.Context(), slices.Concat([]string{"classify"}, test.args, []string{fmt.Sprint("/dev/fd/", pipe.Fd())}), out, io.Discard)
+			out.Close()
+		}()
+		lines := bufio.NewScanner(rows)
+		if lines.Scan(); !lines.Scan() || !strings.Contains(lines.Text(), test.want) {
+			t.Errorf("%v: got %q", test.args, lines.Text())
+		}
+		must.Do(t, feed.Close())
+		if rest := must.Be(io.ReadAll(rows)); bytes.Contains(rest, []byte(test.want)) {
+			t.Errorf("%v: then came %s", test.args, rest)
+		}
+		must.Do(t, pipe.Close())
 	}
 }

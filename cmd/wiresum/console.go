@@ -33,9 +33,14 @@ func report[T any](c *console, result T, text func(w io.Writer)) error {
 
 func (c *console) warn(message string) { fmt.Fprintln(c.log, "warning:", message) }
 
-// progress returns a function that draws a bar, if a person is watching.
+func isTerminal(w io.Writer) bool {
+	file, ok := w.(*os.File)
+	return ok && term.IsTerminal(int(file.Fd()))
+}
+
+// progress returns a function that draws a bar with the time left, if a person is watching.
 func (c *console) progress(title string) func(done, total int) {
-	if file, ok := c.log.(*os.File); !ok || !term.IsTerminal(int(file.Fd())) {
+	if !isTerminal(c.log) {
 		return func(int, int) {}
 	}
 	bar := progressbar.NewOptions(1, progressbar.OptionSetWriter(c.log), progressbar.OptionSetDescription(title),

@@ -36,12 +36,20 @@ func (l *labelsFlag) register(cmd *cobra.Command) {
 
 // find lists the captures under paths, with their labels.
 func (l labelsFlag) find(c *console, paths ...string) (*traffic.Corpus, error) {
-	return wiresum.FindCaptures(c.warn, l.path, l.LabelOptions, paths...)
+	corpus, err := wiresum.FindCaptures(c.warn, l.path, l.LabelOptions, paths...)
+	if err == nil {
+		corpus.Progress = c.progress("reading")
+	}
+	return corpus, err
+}
+
+func (l labelsFlag) isTable(paths []string) bool {
+	return l.path == "" && len(paths) == 1 && featurecsv.IsTable(paths[0])
 }
 
 // dataset reads labelled captures for the declared window, or the declared columns of a table.
 func (l labelsFlag) dataset(ctx context.Context, c *console, d *model.Declaration, paths ...string) (*traffic.Dataset, error) {
-	if l.path == "" && len(paths) == 1 && featurecsv.IsTable(paths[0]) {
+	if l.isTable(paths) {
 		return interruptible(ctx, func() (*traffic.Dataset, error) { return featurecsv.Read(paths[0], d) })
 	}
 	corpus, err := l.find(c, paths...)

@@ -1,6 +1,7 @@
 package main
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"maps"
@@ -31,12 +32,7 @@ the flows that are wrongly accepted as one.`,
 			if err != nil {
 				return err
 			}
-			data, err := labels.dataset(cmd.Context(), c, m.Declaration(), args[1:]...)
-			if err != nil {
-				return err
-			}
-			warnOfCut(c, m.ReadsPayload(), data.CutFlows(), len(data.Samples))
-			scores, err := interruptible(cmd.Context(), func() (*accuracy.Report, error) { return accuracy.Evaluate(m, data) })
+			scores, err := evaluate(cmd.Context(), c, m, labels, args[1:])
 			if err != nil {
 				return err
 			}
@@ -50,6 +46,23 @@ the flows that are wrongly accepted as one.`,
 	}
 	labels.register(cmd)
 	return cmd
+}
+
+func evaluate(ctx context.Context, c *console, m *model.Model, labels labelsFlag, paths []string) (*accuracy.Report, error) {
+	if labels.isTable(paths) {
+		data, err := labels.dataset(ctx, c, m.Declaration(), paths...)
+		if err != nil {
+			return nil, err
+		}
+		return interruptible(ctx, func() (*accuracy.Report, error) { return accuracy.Evaluate(m, data) })
+	}
+	corpus, err := labels.find(c, paths...)
+	if err != nil {
+		return nil, err
+	}
+	scores, flows, cut, err := accuracy.EvaluateCorpus(ctx, m, corpus)
+	warnOfCut(c, m.ReadsPayload(), cut, flows)
+	return scores, err
 }
 
 func printAccuracy(w io.Writer, r *accuracy.Report) {

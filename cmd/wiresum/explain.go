@@ -59,7 +59,7 @@ moved the lead most. It is the capture's first flow, unless a flag chooses anoth
 			return report(c, r, r.print)
 		},
 	}
-	cmd.Flags().IntVar(&number, "flow", 1, "explain the `N`th flow, as classify lists them")
+	cmd.Flags().IntVar(&number, "flow", 1, "explain the `N`th flow, in the order of first packets")
 	cmd.Flags().StringVar(&match, "match", "", "explain the first flow with this address, port or transport, as in `192.0.2.7:51514`")
 	cmd.MarkFlagsMutuallyExclusive("flow", "match")
 	return cmd

@@ -31,13 +31,13 @@ its class, the version of its model and the action that its last packet met.`,
 			} else if onDevice {
 				return showFlows(c, &devices, printFlows, func(d device.Device) (*rollout.Flows, error) { return rollout.ListFlows(cmd.Context(), d) })
 			}
-			corpus, err := traffic.Find(c.warn, args...)
+			corpus, err := labelsFlag{}.find(c, args...)
 			if err != nil {
 				return err
 			}
 			total, err := interruptible(readingContext(cmd.Context(), args), func() (total traffic.Summary, _ error) {
 				err := corpus.Each(func(_ traffic.Capture, r *traffic.Reader) error {
-					_, summary, err := r.ReadFlows(0)
+					summary, err := r.EachFlow(0, func(*traffic.Flow) error { return nil })
 					total.Add(summary)
 					return err
 				})

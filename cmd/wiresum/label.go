@@ -56,13 +56,13 @@ of ports. The network and the port must be those of the same end.`,
 				return err
 			}
 			b, errModel := wiresum.OpenClassifier(l.model)
-			corpus, errFind := traffic.Find(c.warn, args...)
+			corpus, errFind := labelsFlag{}.find(c, args...)
 			if err := errors.Join(errModel, errFind); err != nil {
 				return err
 			}
 			if err := atomicfile.Stream(l.Path, func(w io.Writer) error {
 				out := csvout.New(w, "file", "protocol", "source", "source_port", "destination", "destination_port", "start", "packets", "class", "labelled_by")
-				err := classifyCorpus(readingContext(cmd.Context(), args), c, b, corpus, native.DefaultMaxFlows, func(r flowRow) error {
+				err := classification{maxFlows: native.DefaultMaxFlows}.run(readingContext(cmd.Context(), args), c, b, corpus, func(r flowRow) error {
 					return out.Text(r.File, r.Protocol).Address(r.Source).Int(int64(r.SourcePort)).Address(r.Destination).
 						Int(int64(r.DestinationPort)).Time(r.Start).Int(int64(r.Packets)).Text(l.label(r)).EndRow()
 				})

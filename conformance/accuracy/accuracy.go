@@ -4,13 +4,10 @@
 package accuracy
 
 import (
-	"fmt"
 	"slices"
-	"strings"
 
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
-	"github.com/wiresum/wiresum/traffic/label"
 )
 
 // missedPackets is how late a flow is joined for the mid-stream score. A flow
@@ -77,46 +74,6 @@ type Foreign struct {
 	As map[string]int `json:"as"`
 }
 
-// Evaluate scores a model on data, whose classes it matches by name. The
-// baseline always answers with the most common class.
-func Evaluate(m *model.Model, data *traffic.Dataset) (*Report, error) {
-	if data.Columns != nil && len(data.Columns) != m.Inputs() {
-		return nil, fmt.Errorf("the table has %d columns, and the model %d inputs", len(data.Columns), m.Inputs())
-	}
-	j, err := newJudge(m)
-	if err != nil {
-		return nil, err
-	}
-	var outcomes []outcome
-	var foreign []Foreign
-	flows := make([]int, len(m.Classes))
-	for dataClass, name := range data.Classes {
-		samples := samplesOf(data, dataClass)
-		class := label.Class(m.Classes, name)
-		if class < 0 {
-			foreign = append(foreign, j.foreign(name, samples))
-			continue
-		}
-		for _, sample := range samples {
-			outcomes = append(outcomes, j.outcome(class, &sample))
-		}
-		flows[class] += len(samples)
-	}
-	if len(outcomes) == 0 {
-		return nil, fmt.Errorf("the data (%s) has none of the model's classes (%s)", strings.Join(data.Classes, ", "), strings.Join(m.Classes, ", "))
-	}
-	commonest := model.VerdictFor(slices.Index(flows, slices.Max(flows)))
-	for i := range outcomes {
-		outcomes[i].baseline = commonest
-	}
-	r := summarize(m, outcomes, "most common class")
-	r.Foreign = foreign
-	own := *data
-	own.Samples = slices.DeleteFunc(slices.Clone(data.Samples), func(s traffic.Sample) bool { return label.Class(m.Classes, data.Classes[s.Class]) < 0 })
-	r.Unseen, err = j.unseen(&own)
-	return r, err
-}
-
 func samplesOf(data *traffic.Dataset, class int) []traffic.Sample {
 	var samples []traffic.Sample
 	for _, sample := range data.Samples {
@@ -127,37 +84,52 @@ func samplesOf(data *traffic.Dataset, class int) []traffic.Sample {
 	return samples
 }
 
-func settling(m *model.Model, outcomes []outcome) Settling {
-	var packets []int
-	right, first := 0, 0
-	for _, o := range outcomes {
-		if o.settledAt == 0 {
-			continue
-		}
-		if packets = append(packets, o.settledAt); o.fixed == model.VerdictFor(o.class) {
-			right++
-		}
-		if o.onFirstPayload {
-			first++
-		}
+// totals is what a report needs of every flow.
+type totals struct {
+	whole        confusion
+	settledAt    []int // flows, by packet
+	right, first int   // of those
+}
+
+func newTotals(m *model.Model) *totals {
+	return &totals{whole: newConfusion(len(m.Classes)), settledAt: make([]int, m.Window+1)}
+}
+
+func (t *totals) add(o *outcome) {
+	if t.whole.add(o.class, o.fixed); o.settledAt == 0 {
+		return
 	}
-	n := len(packets)
-	s := Settling{Margin: m.Decision.Settle, Settled: share(n, len(outcomes)), Right: share(right, n), OnFirstPayload: share(first, n)}
-	if slices.Sort(packets); n > 0 {
-		s.Median, s.By = packets[n/2], packets[n-1-n/20]
+	if t.settledAt[o.settledAt]++; o.fixed == model.VerdictFor(o.class) {
+		t.right++
+	}
+	if o.onFirstPayload {
+		t.first++
+	}
+}
+
+func (t *totals) settling(margin float64) Settling {
+	settled := 0
+	for _, flows := range t.settledAt {
+		settled += flows
+	}
+	s := Settling{Margin: margin, Settled: share(settled, t.whole.score().Flows), Right: share(t.right, settled), OnFirstPayload: share(t.first, settled)}
+	before := 0
+	for packet, flows := range t.settledAt {
+		if before <= settled/2 && flows > 0 {
+			s.Median = packet
+		}
+		if before < settled-settled/20 {
+			s.By = packet
+		}
+		before += flows
 	}
 	return s
 }
 
-// summarize needs at least one outcome.
-func summarize(m *model.Model, outcomes []outcome, baselineName string) *Report {
-	classes := m.Classes
-	n := len(classes)
-	whole, midstream, oneWay, baseline := newConfusion(n), newConfusion(n), newConfusion(n), newConfusion(n)
-	agreeing := 0
+// summarize needs at least one outcome. They may be a sample of the flows in the totals.
+func summarize(m *model.Model, t *totals, outcomes []outcome, baseline Baseline) *Report {
+	midstream, oneWay, agreeing := newConfusion(len(m.Classes)), newConfusion(len(m.Classes)), 0
 	for _, o := range outcomes {
-		whole.add(o.class, o.fixed)
-		baseline.add(o.class, o.baseline)
 		for _, verdict := range o.midstream {
 			midstream.add(o.class, verdict)
 		}
@@ -168,18 +140,11 @@ func summarize(m *model.Model, outcomes []outcome, baselineName string) *Report 
 			agreeing++
 		}
 	}
-	r := &Report{
-		Score: whole.score(), Interval: whole.interval(), Settling: settling(m, outcomes),
-		Midstream: midstream.score(), OneWay: oneWay.score(),
-		Baseline:  Baseline{baselineName, baseline.score()},
-		Stability: stability(outcomes), FloatAgreement: share(agreeing, len(outcomes)),
+	return &Report{
+		Score: t.whole.score(), Interval: t.whole.interval(), Settling: t.settling(m.Decision.Settle),
+		Classes: (&Tally{m.Classes, t.whole}).Classes(), Midstream: midstream.score(), OneWay: oneWay.score(),
+		Baseline: baseline, Stability: stability(outcomes), FloatAgreement: share(agreeing, len(outcomes)),
 	}
-	for class, name := range classes {
-		s := whole.class(class)
-		s.Name = name
-		r.Classes = append(r.Classes, s)
-	}
-	return r
 }
 
 func stability(outcomes []outcome) Stability {

@@ -14,20 +14,21 @@ import (
 
 // outcome is what became of one flow.
 type outcome struct {
-	class                  int
-	fixed, float, baseline model.Verdict
-	midstream, oneWay      []model.Verdict // of the views that the flow has
-	changes, settledBy     int
-	settledAt              int // 0 unless the flow got a class for good
-	onFirstPayload         bool
-	reversed               bool
+	class              int
+	fixed, float       model.Verdict
+	midstream, oneWay  []model.Verdict // of the views that the flow has
+	changes, settledBy int
+	settledAt          int // 0 unless the flow got a class for good
+	onFirstPayload     bool
+	reversed           bool
 }
 
 // judge runs flows through a model, compiled with the defaults.
 type judge struct {
-	model   *model.Model
-	machine *ref.Machine
-	lanes   int
+	model    *model.Model
+	compiled *compiler.Compiled
+	machine  *ref.Machine
+	lanes    int
 }
 
 func newJudge(m *model.Model) (*judge, error) {
@@ -35,7 +36,7 @@ func newJudge(m *model.Model) (*judge, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &judge{m, ref.NewMachine(c.Program, c.Contents), c.Program.StateLanes()}, nil
+	return &judge{m, c, ref.NewMachine(c.Program, c.Contents), c.Program.StateLanes()}, nil
 }
 
 func (j *judge) verdict(flow *traffic.Flow, steps []traffic.Step) model.Verdict {
@@ -97,14 +98,18 @@ func (j *judge) follow(packets []traffic.Observation) outcome {
 }
 
 func (j *judge) foreign(name string, samples []traffic.Sample) Foreign {
-	f := Foreign{Name: name, Flows: len(samples), As: map[string]int{}}
+	f := Foreign{Name: name, As: map[string]int{}}
 	for _, sample := range samples {
-		if verdict := j.lastVerdict(&sample); verdict != model.Unknown {
-			f.Accepted++
-			f.As[verdict.Name(j.model.Classes)]++
-		}
+		f.add(j.model, j.lastVerdict(&sample))
 	}
 	return f
+}
+
+func (f *Foreign) add(m *model.Model, verdict model.Verdict) {
+	if f.Flows++; verdict != model.Unknown {
+		f.Accepted++
+		f.As[verdict.Name(m.Classes)]++
+	}
 }
 
 // unseen tries the model on the background that training never meets, apart from what looks like the data.

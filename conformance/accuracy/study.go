@@ -169,7 +169,12 @@ func calibrate(m *model.Model, data *traffic.Dataset, folds []*fold) {
 }
 
 func pool(folds []*fold) (*Report, error) {
+	if len(folds) == 0 {
+		return nil, nil
+	}
+	m := folds[0].model
 	var outcomes []outcome
+	all, baseline := newTotals(m), newConfusion(len(m.Classes))
 	for _, f := range folds {
 		j, err := newJudge(f.model)
 		if err != nil {
@@ -177,14 +182,12 @@ func pool(folds []*fold) (*Report, error) {
 		}
 		for _, sample := range f.held {
 			o := j.outcome(sample.Class, &sample)
-			o.baseline = f.baseline.verdict(&sample)
+			all.add(&o)
+			baseline.add(sample.Class, f.baseline.verdict(&sample))
 			outcomes = append(outcomes, o)
 		}
 	}
-	if len(outcomes) == 0 {
-		return nil, nil
-	}
-	return summarize(folds[0].model, outcomes, bayesName), nil
+	return summarize(m, all, outcomes, Baseline{bayesName, baseline.score()}), nil
 }
 
 // addLeftOut returns where the count of each class will be.

@@ -58,8 +58,8 @@ func Write(ctx context.Context, w io.Writer, corpus *traffic.Corpus, d *model.De
 		columns = append(columns, classColumn)
 	}
 	t.out = csvout.New(w, columns...)
-	if err := corpus.EachFlow(d.Window, func(capture traffic.Capture, number int, flow *traffic.Flow, class string) error {
-		if err := t.add(capture.Name, number, flow, class); err != nil {
+	if err := corpus.EachFlow(d.Window, func(capture traffic.Capture, flow *traffic.Flow, class string) error {
+		if err := t.add(capture.Name, flow.Number, flow, class); err != nil {
 			return err
 		}
 		return ctx.Err()

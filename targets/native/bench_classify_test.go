@@ -90,7 +90,7 @@ func exampleWindows(b *testing.B) (captures [][]exampleFrame) {
 			if p.Key.IPv6 {
 				frame.source, frame.destination = p.IPOffset+21, p.IPOffset+37
 			}
-			if _, progress := splitter.Split(record.Time, p); progress.Packets <= model.DefaultWindow {
+			if splitter.Split(record.Time, p).Progress.Packets <= model.DefaultWindow {
 				// nDPI discards a frame that is cut, so zeros stand in for the rest.
 				frame.Data = slices.Concat(frame.Data, make([]byte, frame.WireLength-len(frame.Data)))
 				frames = append(frames, frame)

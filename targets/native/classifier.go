@@ -5,7 +5,6 @@ import (
 	"context"
 	"fmt"
 	"net/netip"
-	"slices"
 	"time"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
@@ -31,29 +30,34 @@ type Flow struct {
 	Verdicts            []model.Verdict // the last of each bundle
 	SettledAt           []int           // by bundle, the packet that settled the verdict; 0 if none did
 	Key                 traffic.Key
+	// Recorded is the flow as the trainer sees it.
+	Recorded *traffic.Flow
 	// Cut marks a flow of which a model missed payload bytes that the capture lacks.
 	Cut bool
-	// Evicted marks a flow that was reported before the end of the capture, to
-	// make room. If it goes on, it counts as a new flow.
+	// Evicted marks a flow that was reported before its end, to make room. If it goes on, it counts as a new flow.
 	Evicted bool
 }
 
 // Classifier classifies every flow of a capture, by several bundles at once. It
 // serves one goroutine, and any number of captures in turn.
 type Classifier struct {
+	// Early reports a flow at the packet that settles it, and not again at its end.
+	Early bool
+	// Keep is how many steps of each flow are recorded.
+	Keep int
+	// Pause, if set, is called several times a second while a capture is live, so that output can be flushed.
+	Pause func() error
+
 	splitter traffic.Splitter
-	tallies  []tally // by flow
+	marks    []marks // by flow
 	models   []*queue
-	flow     Flow // the one being reported
+
+	emit    func(*Flow) error
+	failure error // the first of emit
+	flow    Flow  // the one being reported
 }
 
-type tally struct {
-	packets int
-	bytes   int64
-	number  int // of the first packet
-	start   time.Duration
-	cut     bool
-}
+type marks struct{ cut, reported bool }
 
 // NewClassifier returns a classifier that holds up to maxFlows flows. It
 // touches its memory only as flows appear.
@@ -61,14 +65,15 @@ func NewClassifier(maxFlows int, bundles ...*bundle.Bundle) (*Classifier, error)
 	if maxFlows < 1 || maxFlows > MaxFlows {
 		return nil, fmt.Errorf("cannot hold %d flows at once; the limit must be 1 to %d", maxFlows, MaxFlows)
 	}
-	c := &Classifier{splitter: traffic.Splitter{Limit: maxFlows}, tallies: make([]tally, 0, maxFlows)}
+	c := &Classifier{marks: make([]marks, maxFlows)}
+	c.splitter = traffic.Splitter{Limit: maxFlows, End: c.report}
 	c.flow.Verdicts, c.flow.SettledAt = make([]model.Verdict, len(bundles)), make([]int, len(bundles))
 	for _, b := range bundles {
 		machine, err := newMachine(b, kernel.Best(), maxFlows)
 		if err != nil {
 			return nil, err
 		}
-		c.models = append(c.models, &queue{Machine: machine, settling: b.Program.Settling(), courses: make([]model.Course, maxFlows)})
+		c.models = append(c.models, &queue{Machine: machine, settling: b.Program.Settling(), flows: make([]queued, maxFlows)})
 		c.splitter.Idle = b.Frame.Idle()
 	}
 	return c, nil
@@ -79,91 +84,66 @@ func (c *Classifier) SettleFrom(bundle int, packet uint16) {
 	c.models[bundle].settling.Earliest = packet
 }
 
-// ClassifyCapture reads the rest of a capture and passes each flow to emit,
-// which must not keep it. Flows come at the end, in the order of their first
-// packets; only when the limit is reached does the one that has been quiet the
-// longest come at once. It stops at the first error.
+// ClassifyCapture reads the rest of a capture and passes each flow to emit, which
+// must not keep it. Flows come as they end; see traffic.Splitter. Those still open at
+// the end of the capture come in the order of their first packets. It stops at the first error.
 func (c *Classifier) ClassifyCapture(ctx context.Context, r *traffic.Reader, emit func(*Flow) error) error {
-	const recordsPerCheck = 1 << 8
-	defer c.reset()
-	var failure error
-	records := 0 // their numbers have gaps where duplicates were
-	c.splitter.Evict = func(flow int) { failure, c.tallies[flow] = emit(c.describe(flow, true)), tally{} }
-	err := r.Each(func(record *traffic.Record, p *traffic.Packet) error {
-		if records++; records%recordsPerCheck == 0 && ctx.Err() != nil {
-			return ctx.Err()
-		}
-		if p.Skip == traffic.NotSkipped {
-			c.count(record, p)
-		}
-		return failure
-	})
-	if err != nil {
-		return err
-	}
-	return c.emitAll(ctx, emit)
+	c.emit, c.failure, c.splitter.Keep = emit, nil, c.Keep
+	c.failure = r.EachBatch(ctx, c.take)
+	c.splitter.Finish()
+	return cmp.Or(c.failure, ctx.Err())
 }
 
-func (c *Classifier) count(record *traffic.Record, p *traffic.Packet) {
-	flow, progress := c.splitter.Split(record.Time, p)
-	if flow == len(c.tallies) {
-		c.tallies = append(c.tallies, tally{})
+func (c *Classifier) take(b *traffic.Batch) error {
+	for i := range b.Packets {
+		p := &b.Packets[i]
+		f := c.splitter.Split(b.Times[i], p)
+		if f.Progress.Packets == 1 {
+			c.marks[f.Index] = marks{}
+		}
+		for _, q := range c.models {
+			if q.wants(f) {
+				c.push(q, f, p)
+			}
+		}
 	}
-	t := &c.tallies[flow]
-	if t.packets == 0 {
-		t.number, t.start = record.Number, record.Time
+	if b.Now == 0 {
+		return c.failure
 	}
-	t.packets++
-	t.bytes += int64(p.Length)
+	if c.splitter.Tick(b.Now); c.Pause != nil && c.failure == nil {
+		return c.Pause()
+	}
+	return c.failure
+}
+
+func (c *Classifier) push(q *queue, f *traffic.OpenFlow, p *traffic.Packet) {
+	if q.WantsHead && f.Progress.Position == 1 && p.Head.Cut(p.Payload) {
+		c.marks[f.Index].cut = true
+	}
+	if q.push(f, p); !c.Early {
+		return
+	}
 	for _, q := range c.models {
-		if progress.Packets == 1 {
-			q.courses[flow] = model.Course{}
-		}
-		if progress.Packets <= q.settling.Window && !q.courses[flow].Settled {
-			t.cut = t.cut || q.WantsHead && progress.Position == 1 && p.Head.Cut(p.Payload)
-			q.push(uint32(flow), progress, p)
+		if !q.course(f).Settled {
+			return
 		}
 	}
+	c.report(f)
 }
 
-func (c *Classifier) emitAll(ctx context.Context, emit func(*Flow) error) error {
-	order := make([]int32, len(c.tallies))
-	for flow := range order {
-		order[flow] = int32(flow)
-	}
-	slices.SortFunc(order, func(a, b int32) int { return cmp.Compare(c.tallies[a].number, c.tallies[b].number) })
-	for _, flow := range order {
-		if err := cmp.Or(emit(c.describe(int(flow), false)), ctx.Err()); err != nil {
-			return err
-		}
-	}
-	return ctx.Err()
-}
-
-func (c *Classifier) describe(flow int, evicted bool) *Flow {
-	key, progress := c.splitter.Flow(flow)
-	t := &c.tallies[flow]
-	c.flow = Flow{
-		Protocol: key.Protocol, Start: t.start, Packets: t.packets, Bytes: t.bytes,
-		Midstream: progress.Midstream, Verdicts: c.flow.Verdicts, SettledAt: c.flow.SettledAt,
-		Key: *key, Cut: t.cut, Evicted: evicted,
-	}
-	c.flow.Source, c.flow.Destination = key.Ends(progress.BeganHigh)
+func (c *Classifier) report(f *traffic.OpenFlow) {
+	m, flow := &c.marks[f.Index], &c.flow
+	flow.Protocol, flow.Start, flow.Packets, flow.Bytes = f.Key.Protocol, f.Start, f.Packets, f.Bytes
+	flow.Midstream, flow.Key, flow.Recorded, flow.Cut, flow.Evicted = f.Progress.Midstream, f.Key, &f.Flow, m.cut, f.Evicted
+	flow.Source, flow.Destination = f.Key.Ends(f.Progress.BeganHigh)
 	for i, q := range c.models {
-		q.flush()
-		course := q.courses[flow]
-		if c.flow.Verdicts[i], c.flow.SettledAt[i] = course.Verdict, 0; course.Settled {
-			c.flow.SettledAt[i] = int(course.Packets)
+		course := q.course(f)
+		if flow.Verdicts[i], flow.SettledAt[i] = course.Verdict, 0; course.Settled {
+			flow.SettledAt[i] = int(course.Packets)
 		}
 	}
-	return &c.flow
-}
-
-func (c *Classifier) reset() {
-	c.splitter.Reset()
-	c.tallies = c.tallies[:0]
-	for _, q := range c.models {
-		q.waiting = 0
+	if !m.reported && c.failure == nil {
+		m.reported, c.failure = true, c.emit(flow)
 	}
 }
 
@@ -172,20 +152,43 @@ type queue struct {
 	*kernel.Machine
 	settling model.Settling
 	waiting  int
-	courses  []model.Course // of each flow
+	flows    []queued
 }
 
-func (q *queue) push(flow uint32, progress *traffic.Progress, p *traffic.Packet) {
-	q.Admit(q.waiting, flow, progress, p)
+type queued struct {
+	model.Course
+	waiting uint8 // of its packets
+}
+
+func (q *queue) wants(f *traffic.OpenFlow) bool {
+	if f.Progress.Packets == 1 {
+		q.flows[f.Index].Course = model.Course{}
+	}
+	return f.Progress.Packets <= q.settling.Window && !q.flows[f.Index].Settled
+}
+
+func (q *queue) push(f *traffic.OpenFlow, p *traffic.Packet) {
+	q.Admit(q.waiting, f.Index, &f.Progress, p)
+	q.flows[f.Index].waiting++
 	if q.waiting++; q.waiting == q.Capacity {
 		q.flush()
 	}
 }
 
+// course returns how a flow stands after all its packets so far.
+func (q *queue) course(f *traffic.OpenFlow) model.Course {
+	if q.flows[f.Index].waiting > 0 {
+		q.flush()
+	}
+	return q.flows[f.Index].Course
+}
+
 func (q *queue) flush() {
 	q.Run(q.waiting)
-	for i, flow := range q.Flows[:q.waiting] {
-		q.Follow(i, q.settling, &q.courses[kernel.FlowIndex(flow)])
+	for i, entry := range q.Flows[:q.waiting] {
+		f := &q.flows[kernel.FlowIndex(entry)]
+		q.Follow(i, q.settling, &f.Course)
+		f.waiting = 0
 	}
 	q.waiting = 0
 }

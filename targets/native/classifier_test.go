@@ -7,6 +7,7 @@ import (
 	"reflect"
 	"slices"
 	"testing"
+	"time"
 
 	"pgregory.net/rapid"
 
@@ -37,6 +38,7 @@ func mustClassifier(t rapid.TB, maxFlows int, bundles ...*bundle.Bundle) *Classi
 func classifyAll(t rapid.TB, c *Classifier, records []traffic.Record) (flows []Flow) {
 	if err := c.ClassifyCapture(context.Background(), readerOf(t, records), func(f *Flow) error {
 		flows = append(flows, *f)
+		flows[len(flows)-1].Recorded = nil
 		flows[len(flows)-1].Verdicts = slices.Clone(f.Verdicts)
 		flows[len(flows)-1].SettledAt = slices.Clone(f.SettledAt)
 		return nil
@@ -48,8 +50,11 @@ func classifyAll(t rapid.TB, c *Classifier, records []traffic.Record) (flows []F
 
 // splitAndInterpret gives the flows as the trainer sees them.
 func splitAndInterpret(t rapid.TB, records []traffic.Record, bundles ...*bundle.Bundle) (flows []Flow) {
-	split, _, err := readerOf(t, records).ReadFlows(model.MaxWindow)
-	if err != nil {
+	var split []traffic.Flow
+	if _, err := readerOf(t, records).EachFlow(model.MaxWindow, func(f *traffic.Flow) error {
+		split = append(split, f.Clone())
+		return nil
+	}); err != nil {
 		t.Fatal(err)
 	}
 	for _, f := range split {
@@ -94,8 +99,8 @@ func TestClassifierSplitsAsTheTrainerDoes(t *testing.T) {
 
 func TestTheQuietestFlowMakesRoom(t *testing.T) {
 	var records []traffic.Record
-	for _, port := range []uint16{1, 2, 1, 3, 1, 2} {
-		records = append(records, udpRecord(port, 0))
+	for i, port := range []uint16{1, 2, 1, 3, 1, 2} {
+		records = append(records, udpRecord(port, time.Duration(i)*time.Second))
 	}
 	type row struct {
 		port, packets, bytes int
@@ -115,11 +120,14 @@ func TestEvictedFlowsKeepTheirVerdicts(t *testing.T) {
 	b := build(t, modeltest.Rich(1, 20, 5), bundle.Frame{})
 	var records []traffic.Record
 	for wave := range uint64(200) {
-		records = append(records, synth.Traffic(wave, 4, 60)...)
+		for _, r := range synth.Traffic(wave, 4, 60) {
+			r.Time = time.Duration(len(records)) * time.Millisecond
+			records = append(records, r)
+		}
 	}
-	got, want := classifyAll(t, mustClassifier(t, 12, b), records), classifyAll(t, mustClassifier(t, len(records), b), records)
-	if kept := slices.IndexFunc(got, func(f Flow) bool { return !f.Evicted }); len(got) != len(want) || len(got)-kept != 12 {
-		t.Fatalf("%d flows, %d of them evicted; want %d, and all but 12", len(got), kept, len(want))
+	got, want := classifyAll(t, mustClassifier(t, 16, b), records), classifyAll(t, mustClassifier(t, len(records), b), records)
+	if len(got) != len(want) || !slices.ContainsFunc(got, func(f Flow) bool { return f.Evicted }) {
+		t.Fatalf("%d flows, want %d, and some of them evicted", len(got), len(want))
 	}
 	for _, f := range got {
 		if f.Evicted = false; !slices.ContainsFunc(want, func(w Flow) bool { return w.Source == f.Source && reflect.DeepEqual(w, f) }) {
