@@ -67,6 +67,9 @@ func (s *Splitter) Flow(flow int) (*Key, *Progress) {
 
 // Reset forgets all flows. It takes time by their number, not by the limit.
 func (s *Splitter) Reset() {
+	if s.buckets == nil {
+		return
+	}
 	for i := range s.flows {
 		*s.bucket(&s.flows[i].key) = noFlow
 	}

@@ -18,6 +18,8 @@ import (
 	"github.com/wiresum/wiresum/traffic/synth"
 )
 
+func TestMain(m *testing.M) { modeltest.Main(m) }
+
 func readerOf(t rapid.TB, records []traffic.Record) *traffic.Reader {
 	r, err := traffic.NewReader(bytes.NewReader(modeltest.Pcap(modeltest.AsOnWire(records))), "test")
 	if err != nil {
@@ -146,6 +148,15 @@ func TestClassifierStopsAndCanGoOn(t *testing.T) {
 	}
 	if !reflect.DeepEqual(classifyAll(t, c, records), classifyAll(t, mustClassifier(t, 10, b), records)) {
 		t.Error("a failed capture left something behind")
+	}
+}
+
+func TestCapturesWithoutFlows(t *testing.T) {
+	c := mustClassifier(t, 10, build(t, modeltest.Paper(1), bundle.Frame{}))
+	for i, records := range [][]traffic.Record{nil, nil, {udpRecord(1, 0)}} {
+		if flows := classifyAll(t, c, records); len(flows) != len(records) {
+			t.Errorf("capture %d has the flows %+v", i, flows)
+		}
 	}
 }
 
