@@ -34,6 +34,7 @@ func verify(t *testing.T, b *bundle.Bundle, kind bmv2.Switch, records []traffic.
 }
 
 func TestBytesAndTunnelsEqualTheReference(t *testing.T) {
+	t.Parallel()
 	compiled := must.Get(compiler.Compile(modeltest.Bytes(1, 8, 3), compiler.Options{}))(t)
 	b := must.Get(bmv2.Build(t.Context(), compiled, bundle.Frame{Slots: 16}, frontend.Builtin))(t)
 	records := slices.Concat(synth.Mixed(1, 150, 600), synth.Mixed(2, 20, 600), modeltest.DamagedTraffic(3, 600))
@@ -51,6 +52,7 @@ func TestBytesAndTunnelsEqualTheReference(t *testing.T) {
 
 // Users wrote their programs after the router of the first release, which knows neither payloads nor tunnels.
 func TestRoutersOfEveryRelease(t *testing.T) {
+	t.Parallel() // beside the other that waits for p4c
 	const released, current = "../../examples/router/testdata/router-v1.p4", "../../examples/router/router.p4"
 	end := netip.MustParseAddrPort("192.0.2.1:1")
 	records := synth.Traffic(1, 40, 300)
@@ -68,6 +70,7 @@ func TestRoutersOfEveryRelease(t *testing.T) {
 		"current, bytes":       {current, modeltest.Bytes(1, 8, 3), frontend.Builtin, false},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			kind := bmv2.Embedded
 			if c.kind == frontend.P4C {
 				must.Tools(t, "p4c-bm2-ss")
