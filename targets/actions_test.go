@@ -104,7 +104,8 @@ func marked(data []byte) []byte {
 // since returns a function that tells what a class's rule has done, and would have done, from now on.
 func (r rig) since(class string) func() [2]device.Actions {
 	less := func(a, b device.Actions) device.Actions {
-		return device.Actions{Marked: a.Marked - b.Marked, Steered: a.Steered - b.Steered, Dropped: a.Dropped - b.Dropped}
+		return device.Actions{Marked: a.Marked - b.Marked, Steered: a.Steered - b.Steered,
+			Dropped: a.Dropped - b.Dropped}
 	}
 	before := r.counted(class)
 	return func() [2]device.Actions {
@@ -142,7 +143,8 @@ func outcomesAreCountedListedAndWatched(r rig, _ *bundle.Bundle) {
 		1: "dns: drop", 2: "mqtt: dscp 46", 3: "http: count", 4: "dns: none: met mid-stream", 5: "unknown: count",
 	}, func() {
 		r.want("xx", datagram(1, "dns, which ends long before its window"), datagram(1, "?"))
-		r.want("..mm", segment(2, traffic.SYN, ""), segment(2, traffic.ACK, ""), segment(2, traffic.ACK, "m"), segment(2, traffic.ACK, "d"))
+		r.want("..mm", segment(2, traffic.SYN, ""), segment(2, traffic.ACK, ""),
+			segment(2, traffic.ACK, "m"), segment(2, traffic.ACK, "d"))
 		r.want("..", datagram(3, "h"), datagram(3, "d"))
 		r.want(".", segment(4, traffic.ACK, "d"))
 		r.want("..........", slices.Repeat([][]byte{datagram(5, "\x80 like RTP")}, 10)...)
@@ -161,13 +163,15 @@ func outcomesAreCountedListedAndWatched(r rig, _ *bundle.Bundle) {
 
 func exemptionsHoldAtEitherEnd(r rig, b *bundle.Bundle) {
 	config := rules()
-	for _, text := range []string{"udp port 21-26", "tcp port 27", "203.0.113.64/26", "2001:db8:0:7::/61 port 53", "192.0.2.1:30"} {
+	never := []string{"udp port 21-26", "tcp port 27", "203.0.113.64/26", "2001:db8:0:7::/61 port 53", "192.0.2.1:30"}
+	for _, text := range never {
 		config.Never = append(config.Never, must.Be(traffic.ParseMatch(text)))
 	}
 	r.deploy(b, config)
 	dns := r.since("dns")
 	r.wantTold(map[uint16]string{21: "dns: none: exempt", 22: "mqtt: none: exempt", 27: "dns: drop"}, func() {
-		r.want("x...x.", datagram(20, "d"), datagram(21, "d"), datagram(22, "m"), datagram(26, "d"), datagram(27, "d"), datagram(30, "d"))
+		r.want("x...x.", datagram(20, "d"), datagram(21, "d"), datagram(22, "m"), datagram(26, "d"),
+			datagram(27, "d"), datagram(30, "d"))
 	})
 	between := func(source, destination string) []byte {
 		f := from(0, traffic.UDP, "d")
@@ -176,7 +180,8 @@ func exemptionsHoldAtEitherEnd(r rig, b *bundle.Bundle) {
 	}
 	r.want("..xxx",
 		between("192.0.2.1:1", "203.0.113.127:1"), between("203.0.113.200:1", "203.0.113.64:1"),
-		between("192.0.2.1:1", "203.0.113.63:1"), between("192.0.2.1:1", "192.0.2.2:30"), between("[::1]:1", "[::cb00:7140]:1"))
+		between("192.0.2.1:1", "203.0.113.63:1"), between("192.0.2.1:1", "192.0.2.2:30"),
+		between("[::1]:1", "[::cb00:7140]:1"))
 	r.want("..xx",
 		between("[2001:db8::1]:53", "[2001:db8:1::]:9"), between("[2001:db7::]:9", "[2001:db8:0:7:ffff::1]:53"),
 		between("[2001:db8:0:8::1]:53", "[2001:db8:1::]:9"), between("[2001:db8::1]:9", "[2001:db8:1::]:53"))
@@ -208,9 +213,11 @@ func steeringIsCounted(r rig, b *bundle.Bundle) {
 	if r.target == bundle.XDP {
 		r.Skip("a host has no ports")
 	}
-	r.deploy(b, device.Config{Treatments: map[string]device.Treatment{"http": {Steer: true, Port: 5, Mark: true, DSCP: 46}}})
+	steer := device.Treatment{Steer: true, Port: 5, Mark: true, DSCP: 46}
+	r.deploy(b, device.Config{Treatments: map[string]device.Treatment{"http": steer}})
 	http := r.since("http")
-	if out := r.pass(datagram(1, "h")); len(out) != 1 || out[0].Port != 5 || !bytes.Equal(out[0].Data, marked(datagram(1, "h"))) {
+	out := r.pass(datagram(1, "h"))
+	if len(out) != 1 || out[0].Port != 5 || !bytes.Equal(out[0].Data, marked(datagram(1, "h"))) {
 		r.Errorf("got %v", out)
 	}
 	r.equal("http", http(), [2]device.Actions{{Marked: 1, Steered: 1}})
@@ -250,9 +257,9 @@ func aRateHoldsAClassBack(r rig, b *bundle.Bundle) {
 
 // A frame changes in its outer IP header alone, which no checksum of a tunnel or of the packet inside covers.
 func tunnelsAreJudgedInsideAndMarkedOutside(r rig, _ *bundle.Bundle) {
-	outer4 := synth.Frame{Source: netip.MustParseAddrPort("203.0.113.1:9"), Destination: netip.MustParseAddrPort("203.0.113.2:0")}
-	outer6 := synth.Frame{Source: netip.MustParseAddrPort("[2001:db8::1]:9"), Destination: netip.MustParseAddrPort("[2001:db8::2]:0")}
-	outer4.OptionWords, outer6.VLANs = 1, 1
+	end := netip.MustParseAddrPort
+	outer4 := synth.Frame{Source: end("203.0.113.1:9"), Destination: end("203.0.113.2:0"), OptionWords: 1}
+	outer6 := synth.Frame{Source: end("[2001:db8::1]:9"), Destination: end("[2001:db8::2]:0"), VLANs: 1}
 	wrappers := []func([]byte) []byte{synth.PPPoE, func(data []byte) []byte { return synth.MPLS(data, 2) }}
 	for _, tunnel := range synth.Tunnels {
 		for _, outer := range []synth.Frame{outer4, outer6} {
@@ -315,11 +322,13 @@ func aDroppedFlowIsJudgedAfresh(r rig, _ *bundle.Bundle) {
 func TestABareHandshakeSettlesNothing(t *testing.T) {
 	m := livetest.Letters(classes...)
 	m.Decision.Settle, m.Layers[0].Bias[2] = 0, 2
+	config := device.Config{Policy: device.Policy{Settle: 1}, Treatments: map[string]device.Treatment{"http": drop}}
 	eachDevice(t, func(r rig) {
-		r.deploy(r.build(m, slots), device.Config{Policy: device.Policy{Settle: 1}, Treatments: map[string]device.Treatment{"http": drop}})
+		r.deploy(r.build(m, slots), config)
 		for port, fates := range map[uint16]string{'m': "....", 'h': "..xx"} {
 			payload := segment(port, traffic.ACK, string(rune(port)))
-			r.want(fates, segment(port, traffic.SYN, ""), segment(port, traffic.ACK, ""), payload, segment(port, traffic.ACK, ""))
+			r.want(fates, segment(port, traffic.SYN, ""), segment(port, traffic.ACK, ""), payload,
+				segment(port, traffic.ACK, ""))
 		}
 	})
 }
@@ -331,7 +340,8 @@ func TestDiffPredictsEveryDroppedPacket(t *testing.T) {
 	seen := map[traffic.Key]bool{}
 	keyOf := func(data []byte) (p traffic.Packet) { p.Decode(traffic.Ethernet, data, len(data)); return p }
 	for _, record := range synth.Traffic(1, 40, 500) {
-		if p := keyOf(record.Data); !p.Opens() || !seen[p.Key] { // one flow for each key, and no pause
+		// One flow for each key, no pause, and no packet that a reader would take for several.
+		if p := keyOf(record.Data); (!p.Opens() || !seen[p.Key]) && p.Length <= 1500 {
 			seen[p.Key], record.Time = true, 0
 			frames, records = append(frames, record.Data), append(records, record)
 		}

@@ -74,7 +74,10 @@ func TestRealClientsMeetTheRightActions(t *testing.T) {
 // serve starts the servers, and returns how to trust the one for TLS. Lookups need none, as they are not to arrive.
 func (l *lab) serve(t *testing.T) *tls.Config {
 	listen := func(port int) (listener net.Listener) {
-		must.Do(t, l.server.Do(func() (err error) { listener, err = net.Listen("tcp4", fmt.Sprint(":", port)); return err }))
+		must.Do(t, l.server.Do(func() (err error) {
+			listener, err = net.Listen("tcp4", fmt.Sprint(":", port))
+			return err
+		}))
 		t.Cleanup(func() { listener.Close() })
 		return listener
 	}
@@ -83,7 +86,8 @@ func (l *lab) serve(t *testing.T) *tls.Config {
 	secure.StartTLS()
 	t.Cleanup(secure.Close)
 	go http.Serve(listen(portHTTP), page) //nolint:errcheck // it ends with its listener
-	for port, reply := range map[int]string{portGearman: "\x00RES\x00\x00\x00\x08\x00\x00\x00\x07H:lab:1", portGraphite: ""} {
+	replies := map[int]string{portGearman: "\x00RES\x00\x00\x00\x08\x00\x00\x00\x07H:lab:1", portGraphite: ""}
+	for port, reply := range replies {
 		go func(listener net.Listener) {
 			for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
 				_, _ = conn.Read(make([]byte, 1500)) // the client notices a failure
@@ -94,13 +98,17 @@ func (l *lab) serve(t *testing.T) *tls.Config {
 	}
 	for _, port := range []int{portRTP, portNTP, portEcho} {
 		var conn net.PacketConn
-		must.Do(t, l.server.Do(func() (err error) { conn, err = net.ListenPacket("udp4", fmt.Sprint(":", port)); return err }))
+		must.Do(t, l.server.Do(func() (err error) {
+			conn, err = net.ListenPacket("udp4", fmt.Sprint(":", port))
+			return err
+		}))
 		t.Cleanup(func() { conn.Close() })
 		go func() {
 			data := make([]byte, 1500)
 			for size, peer, err := conn.ReadFrom(data); err == nil; size, peer, err = conn.ReadFrom(data) {
 				if port == portNTP {
-					copy(data, "\x24\x02\x06\xe9\x00\x00\x01\x20\x00\x00\x02\x40\xc0\x00\x02\x09") // a server of stratum 2
+					// A server of stratum 2.
+					copy(data, "\x24\x02\x06\xe9\x00\x00\x01\x20\x00\x00\x02\x40\xc0\x00\x02\x09")
 					copy(data[16:40], bytes.Repeat(data[40:48], 3))
 				}
 				_, _ = conn.WriteTo(data[:size], peer)
@@ -110,7 +118,8 @@ func (l *lab) serve(t *testing.T) *tls.Config {
 	config := filepath.Join(t.TempDir(), "mosquitto.conf")
 	must.Do(t, os.WriteFile(config, fmt.Appendf(nil, "listener %d\nallow_anonymous true\n", portMQTT), 0o600))
 	must.Get(l.server.Start(exec.Command("mosquitto", "-c", config)))(t) // it ends with its namespace
-	for start := time.Now(); l.server.Run("mosquitto_pub", "-h", "127.0.0.1", "-p", fmt.Sprint(portMQTT), "-t", "up", "-n") != nil; {
+	greeting := []string{"-h", "127.0.0.1", "-p", fmt.Sprint(portMQTT), "-t", "up", "-n"}
+	for start := time.Now(); l.server.Run("mosquitto_pub", greeting...) != nil; {
 		if time.Sleep(20 * time.Millisecond); time.Since(start) > patience {
 			t.Fatal("the broker did not start")
 		}
@@ -159,7 +168,8 @@ func (v visit) talk(network string, port int, messages ...[]byte) error {
 
 func (v visit) get(scheme string, port, page int) error {
 	dial := func(context.Context, string, string) (net.Conn, error) { return v.dial("tcp", port) }
-	client := http.Client{Transport: &http.Transport{DialContext: dial, TLSClientConfig: v.trust, DisableKeepAlives: true}}
+	transport := &http.Transport{DialContext: dial, TLSClientConfig: v.trust, DisableKeepAlives: true}
+	client := http.Client{Transport: transport}
 	response, err := client.Get(fmt.Sprintf("%s://example.com/page/%d", scheme, page))
 	if err != nil {
 		return err
@@ -167,8 +177,18 @@ func (v visit) get(scheme string, port, page int) error {
 	return response.Body.Close()
 }
 
-// unanswered spares a resolver the wait for its timeout.
-type unanswered struct{ *net.UDPConn }
+// unanswered spares a resolver the wait for its timeout, and fixes the query's random id, which the model reads.
+type unanswered struct {
+	*net.UDPConn
+	id uint16
+}
+
+func (u unanswered) Write(query []byte) (int, error) {
+	binary.BigEndian.PutUint16(query, u.id)
+	return u.UDPConn.Write(query)
+}
+
+func queryID(i int) uint16 { return uint16(rand.NewPCG(uint64(i), 1).Uint64()) }
 
 func (unanswered) Read([]byte) (int, error) { return 0, os.ErrDeadlineExceeded }
 
@@ -183,7 +203,7 @@ func (v visit) lookUp(i int) {
 		if err != nil {
 			return nil, err
 		}
-		return unanswered{conn.(*net.UDPConn)}, nil
+		return unanswered{conn.(*net.UDPConn), queryID(i)}, nil
 	}}
 	name := fmt.Sprintf("%s%d.example.com.", []string{"www", "mail.eu-west-", "a"}[i%3], i)
 	_, _ = resolver.LookupNetIP(v.t.Context(), []string{"ip4", "ip6"}[i/4%2], name) // the wire tells what became of it
@@ -206,15 +226,18 @@ func (v visit) other(i int) error {
 		var stream [][]byte
 		start, source := random.Uint64(), noise(4)
 		for n := range uint64(12) {
-			header := be.AppendUint32(be.AppendUint16([]byte{0x80, []byte{0, 8, 96, 111}[i/6%4]}, uint16(start+n)), uint32(start>>16+160*n))
+			header := be.AppendUint16([]byte{0x80, []byte{0, 8, 96, 111}[i/6%4]}, uint16(start+n))
+			header = be.AppendUint32(header, uint32(start>>16+160*n))
 			stream = append(stream, slices.Concat(header, source, noise([]int{160, 20, 33}[i/6%3])))
 		}
 		return v.talk("udp", portRTP, stream...)
 	case 3:
-		return v.talk("udp", portNTP, slices.Concat([]byte{[]byte{0x23, 0x1b, 0xe3}[i/6%3]}, make([]byte, 39), noise(8)))
+		mode := []byte{0x23, 0x1b, 0xe3}[i/6%3]
+		return v.talk("udp", portNTP, slices.Concat([]byte{mode}, make([]byte, 39), noise(8)))
 	case 4:
 		job := fmt.Sprintf("resize\x00job-%d\x00%x", i, noise(i%40))
-		return v.talk("tcp", portGearman, append(be.AppendUint32([]byte("\x00REQ\x00\x00\x00\x07"), uint32(len(job))), job...))
+		return v.talk("tcp", portGearman,
+			append(be.AppendUint32([]byte("\x00REQ\x00\x00\x00\x07"), uint32(len(job))), job...))
 	}
 	return v.talk("tcp", portGraphite, fmt.Appendf(nil, "servers.web%d.load %d.5 1700000000\n", i, i%7))
 }
@@ -230,14 +253,17 @@ func (v visit) run() (from, to time.Time) {
 	for i := range digs {
 		clients.Go(func() error {
 			option := []string{"+edns", "+noedns", "+dnssec", "+norecurse"}[i]
-			_ = v.client.Run("dig", "-r", "@"+v.address, "-p", fmt.Sprint(dnsPorts[i]), "+tries=1", "+time=1", option, "example.org", "MX")
+			_ = v.client.Run("dig", "-r", "@"+v.address, "-p", fmt.Sprint(dnsPorts[i]), "+tries=1",
+				fmt.Sprint("+qid=", queryID(lookups+i)),
+				"+time=1", option, "example.org", "MX")
 			return nil
 		})
 	}
 	for i := range publishers {
 		clients.Go(func() error {
-			return v.client.Run("mosquitto_pub", "-h", v.address, "-p", fmt.Sprint(portMQTT), "-t", "plant/boiler", "-m", "71.5",
-				"-V", []string{"mqttv311", "mqttv5", "mqttv31"}[i%3], "-i", strings.Repeat("sensor", 1+i/3)+fmt.Sprint(i), "-q", "1")
+			version, id := []string{"311", "5", "31"}[i%3], strings.Repeat("sensor", 1+i/3)+fmt.Sprint(i)
+			return v.client.Run("mosquitto_pub", "-h", v.address, "-p", fmt.Sprint(portMQTT),
+				"-V", "mqttv"+version, "-i", id, "-t", "plant/boiler", "-m", "71.5", "-q", "1")
 		})
 	}
 	for i := range others {
@@ -258,7 +284,8 @@ func (v visit) run() (from, to time.Time) {
 func (l *lab) bothHave(payload []byte) bool {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return len(slices.DeleteFunc(slices.Clone(l.received), func(r traffic.Record) bool { return !bytes.HasSuffix(r.Data, payload) })) >= 2
+	lacks := func(r traffic.Record) bool { return !bytes.HasSuffix(r.Data, payload) }
+	return len(slices.DeleteFunc(slices.Clone(l.received), lacks)) >= 2
 }
 
 func (v visit) check(b *bundle.Bundle) {
@@ -280,7 +307,8 @@ func (v visit) check(b *bundle.Bundle) {
 				dropped++
 			}
 		case f.port == portMQTT:
-			if published++; f.letters != strings.Repeat(".", f.firstPayload)+strings.Repeat("m", len(f.letters)-f.firstPayload) {
+			want := strings.Repeat(".", f.firstPayload) + strings.Repeat("m", len(f.letters)-f.firstPayload)
+			if published++; f.letters != want {
 				t.Errorf("MQTT, with its first payload in packet %d, met %s", f.firstPayload+1, f.letters)
 			}
 		default:
@@ -289,7 +317,8 @@ func (v visit) check(b *bundle.Bundle) {
 			}
 		}
 	}
-	t.Logf("%d of %d lookups were dropped, beside %d MQTT connections and %d other flows", dropped, asked, published, spared)
+	t.Logf("%d of %d lookups were dropped, beside %d MQTT connections and %d other flows", dropped,
+		asked, published, spared)
 	// A port that the kernel draws twice makes one flow of two.
 	if asked < (lookups+digs)*95/100 || 100*dropped < 98*asked || published != publishers || spared < others*95/100 {
 		t.Error("that is too few")

@@ -9,6 +9,7 @@ import (
 	"net/netip"
 	"os"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"time"
@@ -68,7 +69,8 @@ func (l *lab) addVXLAN(t *testing.T) {
 	for host, ends := range map[*netns.Namespace][2]string{
 		l.client: {"198.51.100.1", plainServer}, l.server: {tunneledServer, "192.0.2.1"},
 	} {
-		if err := host.Run("ip", "link", "add", "vx0", "up", "type", "vxlan", "id", "7", "dev", "eth0", "remote", ends[1], "dstport", "4789"); err != nil {
+		add := "link add vx0 up type vxlan id 7 dev eth0 dstport 4789 remote " + ends[1]
+		if err := host.Run("ip", strings.Fields(add)...); err != nil {
 			t.Skipf("this kernel has no VXLAN: %v", err)
 		}
 		must.Do(t, host.Run("ip", "address", "add", ends[0]+"/24", "dev", "vx0"))
@@ -81,7 +83,8 @@ var labDevices = map[string]func(*testing.T, *lab, *model.Model, device.Config) 
 		for _, host := range []*netns.Namespace{l.client, l.server} {
 			must.Do(t, host.Run("ethtool", "--offload", "eth0", "gro", "on")) // or a veth takes nothing from XDP
 		}
-		d := must.Get(xdpdevice.Open(xdpdevice.Options{Interfaces: bumpPorts, PinDirectory: xdptest.PinDirectory(t)}))(t)
+		options := xdpdevice.Options{Interfaces: bumpPorts, PinDirectory: xdptest.PinDirectory(t)}
+		d := must.Get(xdpdevice.Open(options))(t)
 		r := rig{T: t, Device: watchable{d, l.bump}, target: bundle.XDP}.within(t)
 		b := r.build(m, 1<<14)
 		r.deploy(b, config)
@@ -136,6 +139,7 @@ func tap(t *testing.T, n *netns.Namespace, name string, see func(r traffic.Recor
 			unix.SetsockoptInt(fd, unix.SOL_SOCKET, unix.SO_RCVBUFFORCE, 16<<20),
 			unix.Bind(fd, &unix.SockaddrLinklayer{Protocol: everything, Ifindex: link.Index}))
 	}))
+	order := binary.NativeEndian
 	raw := must.Get(socket.SyscallConn())(t)
 	var reader sync.WaitGroup
 	reader.Go(func() {
@@ -147,8 +151,8 @@ func tap(t *testing.T, n *netns.Namespace, name string, see func(r traffic.Recor
 					return false
 				}
 				stamp := control[unix.CmsgLen(0):]
-				at := time.Duration(binary.NativeEndian.Uint64(stamp))*time.Second + time.Duration(binary.NativeEndian.Uint64(stamp[8:]))
-				record := traffic.Record{Time: at, Link: traffic.Ethernet, Data: slices.Clone(data[:size]), WireLength: size}
+				record := traffic.Record{Link: traffic.Ethernet, Data: slices.Clone(data[:size]), WireLength: size}
+				record.Time = time.Duration(1e9*order.Uint64(stamp) + order.Uint64(stamp[8:]))
 				see(record, source.(*unix.SockaddrLinklayer).Pkttype == unix.PACKET_OUTGOING)
 			}
 		})

@@ -50,7 +50,9 @@ func eachDevice(t *testing.T, test func(rig)) {
 }
 
 func onServer(t *testing.T, server device.Server, target bundle.Target) rig {
-	ports := sync.OnceValues(func() (*dataplane.Client, error) { return dataplane.Dial(t.Context(), server.DataplaneAddr(), 0) })
+	ports := sync.OnceValues(func() (*dataplane.Client, error) {
+		return dataplane.Dial(t.Context(), server.DataplaneAddr(), 0)
+	})
 	return rig{t, livetest.Dial(t, server.Addr(), p4rt.Options{}), target, func(frames ...[]byte) []dataplane.Packet {
 		packets := make([]dataplane.Packet, len(frames))
 		for i, data := range frames {
@@ -62,7 +64,8 @@ func onServer(t *testing.T, server device.Server, target bundle.Target) rig {
 
 func inKernel(t *testing.T) rig {
 	island := xdptest.NewIsland(t)
-	d := must.Get(xdpdevice.Open(xdpdevice.Options{Interfaces: []string{xdptest.Interface}, PinDirectory: island.Pins}))(t)
+	options := xdpdevice.Options{Interfaces: []string{xdptest.Interface}, PinDirectory: island.Pins}
+	d := must.Get(xdpdevice.Open(options))(t)
 	xdptest.Enter(t, island.Namespace)
 	return rig{t, watchable{d, island.Namespace}, bundle.XDP, func(frames ...[]byte) (out []dataplane.Packet) {
 		for _, data := range island.Receive(t, frames...) {
@@ -160,7 +163,8 @@ var client, server = netip.MustParseAddr("192.0.2.1"), netip.MustParseAddrPort("
 
 func from(port uint16, protocol traffic.Protocol, data string) synth.Frame {
 	return synth.Frame{
-		Source: netip.AddrPortFrom(client, port), Destination: server, Protocol: protocol, Payload: len(data), Data: data,
+		Source: netip.AddrPortFrom(client, port), Destination: server, Protocol: protocol,
+		Payload: len(data), Data: data,
 	}
 }
 

@@ -38,7 +38,8 @@ never: [udp/53, {net: 192.0.2.7/24, port: 5060-5070}, "[2001:db8::1]:22"]`))
 		t.Fatal(err)
 	}
 	got := fmt.Sprint(c.Policy.Observe, "; ", c.Treatments["video"], "; ", c.Never)
-	if want := "true; dscp 34 and rate 2.5Mbit; [udp port 53 192.0.2.0/24 port 5060-5070 2001:db8::1/128 port 22]"; got != want {
+	const want = "true; dscp 34 and rate 2.5Mbit; [udp port 53 192.0.2.0/24 port 5060-5070 2001:db8::1/128 port 22]"
+	if got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }
@@ -64,30 +65,33 @@ func TestAnyScalarNamesAClass(t *testing.T) {
 }
 
 var badConfigs = map[string]string{
-	"# nothing\n":                                "f is empty",
-	"version: 2\nnews: 1":                        `f:1: version "2"`,
-	"policy:\n  setle: 3":                        `f:2: unknown key "setle"; here it can be act_on_midstream, observe, settle`,
-	"policy: {settle: 0}":                        "from 1 to 65535",
-	"policy: {act_on_midstream: maybe}":          "true or false",
-	"classes:\n  a: {dscp: 64}":                  "f:2: expected a DSCP",
-	"classes:\n  a: {dscp: 1, drop: true}":       "f:2: a class that is dropped",
-	"classes:\n  a: drop\n  a: count":            `f:3: "a" is already on line 2`,
-	"classes: [a]":                               "found a list",
-	"forwarding: {1: 2, 01: 3}":                  "forwarded twice",
-	"forwarding: {1: -2}":                        `found "-2"`,
-	"policy:\n---\nclasses:":                     "f:3: a second YAML document",
-	"policy:\n\tsettle: 1":                       "line 2 has a tab",
-	"forwarding:\n  1:":                          "f:2: expected a whole number",
-	"classes:\n  a:\n    prot: 1":                `f:3: unknown key "prot"; here it can be drop, dscp, port`,
-	"classes: {<<: {a: drop}}":                   "merge keys",
-	"&x {classes: *x}":                           "f:1: ",
-	"classes: {a: {rate: 10kbit}}":               "a rate from 100kbit to 100Gbit",
-	"classes: {a: {rate: 1MBps}}":                "a rate from",
-	"classes: {a: {rate: 1Mbit, drop: true}}":    "a class that is dropped",
-	"never:\n- udp\n- port 70000":                `f:3: "70000" is not tcp, udp, a port`,
-	"never: [tcp udp]":                           "names two networks, transports or ports",
+	"# nothing\n":         "f is empty",
+	"version: 2\nnews: 1": `f:1: version "2"`,
+	"policy:\n  setle: 3": `f:2: unknown key "setle"; here it can be act_on_midstream, observe, settle`,
+
+	"policy: {settle: 0}":                     "from 1 to 65535",
+	"policy: {act_on_midstream: maybe}":       "true or false",
+	"classes:\n  a: {dscp: 64}":               "f:2: expected a DSCP",
+	"classes:\n  a: {dscp: 1, drop: true}":    "f:2: a class that is dropped",
+	"classes:\n  a: drop\n  a: count":         `f:3: "a" is already on line 2`,
+	"classes: [a]":                            "found a list",
+	"forwarding: {1: 2, 01: 3}":               "forwarded twice",
+	"forwarding: {1: -2}":                     `found "-2"`,
+	"policy:\n---\nclasses:":                  "f:3: a second YAML document",
+	"policy:\n\tsettle: 1":                    "line 2 has a tab",
+	"forwarding:\n  1:":                       "f:2: expected a whole number",
+	"classes:\n  a:\n    prot: 1":             `f:3: unknown key "prot"; here it can be drop, dscp, port`,
+	"classes: {<<: {a: drop}}":                "merge keys",
+	"&x {classes: *x}":                        "f:1: ",
+	"classes: {a: {rate: 10kbit}}":            "a rate from 100kbit to 100Gbit",
+	"classes: {a: {rate: 1MBps}}":             "a rate from",
+	"classes: {a: {rate: 1Mbit, drop: true}}": "a class that is dropped",
+	"never:\n- udp\n- port 70000":             `f:3: "70000" is not tcp, udp, a port`,
+	"never: [tcp udp]":                        "names two networks, transports or ports",
+
 	"never: [1-65534, tcp 1-65534, udp 1-65534]": "a device holds 64 exemptions",
-	"classes: {a: deny}":                         "expected count, drop",
+
+	"classes: {a: deny}": "expected count, drop",
 }
 
 var badInventories = map[string]string{

@@ -26,7 +26,8 @@ func verify(t *testing.T, b *bundle.Bundle, kind bmv2.Switch, records []traffic.
 		must.Tools(t, "simple_switch_grpc")
 	}
 	corpus := must.Get(traffic.FindFS(nil, fstest.MapFS{"a.pcap": {Data: modeltest.Pcap(records)}}, "data"))(t)
-	report := must.Get(conformance.Verify(t.Context(), b, corpus, conformance.Options{Switch: kind, MinCoverage: new(0.0)}))(t)
+	options := conformance.Options{Switch: kind, MinCoverage: new(0.0)}
+	report := must.Get(conformance.Verify(t.Context(), b, corpus, options))(t)
 	if !report.Passed || report.Classified < len(records)/10 {
 		t.Errorf("%v; %d of %d packets were classified", report.Err(), report.Classified, len(records))
 	}
@@ -41,9 +42,11 @@ func TestBytesAndTunnelsEqualTheReference(t *testing.T) {
 	for i := 1; i < len(records); i++ {
 		records[i].Time = max(records[i].Time, records[i-1].Time)
 	}
-	for kind, compiler := range map[bmv2.Switch]frontend.Kind{bmv2.Embedded: frontend.Builtin, bmv2.Real: frontend.P4C} {
+	frontends := map[bmv2.Switch]frontend.Kind{bmv2.Embedded: frontend.Builtin, bmv2.Real: frontend.P4C}
+	for kind, by := range frontends {
 		t.Run(string(kind), func(t *testing.T) {
-			if r := verify(t, link(t, b, compiler, ""), kind, records); r.Skipped[traffic.Tunnel] == 0 || r.Skipped[traffic.Collision] == 0 {
+			r := verify(t, link(t, b, by, ""), kind, records)
+			if r.Skipped[traffic.Tunnel] == 0 || r.Skipped[traffic.Collision] == 0 {
 				t.Errorf("the traffic tried too little: %v", r.Skipped)
 			}
 		})
@@ -76,7 +79,8 @@ func TestRoutersOfEveryRelease(t *testing.T) {
 				must.Tools(t, "p4c-bm2-ss")
 				kind = bmv2.Real
 			}
-			b, warnings, err := bmv2.Program{Frontend: c.kind, Source: c.source}.Host(t.Context(), sources(t, c.model, compiler.Fused))
+			program := bmv2.Program{Frontend: c.kind, Source: c.source}
+			b, warnings, err := program.Host(t.Context(), sources(t, c.model, compiler.Fused))
 			must.Do(t, err)
 			warned := len(warnings) == 1 && strings.Contains(warnings[0], "the program gives it none")
 			if c.blind && !warned || !c.blind && len(warnings) > 0 {

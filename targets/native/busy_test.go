@@ -20,8 +20,9 @@ import (
 func busyLink(perSecond, scan int) (records []traffic.Record) {
 	random := rand.New(rand.NewPCG(1, 1))
 	add := func(flow int, seconds float64, protocol traffic.Protocol, flags uint8, reply bool) {
+		client := netip.AddrFrom4([4]byte{10, byte(flow >> 16), byte(flow >> 8), byte(flow)})
 		f := synth.Frame{
-			Source:      netip.AddrPortFrom(netip.AddrFrom4([4]byte{10, byte(flow >> 16), byte(flow >> 8), byte(flow)}), 40000),
+			Source:      netip.AddrPortFrom(client, 40000),
 			Destination: netip.MustParseAddrPort("192.0.2.1:443"), Protocol: protocol, Flags: flags,
 		}
 		if reply {
@@ -29,7 +30,8 @@ func busyLink(perSecond, scan int) (records []traffic.Record) {
 		}
 		data := f.Bytes()
 		at := time.Duration(seconds * float64(time.Second))
-		records = append(records, traffic.Record{Number: flow, Time: at, Link: traffic.Ethernet, Data: data, WireLength: len(data)})
+		records = append(records,
+			traffic.Record{Number: flow, Time: at, Link: traffic.Ethernet, Data: data, WireLength: len(data)})
 	}
 	for i := range scan {
 		add(-1-i, 2*float64(i)/float64(scan), traffic.TCP, traffic.SYN, false)
@@ -72,7 +74,8 @@ func TestTheFlowTableHoldsABusyLink(t *testing.T) {
 			}
 		}
 		if whole := 1 - float64(len(broken))/float64(len(packets)); whole < c.least {
-			t.Errorf("at %d flows a second after %d SYNs, %.4f of the flows are whole, want %v", c.perSecond, c.scan, whole, c.least)
+			t.Errorf("at %d flows a second after %d SYNs, %.4f of the flows are whole, want %v",
+				c.perSecond, c.scan, whole, c.least)
 		}
 	}
 }

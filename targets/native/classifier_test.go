@@ -64,7 +64,8 @@ func splitAndInterpret(t rapid.TB, records []traffic.Record, bundles ...*bundle.
 			if !course.Settled {
 				course.Packets = 0
 			}
-			flow.Verdicts, flow.SettledAt = append(flow.Verdicts, course.Verdict), append(flow.SettledAt, int(course.Packets))
+			flow.Verdicts = append(flow.Verdicts, course.Verdict)
+			flow.SettledAt = append(flow.SettledAt, int(course.Packets))
 		}
 		flows = append(flows, flow)
 	}

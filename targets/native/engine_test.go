@@ -53,7 +53,7 @@ func checkEngines(t rapid.TB, b *bundle.Bundle, records []traffic.Record, call i
 			if !reflect.DeepEqual(traced[i], w) {
 				t.Fatalf("%s traced packet %d as %+v, want %+v", e.Kernel(), i, traced[i], w)
 			}
-			if results[i] != (Result{Packets: w.Packets, Midstream: w.Midstream, Skip: w.Skip, Verdict: w.Verdict, Settled: w.Settled}) {
+			if results[i] != (Result{w.Packets, w.Midstream, w.Skip, w.Verdict, w.Settled}) {
 				t.Fatalf("%s classified packet %d as %+v, want %+v", e.Kernel(), i, results[i], w)
 			}
 		}
@@ -101,7 +101,10 @@ func mustEngine(t *testing.T, b *bundle.Bundle) *Engine {
 }
 
 func TestCommonShapesEqualTheInterpreter(t *testing.T) {
-	for _, m := range []*model.Model{modeltest.Paper(1), modeltest.Rich(1, 12, 3), modeltest.Rich(1, 32, 4), modeltest.Rich(1, 64, 64), modeltest.Bytes(1, 32, 40)} {
+	for _, m := range []*model.Model{
+		modeltest.Paper(1), modeltest.Rich(1, 12, 3), modeltest.Rich(1, 32, 4), modeltest.Rich(1, 64, 64),
+		modeltest.Bytes(1, 32, 40),
+	} {
 		checkEngines(t, build(t, m, bundle.Frame{Slots: 32}), synth.Mixed(1, 40, 3000), 1000)
 	}
 }

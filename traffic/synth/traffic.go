@@ -83,7 +83,8 @@ func generate(seed uint64, flows, packets int, build builder) []traffic.Record {
 func randomHead(random *rand.Rand, payload int) string {
 	head := make([]byte, traffic.HeadSize+2)
 	for i := range head {
-		head[i] = byte([]int{random.IntN(256), random.IntN(256), payload - random.IntN(28), -random.IntN(2)}[random.IntN(4)])
+		choices := []int{random.IntN(256), random.IntN(256), payload - random.IntN(28), -random.IntN(2)}
+		head[i] = byte(choices[random.IntN(len(choices))])
 	}
 	return string(head)
 }

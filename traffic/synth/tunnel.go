@@ -25,17 +25,26 @@ var Tunnels = []Tunnel{
 	{"VXLAN", traffic.UDP, traffic.PortVXLAN, "\x08\x00\x00\x00\x00\x00\x07\x00", 0, true},
 	{"VXLAN with a group", traffic.UDP, traffic.PortLinuxVXLAN, "\x88\x00\x12\x34\x00\x00\x07\x00", 0, true},
 	{"Geneve", traffic.UDP, traffic.PortGeneve, "\x00\x00\x65\x58\x00\x00\x07\x00", 0, true},
-	{"Geneve with options", traffic.UDP, traffic.PortGeneve, "\x03\x00..\x00\x00\x07\x00\x01\x02\x03\x02" + zeros(8), 2, false},
+	{
+		"Geneve with options", traffic.UDP, traffic.PortGeneve,
+		"\x03\x00..\x00\x00\x07\x00\x01\x02\x03\x02" + zeros(8), 2, false,
+	},
 	{"GTP-U", traffic.UDP, traffic.PortGTP, "\x30\xff\x00\x00TEID", 0, false},
 	{"GTP-U with a sequence", traffic.UDP, traffic.PortGTP, "\x32\xff\x00\x00TEID\x00\x01\x00\x85", 0, false},
-	{"GTP-U with extensions", traffic.UDP, traffic.PortGTP, "\x34\xff\x00\x00TEID\x00\x00\x00\x85\x01..\x81\x02......\x00", 0, false},
+	{
+		"GTP-U with extensions", traffic.UDP, traffic.PortGTP,
+		"\x34\xff\x00\x00TEID\x00\x00\x00\x85\x01..\x81\x02......\x00", 0, false,
+	},
 	{"GRE", traffic.ProtocolGRE, 0, "\x00\x00..", 2, false},
 	{"GRE with all fields", traffic.ProtocolGRE, 0, "\xb0\x00.." + zeros(12), 2, false},
 	{"NVGRE", traffic.ProtocolGRE, 0, "\x20\x00\x65\x58 key", 0, true},
 	{"ERSPAN I", traffic.ProtocolGRE, 0, "\x00\x00\x88\xbe", 0, true},
 	{"ERSPAN II", traffic.ProtocolGRE, 0, "\x10\x00\x88\xbe seq\x10" + zeros(7), 0, true},
 	{"ERSPAN III", traffic.ProtocolGRE, 0, "\x10\x00\x22\xeb seq\x20" + zeros(11), 0, true},
-	{"ERSPAN III with a platform", traffic.ProtocolGRE, 0, "\x10\x00\x22\xeb seq\x20" + zeros(10) + "\x01platform", 0, true},
+	{
+		"ERSPAN III with a platform", traffic.ProtocolGRE, 0,
+		"\x10\x00\x22\xeb seq\x20" + zeros(10) + "\x01platform", 0, true,
+	},
 	{Name: "IP in IP"},
 }
 
@@ -43,7 +52,10 @@ var Tunnels = []Tunnel{
 var oddTunnels = []Tunnel{
 	{"Geneve that just fits", traffic.UDP, traffic.PortGeneve, "\x14\x00\x65\x58" + zeros(84), 0, true},
 	{"Geneve that does not", traffic.UDP, traffic.PortGeneve, "\x15\x00\x65\x58" + zeros(88), 0, true},
-	{"GTP-U with an empty extension", traffic.UDP, traffic.PortGTP, "\x34\xff\x00\x00TEID\x00\x00\x00\x85" + zeros(4), 0, false},
+	{
+		"GTP-U with an empty extension", traffic.UDP, traffic.PortGTP,
+		"\x34\xff\x00\x00TEID\x00\x00\x00\x85" + zeros(4), 0, false,
+	},
 	{"PPTP", traffic.ProtocolGRE, 0, "\x30\x01\x88\x0b" + zeros(8), 0, false},
 	{"no tunnel, on a tunnel's port", traffic.UDP, traffic.PortVXLAN, "whatever", 0, true},
 }
@@ -69,7 +81,8 @@ func (t Tunnel) Wrap(outer Frame, frame []byte) []byte {
 			be.PutUint16(carried[2:], uint16(len(carried)-8+outer.Payload))
 		}
 		length := be.AppendUint16(nil, uint16(8+len(carried)+outer.Payload))
-		carried = slices.Concat(be.AppendUint16(be.AppendUint16(nil, outer.Source.Port()), t.port), length, []byte{0, 0}, carried)
+		ports := be.AppendUint16(be.AppendUint16(nil, outer.Source.Port()), t.port)
+		carried = slices.Concat(ports, length, []byte{0, 0}, carried)
 		from, to := outer.Source.Addr().AsSlice(), outer.Destination.Addr().AsSlice()
 		be.PutUint16(carried[6:], Checksum(slices.Concat(from, to, []byte{0, byte(traffic.UDP)}, length, carried)))
 	case header[0]&0x80 != 0:

@@ -25,7 +25,8 @@ func Letters(classes ...string) *model.Model {
 		scores.Weights = append(scores.Weights, row)
 	}
 	return &model.Model{
-		Kind: model.MLP, Window: Window, Classes: classes, Features: traffic.Features{feature}, Layers: []model.Layer{scores},
+		Kind: model.MLP, Window: Window, Classes: classes,
+		Features: traffic.Features{feature}, Layers: []model.Layer{scores},
 		Decision: model.Decision{Rule: model.Margin, Threshold: 1, Settle: 2},
 	}
 }

@@ -32,10 +32,11 @@ func Statistics() traffic.Statistics {
 // headStatistics read the port and the payload.
 func headStatistics() traffic.Statistics {
 	early := traffic.Condition{Field: traffic.Position, Min: 1, Max: 3}
+	last := traffic.Byte(traffic.HeadSize - 1)
 	upper := traffic.Condition{Field: traffic.Byte(1), Mask: 0xf0, Min: 0x80, Max: 0xf0}
 	return traffic.Statistics{
 		{Name: "port", Op: traffic.Last, Field: traffic.Port},
-		{Name: "last byte", Op: traffic.Sum, Field: traffic.Byte(traffic.HeadSize - 1), When: []traffic.Condition{early}},
+		{Name: "last byte", Op: traffic.Sum, Field: last, When: []traffic.Condition{early}},
 		{Name: "least excess", Op: traffic.Min, Field: traffic.Excess(2), When: []traffic.Condition{early, upper}},
 	}
 }

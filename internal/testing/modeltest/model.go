@@ -121,7 +121,8 @@ func Draw(t *rapid.T) *compiler.Compiled {
 
 func drawFeature(t *rapid.T) traffic.Feature {
 	fields := []traffic.Field{
-		traffic.Size, traffic.Payload, traffic.Position, traffic.Direction, traffic.Transport, traffic.Midstream, traffic.Port,
+		traffic.Size, traffic.Payload, traffic.Position, traffic.Direction, traffic.Transport,
+		traffic.Midstream, traffic.Port,
 	}
 	f := traffic.Feature{Name: "random", Payloads: rapid.SampledFrom([]int{0, 0, 1, 2, 50}).Draw(t, "payloads")}
 	if f.Payloads > 0 && rapid.IntRange(0, 3).Draw(t, "head") > 0 {

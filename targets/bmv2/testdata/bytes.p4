@@ -497,7 +497,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         new_bank = bank;
         new_version = version;
     }
-    @brief("wiresum program=695c6418bfe2c8f2d975aa79575641e6 target=bmv2 frame=2 shape=483ae3785134 lowering=fused slots=1024 idle=1m0s window=8 accumulators=8 early=true bits=16 tables=10 rows=594")
+    @brief("wiresum program=1da1b81185441d2cbb3d168a07350458 target=bmv2 frame=2 shape=483ae3785134 lowering=fused slots=1024 idle=1m0s window=8 accumulators=8 early=true bits=16 tables=10 rows=594")
     table live {
         actions = { use_bank; }
         default_action = use_bank(0, 0);
@@ -678,8 +678,10 @@ control WiresumClassifier(in wiresum_packet_t packet,
 #ifndef WIRESUM_OPENS_TUNNELS
         // One verdict on a tunnel's outer header would act on all the flows inside.
         if (result.skip == WIRESUM_NOT_SKIPPED && packet.protocol == 17
-            && (packet.destination_port == 4789 || packet.destination_port == 8472     // VXLAN
-                || packet.destination_port == 6081 || packet.destination_port == 2152)) {  // Geneve, GTP-U
+            && (packet.destination_port == 4789        // VXLAN
+                || packet.destination_port == 8472     // VXLAN, on Linux
+                || packet.destination_port == 6081     // Geneve
+                || packet.destination_port == 2152)) {  // GTP-U
             result.skip = WIRESUM_TUNNEL;
         }
 #endif

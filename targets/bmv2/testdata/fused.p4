@@ -371,7 +371,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         new_bank = bank;
         new_version = version;
     }
-    @brief("wiresum program=554a500763657fdc0417a43ee53a1ecb target=bmv2 frame=2 shape=a682ab3dc39d lowering=fused slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=357")
+    @brief("wiresum program=17ccf6761ffd8560d1399d7d2e132531 target=bmv2 frame=2 shape=a682ab3dc39d lowering=fused slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=357")
     table live {
         actions = { use_bank; }
         default_action = use_bank(0, 0);
@@ -536,8 +536,10 @@ control WiresumClassifier(in wiresum_packet_t packet,
 #ifndef WIRESUM_OPENS_TUNNELS
         // One verdict on a tunnel's outer header would act on all the flows inside.
         if (result.skip == WIRESUM_NOT_SKIPPED && packet.protocol == 17
-            && (packet.destination_port == 4789 || packet.destination_port == 8472     // VXLAN
-                || packet.destination_port == 6081 || packet.destination_port == 2152)) {  // Geneve, GTP-U
+            && (packet.destination_port == 4789        // VXLAN
+                || packet.destination_port == 8472     // VXLAN, on Linux
+                || packet.destination_port == 6081     // Geneve
+                || packet.destination_port == 2152)) {  // GTP-U
             result.skip = WIRESUM_TUNNEL;
         }
 #endif

@@ -589,7 +589,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         new_bank = bank;
         new_version = version;
     }
-    @brief("wiresum program=9caf2407b4c4996d3e0523efb6ad0a35 target=bmv2 frame=2 shape=6b6a869cce8b lowering=paper slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=105")
+    @brief("wiresum program=5a3c49054a02cc5a0a31e9d9389ac484 target=bmv2 frame=2 shape=6b6a869cce8b lowering=paper slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=105")
     table live {
         actions = { use_bank; }
         default_action = use_bank(0, 0);
@@ -768,8 +768,10 @@ control WiresumClassifier(in wiresum_packet_t packet,
 #ifndef WIRESUM_OPENS_TUNNELS
         // One verdict on a tunnel's outer header would act on all the flows inside.
         if (result.skip == WIRESUM_NOT_SKIPPED && packet.protocol == 17
-            && (packet.destination_port == 4789 || packet.destination_port == 8472     // VXLAN
-                || packet.destination_port == 6081 || packet.destination_port == 2152)) {  // Geneve, GTP-U
+            && (packet.destination_port == 4789        // VXLAN
+                || packet.destination_port == 8472     // VXLAN, on Linux
+                || packet.destination_port == 6081     // Geneve
+                || packet.destination_port == 2152)) {  // GTP-U
             result.skip = WIRESUM_TUNNEL;
         }
 #endif

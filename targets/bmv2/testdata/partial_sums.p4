@@ -554,7 +554,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         new_bank = bank;
         new_version = version;
     }
-    @brief("wiresum program=c41371cc8a0e95631f94b12e37a66ac2 target=bmv2 frame=2 shape=3a59e63f9bb5 lowering=fused slots=1024 idle=1m0s window=32 accumulators=20 classes=4 early=false bits=16 tables=12 rows=683")
+    @brief("wiresum program=b3fea0134a2bfd0d5871ea5606a61251 target=bmv2 frame=2 shape=3a59e63f9bb5 lowering=fused slots=1024 idle=1m0s window=32 accumulators=20 classes=4 early=false bits=16 tables=12 rows=683")
     table live {
         actions = { use_bank; }
         default_action = use_bank(0, 0);
@@ -731,8 +731,10 @@ control WiresumClassifier(in wiresum_packet_t packet,
 #ifndef WIRESUM_OPENS_TUNNELS
         // One verdict on a tunnel's outer header would act on all the flows inside.
         if (result.skip == WIRESUM_NOT_SKIPPED && packet.protocol == 17
-            && (packet.destination_port == 4789 || packet.destination_port == 8472     // VXLAN
-                || packet.destination_port == 6081 || packet.destination_port == 2152)) {  // Geneve, GTP-U
+            && (packet.destination_port == 4789        // VXLAN
+                || packet.destination_port == 8472     // VXLAN, on Linux
+                || packet.destination_port == 6081     // Geneve
+                || packet.destination_port == 2152)) {  // GTP-U
             result.skip = WIRESUM_TUNNEL;
         }
 #endif

@@ -134,7 +134,8 @@ func TestCodeEqualsTheReference(t *testing.T) {
 		var progress traffic.Progress
 		for i := range compiled.Program.Window {
 			length := rapid.Uint16Range(40, 1700).Draw(t, "length")
-			head := traffic.Head{Length: uint8(min(length-40, rapid.Uint16Range(0, traffic.HeadSize).Draw(t, "captured")))}
+			captured := rapid.Uint16Range(0, traffic.HeadSize).Draw(t, "captured")
+			head := traffic.Head{Length: uint8(min(length-40, captured))}
 			copy(head.Bytes[:], rapid.SliceOfN(rapid.Byte(), traffic.HeadSize, traffic.HeadSize).Draw(t, "head"))
 			o := progress.Observe(&traffic.Packet{
 				Key: traffic.Key{LowPort: rapid.Uint16().Draw(t, "port"), HighPort: 50000}, Head: head,

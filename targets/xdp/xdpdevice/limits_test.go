@@ -62,7 +62,8 @@ func TestTheVerifierAcceptsTheLargestNetwork(t *testing.T) {
 	xdptest.Require(t)
 	// The paper's lowering branches for each unit of each feature, so its budget ends before the most features.
 	for lowering, features := range map[compiler.Lowering]int{compiler.Fused: traffic.MaxFeatures, compiler.Paper: 56} {
-		compiled, err := compiler.Compile(largestNetwork(features), compiler.Options{Lowering: lowering}, xdp.Target{}.Budget)
+		compiled, err := compiler.Compile(largestNetwork(features),
+			compiler.Options{Lowering: lowering}, xdp.Target{}.Budget)
 		must.Do(t, err)
 		checkVerifierWork(t, string(lowering), deployCompiled(t, compiled))
 	}

@@ -61,7 +61,8 @@ func (e *expectation) add(p *traffic.Packet, r ref.Result, size int) {
 		class.Verdicts++
 		now := device.Announcement{Sequence: uint32(len(e.announcements)), Key: p.Key}
 		now.Verdict = device.Verdict{
-			BeganHigh: last.BeganHigh, Class: id, Version: 1, Packets: r.Packets, Midstream: r.Midstream, Settled: r.Settled,
+			BeganHigh: last.BeganHigh, Class: id, Version: 1, Packets: r.Packets,
+			Midstream: r.Midstream, Settled: r.Settled,
 			Outcome: new(device.Config).Outcome(p.Key, "", r.Settled, r.Midstream),
 		}
 		if e.last[p.Key] = now; r.Packets == 1 || now.Class != last.Class || now.Settled != last.Settled {
