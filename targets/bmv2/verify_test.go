@@ -26,7 +26,8 @@ func verify(t *testing.T, b *bundle.Bundle, kind bmv2.Switch, records []traffic.
 		must.Tools(t, "simple_switch_grpc")
 	}
 	corpus := must.Get(traffic.FindFS(nil, fstest.MapFS{"a.pcap": {Data: modeltest.Pcap(records)}}, "data"))(t)
-	report := must.Get(conformance.Verify(t.Context(), b, corpus, conformance.Options{Switch: kind, MinCoverage: new(0.0)}))(t)
+	options := conformance.Options{Switch: kind, MinCoverage: new(0.0)}
+	report := must.Get(conformance.Verify(t.Context(), b, corpus, options))(t)
 	if !report.Passed || report.Classified < len(records)/10 {
 		t.Errorf("%v; %d of %d packets were classified", report.Err(), report.Classified, len(records))
 	}
@@ -34,15 +35,18 @@ func verify(t *testing.T, b *bundle.Bundle, kind bmv2.Switch, records []traffic.
 }
 
 func TestBytesAndTunnelsEqualTheReference(t *testing.T) {
+	t.Parallel()
 	compiled := must.Get(compiler.Compile(modeltest.Bytes(1, 8, 3), compiler.Options{}))(t)
 	b := must.Get(bmv2.Build(t.Context(), compiled, bundle.Frame{Slots: 16}, frontend.Builtin))(t)
 	records := slices.Concat(synth.Mixed(1, 150, 600), synth.Mixed(2, 20, 600), modeltest.DamagedTraffic(3, 600))
 	for i := 1; i < len(records); i++ {
 		records[i].Time = max(records[i].Time, records[i-1].Time)
 	}
-	for kind, compiler := range map[bmv2.Switch]frontend.Kind{bmv2.Embedded: frontend.Builtin, bmv2.Real: frontend.P4C} {
+	frontends := map[bmv2.Switch]frontend.Kind{bmv2.Embedded: frontend.Builtin, bmv2.Real: frontend.P4C}
+	for kind, by := range frontends {
 		t.Run(string(kind), func(t *testing.T) {
-			if r := verify(t, link(t, b, compiler, ""), kind, records); r.Skipped[traffic.Tunnel] == 0 || r.Skipped[traffic.Collision] == 0 {
+			r := verify(t, link(t, b, by, ""), kind, records)
+			if r.Skipped[traffic.Tunnel] == 0 || r.Skipped[traffic.Collision] == 0 {
 				t.Errorf("the traffic tried too little: %v", r.Skipped)
 			}
 		})
@@ -51,6 +55,7 @@ func TestBytesAndTunnelsEqualTheReference(t *testing.T) {
 
 // Users wrote their programs after the router of the first release, which knows neither payloads nor tunnels.
 func TestRoutersOfEveryRelease(t *testing.T) {
+	t.Parallel() // beside the other that waits for p4c
 	const released, current = "../../examples/router/testdata/router-v1.p4", "../../examples/router/router.p4"
 	end := netip.MustParseAddrPort("192.0.2.1:1")
 	records := synth.Traffic(1, 40, 300)
@@ -68,12 +73,14 @@ func TestRoutersOfEveryRelease(t *testing.T) {
 		"current, bytes":       {current, modeltest.Bytes(1, 8, 3), frontend.Builtin, false},
 	} {
 		t.Run(name, func(t *testing.T) {
+			t.Parallel()
 			kind := bmv2.Embedded
 			if c.kind == frontend.P4C {
 				must.Tools(t, "p4c-bm2-ss")
 				kind = bmv2.Real
 			}
-			b, warnings, err := bmv2.Program{Frontend: c.kind, Source: c.source}.Host(t.Context(), sources(t, c.model, compiler.Fused))
+			program := bmv2.Program{Frontend: c.kind, Source: c.source}
+			b, warnings, err := program.Host(t.Context(), sources(t, c.model, compiler.Fused))
 			must.Do(t, err)
 			warned := len(warnings) == 1 && strings.Contains(warnings[0], "the program gives it none")
 			if c.blind && !warned || !c.blind && len(warnings) > 0 {
