@@ -1,6 +1,8 @@
 package onnx
 
 import (
+	"bufio"
+	"compress/gzip"
 	"fmt"
 	"io"
 	"io/fs"
@@ -8,16 +10,16 @@ import (
 	"path/filepath"
 )
 
-// Load reads a file, and the tensors that it keeps in files beside it.
+// Load reads a file, which may be gzipped, and the tensors that it keeps in files beside it.
 func Load(path string) (*Model, error) {
 	file, err := os.Open(path)
 	if err != nil {
 		return nil, err
 	}
 	defer file.Close()
-	data, err := io.ReadAll(io.LimitReader(file, maxFileSize+1))
+	data, err := readAll(file)
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	beside, err := os.OpenRoot(filepath.Dir(path))
 	if err != nil {
@@ -29,6 +31,18 @@ func Load(path string) (*Model, error) {
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	return m, nil
+}
+
+// readAll stops a byte past the limit. No protocol buffer begins as gzip does.
+func readAll(file io.Reader) (data []byte, err error) {
+	buffered := bufio.NewReader(file)
+	file = buffered
+	if magic, _ := buffered.Peek(2); string(magic) == "\x1f\x8b" {
+		if file, err = gzip.NewReader(buffered); err != nil {
+			return nil, err
+		}
+	}
+	return io.ReadAll(io.LimitReader(file, maxFileSize+1))
 }
 
 // Decode is Load for a file in memory. Without external data, beside may be nil.

@@ -35,6 +35,7 @@ type Type int
 // The types that have their elements decoded.
 const (
 	Float  Type = 1
+	Uint8  Type = 2
 	Int32  Type = 6
 	Int64  Type = 7
 	String Type = 8
@@ -67,7 +68,7 @@ type Value struct {
 // Elements is a list of one kind.
 type Elements struct {
 	Floats  []float64 // of Float and Double
-	Ints    []int64   // of Int32, Int64 and Bool
+	Ints    []int64   // of Uint8, Int32, Int64 and Bool
 	Strings []string
 }
 

@@ -13,7 +13,7 @@ import (
 )
 
 // rawSizes has the bytes per element of the types that raw data can hold.
-var rawSizes = map[Type]int{Float: 4, Int32: 4, Int64: 8, Bool: 1, Double: 8}
+var rawSizes = map[Type]int{Float: 4, Uint8: 1, Int32: 4, Int64: 8, Bool: 1, Double: 8}
 
 func (d *decoder) tensor(data []byte) *Tensor {
 	t, external := &Tensor{}, map[string]string{}
@@ -75,8 +75,10 @@ func (d *decoder) fill(t *Tensor, raw []byte, external map[string]string) (err e
 		t.Ints = int32s.append(d, t.Ints, packed)
 	case Int64:
 		t.Ints = int64s.append(d, t.Ints, packed)
-	case Bool:
-		t.Ints = varints.append(d, t.Ints, packed) // a byte of 0 or 1 is its own varint
+	case Bool, Uint8:
+		for i := 0; i < len(raw) && d.admit(1); i++ {
+			t.Ints = append(t.Ints, int64(raw[i]))
+		}
 	}
 	switch t.Type {
 	case Float, Double:

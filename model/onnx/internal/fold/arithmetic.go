@@ -199,7 +199,7 @@ func gemm(c *call) (value, error) {
 
 func linearClassifier(c *call) (value, error) {
 	row, err := c.row(0)
-	if err != nil {
+	if err := errors.Join(err, checkTransform(c.Text("post_transform", "NONE"))); err != nil {
 		return value{}, err
 	}
 	weights := c.Attribute("coefficients").Floats

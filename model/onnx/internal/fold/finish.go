@@ -24,7 +24,7 @@ func (f *folder) classifier(output value) (c *Classifier, err error) {
 		}
 		scores = []sum{{}, scores[0]}
 	}
-	if len(scores) > model.MaxClasses {
+	if len(scores) > model.MaxClasses+1 { // an export's last score may stand for no class
 		return nil, fmt.Errorf("%d outputs are over the limit of %d classes", len(scores), model.MaxClasses)
 	}
 	c = &Classifier{Scores: len(scores), Labels: output.labels, Notes: f.notes}

@@ -174,6 +174,9 @@ func (f *folder) run(n *onnx.Node) error {
 	if len(c.in) < op.inputs {
 		return fmt.Errorf("it has %d inputs, and needs %d", len(c.in), op.inputs)
 	}
+	if err := checkAttributes(n); err != nil {
+		return err
+	}
 	result, err := value{}, error(nil)
 	if !c.onlyShapes() {
 		if result, err = op.run(c); err != nil {

@@ -58,6 +58,7 @@ var operators = map[string]operator{
 	"LinearClassifier":       {1, linearClassifier},
 	"TreeEnsembleClassifier": {1, treeClassifier},
 	"TreeEnsembleRegressor":  {1, treeRegressor},
+	"TreeEnsemble":           {1, treeEnsemble},
 
 	"Softmax":    {1, softmax},
 	"LogSoftmax": {1, softmax},
@@ -93,6 +94,9 @@ func reshape(c *call) (value, error) {
 	v := c.in[0]
 	if t := v.constant; t != nil {
 		return value{constant: &onnx.Tensor{Type: t.Type, Shape: []int64{int64(t.Len())}, Elements: t.Elements}}, nil
+	}
+	if c.Op == "Flatten" && v.stage < winner {
+		return v, c.acrossRow(c.Int("axis", 1))
 	}
 	if shape, _ := c.numbers(1); c.Op == "Reshape" && v.stage < winner && len(v.row) > 1 && len(shape) > 0 {
 		if last := shape[len(shape)-1]; last > 0 && last != float64(len(v.row)) || len(shape) > 2 && shape[len(shape)-2] > 1 {
@@ -244,6 +248,9 @@ func normalizer(c *call) (value, error) {
 	if c.in[0].stage != ranking {
 		return value{}, errors.New("wiresum has this operator only for probabilities, since firmware cannot divide")
 	}
+	if norm := c.Text("norm", "MAX"); norm != "L1" && norm != "L2" { // a negative maximum reverses the order
+		return value{}, fmt.Errorf("its norm is %.30q, and wiresum takes L1 and L2", norm)
+	}
 	return same(c)
 }
 
@@ -251,6 +258,9 @@ func argMax(c *call) (value, error) {
 	v := c.in[0]
 	if v.row == nil || v.stage >= winner {
 		return value{}, errors.New("its input must be scores")
+	}
+	if c.Int("select_last_index", 0) != 0 {
+		return value{}, errors.New("select_last_index lets the last of equal scores win, and in wiresum the first does")
 	}
 	v.stage = winner
 	return v, c.acrossRow(c.Int("axis", 0))

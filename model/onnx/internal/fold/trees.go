@@ -14,22 +14,38 @@ import (
 type ensemble struct{ trees []model.Tree }
 
 func treeClassifier(c *call) (value, error) {
-	v := value{stage: label, labels: c.classLabels()}
-	totals, base := v.labels.Len(), c.list("base_values")
+	v, transform := value{stage: label, labels: c.classLabels()}, c.Text("post_transform", "NONE")
+	if err := checkTransform(transform); err != nil {
+		return v, err
+	}
+	totals, base, ids := v.labels.Len(), c.list("base_values"), c.Attribute("class_ids").Ints
 	// With two classes, exporters give one total, which speaks for the second.
-	ids := c.Attribute("class_ids").Ints
 	single := totals == 2 && len(ids) > 0 && slices.Min(ids) == slices.Max(ids)
-	if single {
-		base = base[max(0, len(base)-1):]
+	switch {
+	case totals < 2:
+		return v, fmt.Errorf("it has %d class labels, and needs two or more", totals)
+	case totals == 2 && len(base) > 0 && !(single && ids[0] == 0 && len(base) == 1):
+		return v, errors.New("with two classes, runtimes agree on base_values only if there is one, " +
+			"and every vote has the class id 0; add them to the leaves of the first tree instead")
+	case single && len(base) == 1:
+		base = []float64{base[0], 0}
+	case totals == 2 && !single:
+		c.note("the trees vote for each of two classes, and the greater score wins; " +
+			"onnxruntime's label asks only whether the second is positive")
 	}
 	row, err := c.votes("class", totals, base)
 	if v.row = row; err != nil || !single {
 		return v, err
 	}
-	v.row = []sum{row[ids[0]]}
-	if c.Text("post_transform", "NONE") == "NONE" && slices.Min(c.list("class_weights")) >= 0 { // a probability
-		v.row = []sum{v.row[0].affine(-1, 1), v.row[0]}
+	if v.row = []sum{row[ids[0]]}; slices.Min(c.list("class_weights")) < 0 {
+		return v, nil
 	}
+	// Without a negative leaf, onnxruntime takes the total for a probability.
+	if transform != "NONE" {
+		return v, fmt.Errorf("no leaf is negative and post_transform is %s, so onnxruntime's label changes at a total "+
+			"of 0.5 and its probabilities at 0; move a constant from the leaves to base_values", transform)
+	}
+	v.row = []sum{v.row[0].affine(-1, 1), v.row[0]}
 	return v, nil
 }
 
@@ -51,8 +67,8 @@ func (c *call) list(name string) []float64 {
 
 // votes returns the totals of the node's trees, whose attributes for leaves have this prefix.
 func (c *call) votes(prefix string, totals int, base []float64) ([]sum, error) {
-	if totals < 2 || totals > model.MaxClasses {
-		return nil, fmt.Errorf("%d classes; there must be 2 to %d", totals, model.MaxClasses)
+	if len(base) != 0 && len(base) != totals {
+		return nil, fmt.Errorf("it has %d base_values for %d classes", len(base), totals)
 	}
 	table, err := c.readNodes(totals)
 	if err != nil {
@@ -61,22 +77,32 @@ func (c *call) votes(prefix string, totals int, base []float64) ([]sum, error) {
 	if err := table.readVotes(c, prefix); err != nil {
 		return nil, err
 	}
+	row, err := table.sums()
+	if err != nil || len(base) == 0 {
+		return row, err
+	}
+	return pairwise(row, base, func(s sum, b float64) sum { return s.affine(1, b) })
+}
+
+// sums grows the trees, and returns their totals.
+func (t *nodeTable) sums() ([]sum, error) {
+	if len(t.roots) > model.MaxTrees {
+		return nil, fmt.Errorf("%d trees are over the limit of %d; boosting makes a tree per class in each round, "+
+			"so n_estimators may be %d", len(t.roots), model.MaxTrees, model.MaxTrees/t.totals)
+	}
 	e := &ensemble{}
-	for i, root := range table.roots {
+	for i, root := range t.roots {
 		var tree model.Tree
-		if _, err := table.grow(&tree, root, 0); err != nil {
+		if _, err := t.grow(&tree, root, 0); err != nil {
 			return nil, fmt.Errorf("tree %d: %w", i+1, err)
 		}
 		e.trees = append(e.trees, tree)
 	}
-	row := make([]sum, totals)
+	row := make([]sum, t.totals)
 	for vote := range row {
-		row[vote] = c.add(unit{trees: e, vote: vote})
+		row[vote] = t.add(unit{trees: e, vote: vote})
 	}
-	if len(base) == 0 {
-		return row, nil
-	}
-	return pairwise(row, base, func(s sum, b float64) sum { return s.affine(1, b) })
+	return row, nil
 }
 
 type nodeID struct{ tree, node int64 }
@@ -99,18 +125,28 @@ type nodeTable struct {
 	roots  []nodeID
 }
 
-func (c *call) readNodes(totals int) (*nodeTable, error) {
-	row, err := c.row(0)
-	if err != nil {
-		return nil, err
+// newNodeTable returns an empty table, if there is room for so many leaves.
+func (c *call) newNodeTable(totals, leaves int) (*nodeTable, error) {
+	if totals < 1 || totals > model.MaxClasses+1 { // an export's last total may stand for no class
+		return nil, fmt.Errorf("%d classes; there must be 2 to %d", totals, model.MaxClasses)
 	}
+	row, err := c.row(0)
+	t := &nodeTable{folder: c.folder, row: row, totals: totals, nodes: map[nodeID]*treeNode{}}
+	return t, errors.Join(err, c.spend(leaves*totals/2, 0)) // a vote is half a term
+}
+
+func (c *call) readNodes(totals int) (*nodeTable, error) {
 	ints := func(name string) []int64 { return c.Attribute("nodes_" + name).Ints }
 	trees, ids, columns, yes, no := ints("treeids"), ints("nodeids"), ints("featureids"), ints("truenodeids"), ints("falsenodeids")
 	modes, thresholds := c.Attribute("nodes_modes").Strings, c.list("nodes_values")
 	if !sameLengths(len(trees), len(ids), len(columns), len(yes), len(no), len(modes), len(thresholds)) {
 		return nil, errors.New("its lists of nodes are empty, or differ in length")
 	}
-	t, started := &nodeTable{folder: c.folder, row: row, totals: totals, nodes: map[nodeID]*treeNode{}}, map[int64]bool{}
+	t, err := c.newNodeTable(totals, len(trees)/2)
+	if err != nil {
+		return nil, err
+	}
+	started := map[int64]bool{}
 	for i, tree := range trees {
 		id := nodeID{tree, ids[i]}
 		if !started[tree] {
@@ -118,10 +154,7 @@ func (c *call) readNodes(totals int) (*nodeTable, error) {
 		}
 		t.nodes[id] = &treeNode{mode: modes[i], column: columns[i], threshold: thresholds[i], yes: nodeID{tree, yes[i]}, no: nodeID{tree, no[i]}}
 	}
-	if len(t.roots) > model.MaxTrees {
-		return nil, fmt.Errorf("%d trees are over the limit of %d; lower n_estimators (boosting makes that many per class)", len(t.roots), model.MaxTrees)
-	}
-	return t, c.spend(len(trees)*totals/4, 0) // half are leaves, and a vote is half a term
+	return t, nil
 }
 
 func sameLengths(lengths ...int) bool {
@@ -162,7 +195,7 @@ func (t *nodeTable) grow(tree *model.Tree, id nodeID, depth int) (model.Branch, 
 	case len(tree.Leaves) == model.MaxLeaves:
 		return 0, fmt.Errorf("it has more than the limit of %d leaves; set max_leaf_nodes", model.MaxLeaves)
 	}
-	if n.visited = true; n.mode == "LEAF" {
+	if n.visited = n.mode != "LEAF"; !n.visited { // branches may share a leaf
 		tree.Leaves = append(tree.Leaves, t.votesOf(n))
 		return model.ToLeaf(len(tree.Leaves) - 1), nil
 	}
