@@ -20,6 +20,7 @@ type flowStudy struct {
 	splitter  traffic.Splitter
 	open      []followedFlow // of the current capture
 
+	rounded                  int
 	flows, displaced         int
 	packets, packetsAgreeing int
 	labelled                 *accuracy.Tally
@@ -115,6 +116,9 @@ func (s *flowStudy) compare(which Disagreement, float model.Trace, accumulators 
 		which.Float, which.Target = float.Verdict.Name(s.model.Classes), target.Name(s.model.Classes)
 		_, which.Lead = model.Lead(float.Scores)
 		which.Causes = causes
+		if s.byRounding(causes) {
+			s.rounded++
+		}
 		s.disagreements.add(which)
 	}
 }
@@ -123,6 +127,7 @@ func (s *flowStudy) finish(r *Report) {
 	compared := s.flows - s.displaced
 	r.Flows, r.FlowsDisplaced, r.Coverage = s.flows, s.displaced, share(compared, s.flows)
 	r.Causes, r.Disagreeing, r.FirstDisagreements = s.disagreements.causes, s.disagreements.count, s.disagreements.first
+	r.Rounded = s.rounded
 	r.FloatAgreement, r.PacketAgreement = share(compared-r.Disagreeing, compared), share(s.packetsAgreeing, s.packets)
 	r.ByPacket, r.Errors, r.Proof = s.course.table(), s.errors.table(), s.bounds.finish()
 	r.Format, r.Numbers, r.Resources = s.compiled.Options.Format, numbersOf(s.compiled), s.compiled.Program.Resources(s.compiled.Contents)

@@ -37,6 +37,7 @@ type Report struct {
 	FloatAgreement     float64        `json:"float_agreement"`  // of last verdicts
 	PacketAgreement    float64        `json:"packet_agreement"` // of all verdicts inside the window
 	Causes             Causes         `json:"causes"`
+	Rounded            int            `json:"flows_changed_by_rounding"` // of weights, or of an activation to its table
 	Disagreeing        int            `json:"flows_disagreeing"`
 	FirstDisagreements []Disagreement `json:"first_disagreements,omitempty"`
 	ByPacket           []PacketScore  `json:"by_packet"`
@@ -113,6 +114,8 @@ func (r *Report) judge(options Options) {
 	r.check("errors are within the proven bounds", r.BeyondBounds == 0, "%d of %d flows lie beyond what was proven", r.BeyondBounds, r.Flows-r.FlowsDisplaced)
 	if options.MinAgreement > 0 {
 		r.check("agreement with float", r.FloatAgreement >= options.MinAgreement, "agreement with float is %.4f, and must be at least %g", r.FloatAgreement, options.MinAgreement)
+	} else {
+		r.judgeRounding()
 	}
 	if options.MinMacroF1 > 0 {
 		var score accuracy.Score
