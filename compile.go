@@ -72,7 +72,7 @@ func Compile(ctx context.Context, model, dir string, options CompileOptions) (c 
 	default:
 		c, err = options.compileClassifier(ctx, model)
 	}
-	if err != nil {
+	if err := cmp.Or(ctx.Err(), err); err != nil { // an interrupted compilation leaves the old bundle
 		return c, err
 	}
 	return c, c.Save(dir)

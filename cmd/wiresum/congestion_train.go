@@ -49,7 +49,7 @@ has those of the example.`,
 			if err != nil {
 				return err
 			}
-			if err := p.Save(output); err != nil {
+			if err := save(cmd.Context(), p, output); err != nil {
 				return err
 			}
 			result := trainedPolicy{output, p.Table()}

@@ -20,10 +20,11 @@ func importCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "import F.onnx -o MODEL",
 		Short: "Import a network, a linear model or trees from ONNX",
-		Long: `Import a classifier from PyTorch or scikit-learn: fully connected layers with
-tanh, ReLU, sigmoid or sign, a linear model, a decision tree, a random forest or
-boosted trees. Scalers and batch norm are folded in. Train it on the table that
-"wiresum features" writes, and give the declaration that lies beside that table.`,
+		Long: `Import a classifier from PyTorch, scikit-learn, XGBoost or LightGBM: fully
+connected layers with tanh, ReLU, sigmoid or sign, a linear model, a decision
+tree, a random forest or boosted trees. Scalers and batch norm are folded in.
+Train it on the table that "wiresum features" writes, and give the declaration
+that lies beside that table.`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			if features != "" {
@@ -39,9 +40,9 @@ boosted trees. Scalers and batch norm are folded in. Train it on the table that
 				return err
 			}
 			if cmd.Flags().Changed("threshold") {
-				m.Decision = model.Decision{Rule: model.Margin, Threshold: threshold}
+				m.Decision.Rule, m.Decision.Threshold = model.Margin, threshold
 			}
-			if err := m.Save(output); err != nil {
+			if err := save(cmd.Context(), m, output); err != nil {
 				return err
 			}
 			r := newModelReport(output, m)

@@ -15,6 +15,14 @@ func readingContext(ctx context.Context, captures []string) context.Context {
 	return ctx
 }
 
+// save leaves the old file if the command was interrupted, however little work remained.
+func save(ctx context.Context, result interface{ Save(path string) error }, path string) error {
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	return result.Save(path)
+}
+
 // interruptible abandons work when ctx ends. It is for work that takes no
 // context, and leaves nothing to clean up.
 func interruptible[T any](ctx context.Context, work func() (T, error)) (none T, _ error) {

@@ -109,7 +109,7 @@ func (f *tcpTrainFlags) train(ctx context.Context, c *console, examples []tcptra
 	}
 	m, errs := training.Model()
 	r.Errors, r.Baseline = errs, training.Baseline()
-	return r, m.Save(f.output)
+	return r, save(ctx, m, f.output)
 }
 
 func searchedFlags(o tcptrainer.Options) string {

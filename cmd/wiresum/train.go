@@ -73,7 +73,7 @@ and the verdict "unknown" counts as wrong. DATA may also be mixed captures with
 			if err != nil {
 				return err
 			}
-			if err := result.Model.Save(output); err != nil {
+			if err := save(cmd.Context(), result.Model, output); err != nil {
 				return err
 			}
 			trained := newTrainReport(output, data, study.Folds, result)
