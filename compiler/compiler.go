@@ -55,17 +55,11 @@ type Compiled struct {
 	Contents ir.Contents
 }
 
-// Budget says why a target cannot hold a program.
-type Budget func(*ir.Program) error
-
 // Compile compiles a model. The same input gives the same result. A model that
 // is over a budget is refused before any table is built.
 func Compile(m *model.Model, options Options, budgets ...Budget) (*Compiled, error) {
-	c := &Compiled{
-		Model: m, Options: options, Layers: make([]QuantizedLayer, max(1, len(m.Layers))),
-		Program: &ir.Program{Window: m.Window}, Contents: ir.Contents{},
-	}
-	b := &builder{Compiled: c}
+	b := newBuilder(m, options)
+	c := b.Compiled
 	for _, pass := range []func() error{
 		m.Validate,
 		c.completeOptions,
@@ -79,6 +73,13 @@ func Compile(m *model.Model, options Options, budgets ...Budget) (*Compiled, err
 		}
 	}
 	return c, nil
+}
+
+func newBuilder(m *model.Model, options Options) *builder {
+	return &builder{Compiled: &Compiled{
+		Model: m, Options: options, Layers: make([]QuantizedLayer, max(1, len(m.Layers))),
+		Program: &ir.Program{Window: m.Window}, Contents: ir.Contents{},
+	}}
 }
 
 func (c *Compiled) completeOptions() error {
@@ -96,36 +97,6 @@ func (c *Compiled) completeOptions() error {
 		return fmt.Errorf("tanh cannot be a %q; choose %s or %s", o.Tanh, TanhAsSign, TanhAsTable)
 	}
 	return errors.Join(o.Room.growFor(c.Model), o.Format.validate())
-}
-
-func (c *Compiled) checkBudgets(budgets []Budget) error {
-	for _, budget := range budgets {
-		if err := budget(c.Program); err != nil {
-			return fmt.Errorf("%w; %s", err, c.whatToShrink())
-		}
-	}
-	return nil
-}
-
-// maxCells keeps a bundle's entries within what can be read back.
-const maxCells = 1 << 25
-
-func hostBudget(p *ir.Program) error {
-	if cells := p.Cells(); cells > maxCells {
-		return fmt.Errorf("the tables would hold %d numbers, and the limit is %d", cells, maxCells)
-	}
-	return nil
-}
-
-func (c *Compiled) whatToShrink() string {
-	room := c.Options.Room
-	switch {
-	case c.Model.Kind == model.Forest:
-		return fmt.Sprintf("use fewer than %d trees, %d leaves in the largest or %d statistics, or reserve less", room.Trees, room.Leaves, len(c.Model.Statistics))
-	case len(c.Model.Statistics) > 0 || len(c.Model.Layers) > 2:
-		return "use fewer layers, units or inputs, or reserve less"
-	}
-	return "use fewer units, classes, features or bins, or reserve less"
 }
 
 // check catches the compiler's own faults: no model should fail it.

@@ -15,7 +15,7 @@ func (b *builder) lowerForest() error {
 	room, statistics := b.Options.Room, b.track()
 	spare := model.Tree{Leaves: [][]float64{make([]float64, b.Model.Outputs())}}
 	var terms []term
-	for i, tree := range padded(b.Model.Trees, room.Trees, spare) {
+	for i, tree := range padded(b.Model.Trees, room.Trees, spare)[:room.Trees] { // fewer when a budget is probed
 		name := fmt.Sprintf("tree%d", i)
 		nodes := ir.Table{Name: name, Kind: ir.Nodes, Keys: []int{room.Leaves - 1}, Lanes: ir.NodeCells, Width: ir.NodeWidth(statistics, room.Leaves-1)}
 		leaf := b.index(name+"_leaf", room.Leaves)

@@ -95,7 +95,7 @@ func (b *builder) decideByPartialSums(accumulators ir.Value) error {
 func (b *builder) decideInCode(accumulators ir.Value) error {
 	output, classes := b.output(), b.Model.Outputs()
 	output.Value = b.value(ir.Value{Name: "scores", Storage: ir.Temporary, Lanes: classes})
-	weights := padded(output.Weights, accumulators.Lanes, make(ir.Row, classes))
+	weights := padded(output.Weights, accumulators.Lanes, make(ir.Row, classes))[:accumulators.Lanes]
 	b.stage(ir.SignedSum{In: accumulators.Name, Bias: output.Bias, Weights: weights, Out: output.Value})
 	scores, err := b.fit(output.Value)
 	if b.Model.Decision.Settle > 0 { // which the paper's decision has no room for

@@ -8,7 +8,7 @@ import (
 
 // Limits of a forest.
 const (
-	MaxTrees  = 1000
+	MaxTrees  = 4000
 	MaxLeaves = 4096 // of a tree
 	MaxDepth  = 48
 )

@@ -9,8 +9,8 @@ import (
 
 // Limits of a network.
 const (
-	MaxUnits  = 64 // of a hidden layer
-	MaxLayers = 8  // with the output layer
+	MaxUnits  = 256 // of a hidden layer
+	MaxLayers = 8   // with the output layer
 )
 
 // Layer is a fully connected layer.

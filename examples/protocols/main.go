@@ -25,7 +25,7 @@ import (
 	"github.com/wiresum/wiresum/trainer/mlp"
 )
 
-var options = mlp.Options{Hidden: model.MaxUnits, Steps: int(views("STEPS", 8000)), Threshold: new(views("TH", 0.75))}
+var options = mlp.Options{Hidden: 64, Steps: int(views("STEPS", 8000)), Threshold: new(views("TH", 0.75))}
 
 func views(n string, x float64) float64 { fmt.Sscan(os.Getenv(n), &x); return x }
 

@@ -36,6 +36,9 @@ func (c *Client) ReadRows(ctx context.Context, program *ir.Program, bank device.
 	})
 }
 
+// cellsPerRead is when to stop adding tables to a Read, which BMv2 answers in one message.
+const cellsPerRead = 1 << 20
+
 func (c *Client) readBank(ctx context.Context, program *ir.Program, bank device.Bank, choose func(*modelTable) []*p4v1.Entity) (ir.Contents, error) {
 	s, err := c.schema(ctx)
 	if err != nil {
@@ -43,16 +46,23 @@ func (c *Client) readBank(ctx context.Context, program *ir.Program, bank device.
 	}
 	contents, tables := ir.Contents{}, map[uint32]*modelTable{}
 	var wanted []*p4v1.Entity
-	for _, shape := range program.Tables {
+	var responses []*emptypb.Empty // which keep all their bytes, as unknown fields
+	cells := 0
+	for i, shape := range program.Tables {
 		t, err := s.modelTable(shape)
 		if err != nil {
 			return nil, err
 		}
 		tables[t.id()], contents[shape.Name], wanted = t, make([]ir.Row, shape.Rows()), append(wanted, choose(t)...)
-	}
-	var responses []*emptypb.Empty // which keep all their bytes, as unknown fields
-	if err := readInto(ctx, c, fmt.Sprintf("bank %d", bank), wanted, &responses); err != nil {
-		return nil, err
+		if cells += shape.Rows() * shape.Lanes; i < len(program.Tables)-1 && cells < cellsPerRead {
+			continue
+		}
+		if len(wanted) > 0 {
+			if err := readInto(ctx, c, fmt.Sprintf("bank %d", bank), wanted, &responses); err != nil {
+				return nil, err
+			}
+		}
+		wanted, cells = nil, 0
 	}
 	for _, response := range responses {
 		if err := eachEntry(response.ProtoReflect().GetUnknown(), func(entry *rawEntry) error {

@@ -2,6 +2,7 @@ package p4rt
 
 import (
 	"fmt"
+	"slices"
 
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
 
@@ -13,13 +14,15 @@ import (
 // key is the bank. How a target lays out a row shows in its action:
 //
 //	Ranges    the ranges are the other keys, and the row's number the one parameter
-//	Weights   either "plus" and "minus", each with a lane per cell, lane 0 lowest;
+//	Weights   either "plus" and "minus", each with a lane per cell, lane 0 lowest,
+//	          and further such pairs if the lanes fill several words;
 //	          or a parameter per cell, with the sign in its top bit
 //	others    a parameter per cell
 type modelTable struct {
 	*table
 	shape ir.Table
-	split bool
+	// The pairs of plus and minus, if any, with the lanes of a full pair and their width.
+	pairs, perPair, width int
 }
 
 func (s *schema) modelTable(shape ir.Table) (*modelTable, error) {
@@ -28,13 +31,30 @@ func (s *schema) modelTable(shape ir.Table) (*modelTable, error) {
 	keys, parameters := len(shape.Keys), shape.Lanes
 	if shape.Kind == ir.Ranges {
 		keys, parameters = shape.Lanes/2, 1
-	} else if t.has(1+keys, 2) && t.action.GetParams()[0].GetName() == "plus" {
-		t.split, parameters = true, 2
+	} else if t.table != nil && t.findPairs() {
+		parameters = 2 * t.pairs
 	}
 	if !t.has(1+keys, parameters) {
 		return nil, fmt.Errorf("the program's table %s is missing or was changed", name)
 	}
 	return t, nil
+}
+
+// findPairs reports whether the action takes a row as words of plus and minus.
+func (t *modelTable) findPairs() bool {
+	parameters, bits := t.action.GetParams(), 0
+	if len(parameters) < 2 || parameters[0].GetName() != "plus" {
+		return false
+	}
+	for i := 0; i < len(parameters); i += 2 {
+		bits += t.parameterBits(i)
+	}
+	if t.width = bits / t.shape.Lanes; t.width == 0 || t.parameterBits(0) < t.width {
+		return false
+	}
+	t.perPair = t.parameterBits(0) / t.width
+	t.pairs = (t.shape.Lanes + t.perPair - 1) / t.perPair
+	return true
 }
 
 func (t *modelTable) parameterBits(parameter int) int {
@@ -45,8 +65,12 @@ func (t *modelTable) encode(bank device.Bank, index int, row ir.Row) *p4v1.Table
 	if t.shape.Kind == ir.Ranges {
 		return t.with(t.rangeEntry(bank, row), uint64(index))
 	}
-	if t.split {
-		return t.withBytes(t.keyEntry(bank, index), t.magnitudes(row, 1), t.magnitudes(row, -1))
+	if t.pairs > 0 {
+		words := make([][]byte, 0, 2*t.pairs)
+		for cells := range slices.Chunk(row, t.perPair) {
+			words = append(words, t.magnitudes(cells, 1), t.magnitudes(cells, -1))
+		}
+		return t.withBytes(t.keyEntry(bank, index), words...)
 	}
 	cells := make([]uint64, len(row))
 	for i, cell := range row {
@@ -81,7 +105,7 @@ func (t *modelTable) rangeEntry(bank device.Bank, row ir.Row) *p4v1.TableEntry {
 
 // magnitudes packs the cells that have the given sign.
 func (t *modelTable) magnitudes(row ir.Row, sign int64) []byte {
-	word, width := make([]byte, (t.parameterBits(0)+7)/8), t.parameterBits(0)/len(row)
+	word, width := make([]byte, (len(row)*t.width+7)/8), t.width
 	for lane, cell := range row {
 		bits := uint64(max(0, sign*cell)) << (lane * width % 8)
 		for at := len(word) - 1 - lane*width/8; bits != 0 && at >= 0; at, bits = at-1, bits>>8 {
@@ -122,10 +146,12 @@ func (t *modelTable) decode(entry *rawEntry) ir.Row {
 				row[2*i], row[2*i+1] = int64(number(r.value)), int64(number(r.high))
 			}
 		}
-	case t.split:
-		plus, minus, width := t.rawParameter(entry, 0), t.rawParameter(entry, 1), t.parameterBits(0)/len(row)
-		for lane := range row {
-			row[lane] = laneOf(plus, lane, width) - laneOf(minus, lane, width)
+	case t.pairs > 0:
+		for pair := range t.pairs {
+			plus, minus, cells := t.rawParameter(entry, 2*pair), t.rawParameter(entry, 2*pair+1), row[pair*t.perPair:]
+			for lane := range min(t.perPair, len(cells)) {
+				cells[lane] = laneOf(plus, lane, t.width) - laneOf(minus, lane, t.width)
+			}
 		}
 	default:
 		for i := range row {

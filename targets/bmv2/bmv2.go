@@ -3,15 +3,12 @@ package bmv2
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"embed"
 	"errors"
-	"fmt"
 	"text/template"
 
 	"github.com/wiresum/wiresum/compiler"
-	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/model/rwnd"
@@ -25,14 +22,6 @@ const (
 	MainFile       = "main.p4"       // a whole switch
 	classifierFile = "classifier.p4" // the classifier alone, to include in another program
 	PipelineFile   = "main.json"     // main.p4 as BMv2 loads it
-)
-
-// The most that a program may have. Every table is a lookup on each packet.
-const (
-	maxWordBits = 2048 // p4c's own limit
-	maxTables   = 1024
-	maxEntries  = 1 << 18
-	maxCells    = 1 << 23 // so that both banks fit the one message of a Read
 )
 
 // Target implements targets.Target. The zero Target needs no outside tool.
@@ -58,21 +47,6 @@ func (t Target) Open(ctx context.Context, _ *bundle.Bundle) (*device.Instance, e
 	return &device.Instance{Name: string(Embedded), Detail: "the embedded switch", Server: server}, err
 }
 
-// Budget implements targets.Target.
-func (Target) Budget(p *ir.Program) error {
-	p = p.WithoutWalks()
-	for _, v := range p.Values {
-		if v.Lanes*v.Width > maxWordBits {
-			return fmt.Errorf("the %s need a word of %d bits, and p4c stops at %d", v.Name, v.Lanes*v.Width, maxWordBits)
-		}
-	}
-	if len(p.Tables) > maxTables || p.Entries() > maxEntries || p.Cells() > maxCells {
-		return fmt.Errorf("the model needs %d tables with %d entries of %d numbers, and bmv2's budget is %d, %d and %d",
-			len(p.Tables), p.Entries(), p.Cells(), maxTables, maxEntries, maxCells)
-	}
-	return nil
-}
-
 //go:embed firmware
 var firmware embed.FS
 
@@ -85,13 +59,16 @@ func Build(ctx context.Context, c *compiler.Compiled, f bundle.Frame, kind front
 
 // Link implements targets.Target.
 func (t Target) Link(ctx context.Context, b *bundle.Bundle) error {
+	if err := t.Budget(b.Program); err != nil {
+		return err
+	}
 	// P4 can neither loop nor index a word, but it matches ranges.
 	b.Program, b.Contents = b.Program.WithoutWalks(), b.Program.Boxes(b.Contents)
 	emit := emitClassifier
 	if b.Kind == bundle.Rwnd {
 		emit = emitRwnd
 	}
-	if err := cmp.Or(t.Budget(b.Program), emit(b)); err != nil {
+	if err := emit(b); err != nil {
 		return err
 	}
 	pipeline, err := compile(ctx, b, t.Frontend, "")

@@ -120,7 +120,7 @@ func (e *emitter) declare(out *block, v ir.Value) {
 		if w.Bits == v.Width {
 			out.line("bit<%d> %s;", w.Bits, w.Name)
 		} else {
-			out.line("bit<%d> %s;  // %d lanes of %d bits, lane 0 lowest", w.Bits, w.Name, v.Lanes, v.Width)
+			out.line("bit<%d> %s;  // %d lanes of %d bits, lane 0 lowest", w.Bits, w.Name, w.Bits/v.Width, v.Width)
 		}
 	}
 }

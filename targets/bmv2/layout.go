@@ -9,7 +9,7 @@ import (
 	"github.com/wiresum/wiresum/compiler/ir"
 )
 
-// word is one P4 variable, which holds a whole value or one of its lanes.
+// word is one P4 variable, which holds some lanes of a value.
 type word struct {
 	Name string
 	Bits int
@@ -22,7 +22,7 @@ type lane struct {
 }
 
 // apart reports whether each lane of a value is a variable of its own. Otherwise
-// the lanes share one, with lane 0 in the lowest bits.
+// as many lanes share one as p4c allows, with the first in the lowest bits.
 func (e *emitter) apart(v ir.Value) bool {
 	return v.Storage == ir.Counters || slices.ContainsFunc(e.program.Stages, func(stage ir.Stage) bool {
 		sum, ok := stage.(ir.SignedSum)
@@ -30,13 +30,28 @@ func (e *emitter) apart(v ir.Value) bool {
 	})
 }
 
-func (e *emitter) words(v ir.Value) []word {
-	if !e.apart(v) {
-		return []word{{v.Name, v.Lanes * v.Width}}
+// perWord returns how many lanes share a variable.
+func (e *emitter) perWord(v ir.Value) int {
+	if e.apart(v) {
+		return 1
 	}
-	words := make([]word, v.Lanes)
-	for i := range words {
-		words[i] = word{fmt.Sprintf("%s_%d", v.Name, i), v.Width}
+	return min(v.Lanes, maxWordBits/v.Width)
+}
+
+// suffix tells the variables of a value apart.
+func (e *emitter) suffix(v ir.Value, word int) string {
+	switch {
+	case e.apart(v):
+		return fmt.Sprintf("_%d", word)
+	case word > 0:
+		return fmt.Sprintf("_word%d", word)
+	}
+	return ""
+}
+
+func (e *emitter) words(v ir.Value) (words []word) {
+	for lane, perWord := 0, e.perWord(v); lane < v.Lanes; lane += perWord {
+		words = append(words, word{v.Name + e.suffix(v, len(words)), min(perWord, v.Lanes-lane) * v.Width})
 	}
 	return words
 }
@@ -59,7 +74,7 @@ func (e *emitter) stateLanes() []lane {
 	return lanes
 }
 
-// variable returns the expression for a value whose lanes share a word.
+// variable returns the expression for a value, but for the suffix of its word.
 func variable(v ir.Value) string {
 	switch {
 	case v.Storage == ir.Input:
@@ -72,11 +87,9 @@ func variable(v ir.Value) string {
 
 // bitsOf returns the expression for some bits of one lane.
 func (e *emitter) bitsOf(v ir.Value, lane, high, low int) string {
-	name, whole := variable(v), high-low+1 == v.Width
-	if e.apart(v) {
-		name, lane = fmt.Sprintf("%s_%d", name, lane), 0
-	}
-	if whole && (v.Lanes == 1 || e.apart(v)) {
+	perWord := e.perWord(v)
+	name := variable(v) + e.suffix(v, lane/perWord)
+	if lane %= perWord; perWord == 1 && high-low+1 == v.Width {
 		return name
 	}
 	return fmt.Sprintf("%s[%d:%d]", name, lane*v.Width+high, lane*v.Width+low)

@@ -58,17 +58,23 @@ func (e *emitter) addRow(row ir.Lookup, sum ir.Value, fresh bool, comment string
 		e.addRowByLane(row, sum, fresh, comment)
 		return
 	}
-	from, bits := variable(sum), sum.Lanes*sum.Width
 	if fresh {
-		from = sum.Name + "_zero"
 		e.declarations.line("")
-		e.declarations.line("const bit<%d> %s = %s;", bits, from, offsets(sum.Lanes, sum.Width))
 		comment += "\nA row is two words of magnitudes: those of its positive and of its negative lanes."
 	}
-	e.body.line("%s", e.lookup(row, comment, action{
-		"add_" + row.Table, []word{{"plus", bits}, {"minus", bits}},
-		[]string{fmt.Sprintf("%s = %s + plus - minus;", variable(sum), from)},
-	}))
+	add := action{name: "add_" + row.Table}
+	for i, w := range e.words(sum) {
+		suffix := e.suffix(sum, i)
+		to, plus, minus := variable(sum)+suffix, "plus"+suffix, "minus"+suffix
+		from := to
+		if fresh {
+			from = w.Name + "_zero"
+			e.declarations.line("const bit<%d> %s = %s;", w.Bits, from, offsets(w.Bits/sum.Width, sum.Width))
+		}
+		add.parameters = append(add.parameters, word{plus, w.Bits}, word{minus, w.Bits})
+		add.statements = append(add.statements, fmt.Sprintf("%s = %s + %s - %s;", to, from, plus, minus))
+	}
+	e.body.line("%s", e.lookup(row, comment, add))
 }
 
 func (e *emitter) addRowByLane(row ir.Lookup, sum ir.Value, fresh bool, comment string) {

@@ -87,7 +87,7 @@ func (e *emitter) match(s ir.Match) {
 	}
 	for lane := range keys {
 		name := fmt.Sprintf("%s_%d", in.Name, lane)
-		if keys[lane] = fmt.Sprintf("%s : range @name(%q);", name, name); unpack {
+		if keys[lane] = name + " : range;"; unpack {
 			e.declarations.line("bit<%d> %s;", rangeWidth(in.Width), name)
 			e.body.line("%s = (bit<%d>) %s;", name, rangeWidth(in.Width), e.lane(in, lane))
 		}

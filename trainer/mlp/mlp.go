@@ -13,6 +13,9 @@ import (
 	"github.com/wiresum/wiresum/trainer/internal/views"
 )
 
+// maxHidden is below model.MaxUnits, since every flow keeps a sum for each of these units.
+const maxHidden = 64
+
 // Preset is a choice of features, activation and decision rule.
 type Preset string
 
@@ -127,8 +130,8 @@ func (o Options) blankModel(data *traffic.Dataset) (*model.Model, error) {
 		m.Features, m.Decision.Reject, m.Decision.Settle = append(m.Features, headFeatures()...), true, leastSettling
 	}
 	switch {
-	case units < 1 || units > model.MaxUnits:
-		return nil, fmt.Errorf("%d hidden units; there must be 1 to %d", units, model.MaxUnits)
+	case units < 1 || units > maxHidden:
+		return nil, fmt.Errorf("%d hidden units; there must be 1 to %d", units, maxHidden)
 	case o.Steps < 0:
 		return nil, fmt.Errorf("%d steps; there must be at least one", o.Steps)
 	case o.Threshold != nil:

@@ -36,9 +36,21 @@ func (m *Model) padLanes() {
 	}
 }
 
+// PassingBranches returns how many of the code's branches the verifier never has to keep: see walk.
+func (m *Model) PassingBranches() (branches int) {
+	for _, step := range m.code.Steps {
+		if step.Lookup != nil {
+			branches += max(0, step.Lookup.Depth-2)
+		}
+	}
+	return branches
+}
+
 // walk writes out every level of a tree. A level chooses its branch by
 // arithmetic, so its only jump is the one that leaves at a leaf, and that also
 // proves to the verifier that the next node lies within the table.
+// The verifier follows a branch that is not taken first. Here that one leaves,
+// so it has one branch of a tree to come back to, and not one for each level.
 func (e *emitter) walk(t xdpabi.Table, l *scalar.Lookup) rowPlace {
 	root, leaf := registers[0], e.NewLabel("leaf")
 	cell := func(name string, which int) bpfcode.Place {
@@ -49,7 +61,7 @@ func (e *emitter) walk(t xdpabi.Table, l *scalar.Lookup) rowPlace {
 	e.emit(asm.Mov.Reg(root, Bank), asm.Add.Imm(root, int32(t.Offset)), asm.Mov.Reg(row, root))
 	for level := range l.Depth {
 		if level > 0 {
-			e.emit(asm.JGE.Imm(row, int32(t.Rows()), leaf))
+			e.Unless(row, asm.JLT, int32(t.Rows()), func() { e.Goto(leaf) })
 			e.times(row, nodeSize)
 			e.emit(asm.Add.Reg(row, root))
 		}

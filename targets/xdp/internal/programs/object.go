@@ -18,8 +18,8 @@ import (
 
 // Budgets that keep a program within what a kernel loads.
 const (
-	// The verifier walks at most a million instructions, some of them several times.
-	maxInstructions = 200_000
+	// The verifier walks at most a million instructions, and those of a model about once.
+	maxInstructions = 850_000
 	// It keeps at most 8,192 branches to come back to.
 	maxBranches = 8000
 	// An instruction's offset has 16 bits, and a per-CPU value at most 32 KiB.
@@ -50,7 +50,7 @@ func withinBudget(program *ir.Program, table bundle.Frame) (*infer.Model, *bpfco
 	if err != nil {
 		return nil, nil, err
 	}
-	return m, classifier, checkCode(classifier)
+	return m, classifier, checkCode(classifier, m)
 }
 
 // Object returns the whole firmware of a bundle's program and frame.
@@ -98,10 +98,10 @@ func checkMemory(table bundle.Frame, m *infer.Model) error {
 	)
 }
 
-func checkCode(classifier *bpfcode.Function) error {
+func checkCode(classifier *bpfcode.Function, m *infer.Model) error {
 	return check(
 		need{"the classifier", "instructions", int64(classifier.Len()), maxInstructions, ""},
-		need{"the classifier", "branches", int64(classifier.Branches()), maxBranches, ""},
+		need{"the classifier", "branches", int64(classifier.Branches() - m.PassingBranches()), maxBranches, ""},
 	)
 }
 
