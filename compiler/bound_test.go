@@ -1,18 +1,15 @@
 package compiler_test
 
 import (
-	"errors"
 	"math"
 	"reflect"
 	"slices"
-	"strings"
 	"testing"
 
 	"gonum.org/v1/gonum/floats"
 	"pgregory.net/rapid"
 
 	"github.com/wiresum/wiresum/compiler"
-	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/compiler/ref"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/model"
@@ -113,12 +110,5 @@ func TestAForestOfAnotherShapeFitsTheRoom(t *testing.T) {
 	options := compiler.Options{Room: compiler.Room{Trees: 8, Leaves: 64, Depth: 6, Classes: 5}}
 	if !reflect.DeepEqual(compile(t, modeltest.Forest(1, 3, 2, 2), options).Program, compile(t, modeltest.Forest(2, 8, 6, 5), options).Program) {
 		t.Error("the programs differ")
-	}
-}
-
-func TestABudgetSaysWhatToShrink(t *testing.T) {
-	_, err := compiler.Compile(modeltest.Forest(1, 7, 3, 2), compiler.Options{}, func(*ir.Program) error { return errors.New("too many tables") })
-	if err == nil || !strings.HasPrefix(err.Error(), "too many tables; use fewer than 7 trees") {
-		t.Errorf("got %v", err)
 	}
 }

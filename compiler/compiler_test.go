@@ -132,7 +132,7 @@ func TestBadOptions(t *testing.T) {
 	for want, options := range map[string]compiler.Options{
 		"no lowering":       {Lowering: "fast"},
 		"must be 2 to 24":   {Format: compiler.FormatOf(25)},
-		"over the limit":    {Room: compiler.Room{Units: 65}},
+		"over the limit":    {Room: compiler.Room{Units: model.MaxUnits + 1}},
 		"would need 36 bit": {Format: compiler.FormatOf(24)},
 	} {
 		if _, err := compiler.Compile(long, options); err == nil || !strings.Contains(err.Error(), want) {

@@ -53,3 +53,24 @@ func TestInterruptAbandonsALongRead(t *testing.T) {
 		t.Errorf("exit code %d: %s", code, output)
 	}
 }
+
+func TestInterruptLeavesTheOldOutput(t *testing.T) {
+	enterWorkspace(t)
+	wantExit(t, 0, "compile small.json --target native -o bundle")
+	if err := os.CopyFS("data/class1", os.DirFS("data/class0")); err != nil {
+		t.Fatal(err)
+	}
+	wantExit(t, 0, "export small.json -o small.onnx")
+	for line, file := range map[string]string{
+		"compile small.json --target native --bits 8 -o bundle": "bundle/manifest.json",
+		"train data --steps 1 -o small.json":                    "small.json",
+		"train data --kind forest --trees 1 -o small.json":      "small.json",
+		"import small.onnx --threshold 7 -o small.json":         "small.json",
+	} {
+		old := textOf(t, file)
+		code, output := runInterrupted(t, line, nil)
+		if code == 0 || !strings.Contains(output, "interrupted") || textOf(t, file) != old {
+			t.Errorf("%s: exit code %d: %s", line, code, output)
+		}
+	}
+}

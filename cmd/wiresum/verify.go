@@ -40,7 +40,8 @@ That of a window policy needs none.`,
 	flags.StringVar((*string)(&f.options.Switch), "switch", "", "start this switch for a bmv2 bundle: `embedded` (the default), or bmv2 from PATH")
 	flags.StringVar(&f.address, "device", "", "use the running device at `HOST:PORT`; an empty one is given the bundle")
 	flags.BoolVar(&f.options.Replace, "replace", false, "deploy the bundle to --device, over whatever it runs")
-	flags.Float64Var(&f.options.MinAgreement, "min-agreement", 0, "fail if a smaller `share` of flows agrees with float (default: if rounding changes over 1%)")
+	flags.Float64Var(&f.options.MinAgreement, "min-agreement", 0,
+		"fail if a smaller `share` of flows agrees with float (default: if rounding changes over 1%)")
 	flags.Float64Var(&f.options.MinMacroF1, "min-macro-f1", 0, "fail below this `score` on DATA's labels")
 	f.options.MinCoverage = flags.Float64("min-coverage", conformance.DefaultMinCoverage, "fail if a smaller `share` of flows holds a slot throughout")
 	flags.StringVar(&f.junit, "junit", "", "also write the checks to this JUnit XML `file`")

@@ -13,6 +13,7 @@ import (
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
 	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/traffic"
 )
 
 func imported(t testing.TB, name, table string) *model.Model {
@@ -61,6 +62,29 @@ func TestVersion1StillImports(t *testing.T) {
 	m, err := Import("testdata/wiresum-v1.onnx", Options{})
 	if diff := cmp.Diff(imported(t, "sklearn-sizes", "sizes"), m); err != nil || diff != "" {
 		t.Error(err, diff)
+	}
+}
+
+func tinyVersion2() *model.Model {
+	weights := make([][]float64, traffic.Absent+1)
+	for value := range weights {
+		weights[value] = []float64{float64(value % 2), float64(value % 3), 0.5}
+	}
+	return &model.Model{
+		Kind: model.MLP, Classes: []string{"a", "b"}, Window: 4,
+		Decision: model.Decision{Rule: model.Margin, Threshold: 0.25, Reject: true, Settle: 1.5},
+		Features: traffic.Features{{Name: "first byte", Payloads: 1, Axes: []traffic.Axis{{Field: traffic.Byte(0)}}}},
+		Layers:   []model.Layer{{Activation: model.Identity, Bias: []float64{0, 0, 0.125}, Weights: weights}},
+	}
+}
+
+func TestVersion2StillImportsAndRoundTrips(t *testing.T) {
+	want := tinyVersion2()
+	for _, path := range []string{"testdata/wiresum-v2.onnx", export(t, want)} {
+		got, err := Import(path, Options{})
+		if diff := cmp.Diff(want, got); err != nil || diff != "" {
+			t.Error(path, err, diff)
+		}
 	}
 }
 

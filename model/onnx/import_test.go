@@ -200,8 +200,10 @@ func TestRefusals(t *testing.T) {
 		"cannot multiply":  func(b *onnx.Builder, x string) string { return b.Op("Mul", x, x) },
 		"may only end":     func(b *onnx.Builder, x string) string { return dense(b, b.Op("Softmax", x), 2, 2) },
 		"mixes flows":      func(b *onnx.Builder, x string) string { return b.Op("ArgMax", x) },
-		"has 100 units":    func(b *onnx.Builder, x string) string { return dense(b, b.Op("Relu", dense(b, x, 2, 100)), 100, 2) },
-		"the shape [3 2]":  func(b *onnx.Builder, x string) string { return dense(b, x, 3, 2) },
+		"has 257 units": func(b *onnx.Builder, x string) string {
+			return dense(b, b.Op("Relu", dense(b, x, 2, 257)), 257, 2)
+		},
+		"the shape [3 2]": func(b *onnx.Builder, x string) string { return dense(b, x, 3, 2) },
 		"not finite": func(b *onnx.Builder, x string) string {
 			return b.Op("Div", x, b.Floats("zero", onnx.Float, []float64{0}))
 		},

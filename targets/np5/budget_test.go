@@ -41,7 +41,7 @@ func TestAWideLayerTakesSeveralRounds(t *testing.T) {
 
 func TestAModelOverTheBudgetIsRefused(t *testing.T) {
 	for want, room := range map[string]compiler.Room{
-		"instructions":           {Trees: model.MaxTrees, Depth: model.MaxDepth},
+		"instructions":           {Trees: 1000, Depth: model.MaxDepth},
 		"entries":                {Trees: 200, Leaves: model.MaxLeaves},
 		"numbers in its entries": {Trees: 100, Leaves: model.MaxLeaves, Classes: model.MaxClasses},
 	} {

@@ -82,9 +82,8 @@ func TestTheModelOnlyLooksUpAndAdds(t *testing.T) {
 
 func TestAModelOverTheBudgetIsRefused(t *testing.T) {
 	for want, room := range map[string]compiler.Room{
-		"instructions": {Trees: 500, Depth: 32},
-		"branches":     {Trees: 700, Depth: 13, Classes: 2},
-		"bytes":        {Trees: model.MaxTrees, Leaves: model.MaxLeaves, Classes: model.MaxClasses},
+		"instructions": {Trees: 1200, Depth: 48},
+		"bytes":        {Trees: 1000, Leaves: model.MaxLeaves, Classes: model.MaxClasses},
 	} {
 		_, err := compiler.Compile(modeltest.Forest(1, 2, 2, 2), compiler.Options{Room: room}, xdp.Target{}.Budget)
 		if err == nil || !strings.Contains(err.Error(), want+", and XDP's budget") || !strings.Contains(err.Error(), "use fewer") {

@@ -78,7 +78,7 @@ func TestTable(t *testing.T) {
 
 func TestMistakes(t *testing.T) {
 	for want, options := range map[string]Options{
-		"1001 trees": {Trees: 1001}, "depth of -1": {Depth: -1}, "1 leaves": {Leaves: 1}, "window": {Window: -1},
+		"4001 trees": {Trees: 4001}, "depth of -1": {Depth: -1}, "1 leaves": {Leaves: 1}, "window": {Window: -1},
 		"threshold": {Threshold: -1}, "no op": {Statistics: traffic.Statistics{{Op: "mean"}}},
 	} {
 		if err := options.Validate(); err == nil || !strings.Contains(err.Error(), want) {

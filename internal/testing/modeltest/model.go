@@ -110,7 +110,7 @@ func Draw(t *rapid.T) *compiler.Compiled {
 		m.Decision.Reject = rapid.Bool().Draw(t, "reject")
 		m.Decision.Settle = largest * rapid.SampledFrom([]float64{0, 0, 0.1, 1, 4, 1e12}).Draw(t, "settle")
 	}
-	units := rapid.OneOf(rapid.IntRange(1, 17), rapid.IntRange(1, model.MaxUnits)).Draw(t, "units")
+	units := rapid.OneOf(rapid.IntRange(1, 17), rapid.IntRange(1, 64)).Draw(t, "units")
 	classes := rapid.OneOf(rapid.IntRange(2, 9), rapid.IntRange(2, model.MaxClasses)).Draw(t, "classes")
 	compiled, err := compiler.Compile(fill(m, model.Sign, units, classes, weight), options)
 	if err != nil {

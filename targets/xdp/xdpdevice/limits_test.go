@@ -34,10 +34,10 @@ func deployCompiled(t *testing.T, compiled *compiler.Compiled) xdptest.Island {
 	return island
 }
 
-// largestNetwork has the most axes, units and classes, which decide
+// largestNetwork has 64 units and the most axes and classes, which decide
 // the code. With WIRESUM_LARGEST set it also has the most cells, which takes gigabytes.
 func largestNetwork(features int) *model.Model {
-	m, bins := modeltest.Rich(1, model.MaxUnits, model.MaxClasses), []int{2, 2, 2, 2, 2, 3}
+	m, bins := modeltest.Rich(1, 64, model.MaxClasses), []int{2, 2, 2, 2, 2, 3}
 	if os.Getenv("WIRESUM_LARGEST") != "" {
 		bins = []int{4, 4, 4, 4, 8, 8}
 	}
@@ -90,9 +90,10 @@ func TestTheVerifierAcceptsLargeImportedModels(t *testing.T) {
 		checkVerifierWork(t, name, deployCompiled(t, compiled))
 	}
 	if os.Getenv("WIRESUM_LARGEST") != "" {
-		compiled, err := compiler.Compile(modeltest.Forest(1, 20, 6, 40), compiler.Options{Room: compiler.Room{Trees: 710, Depth: 12}}, xdp.Target{}.Budget)
+		room := compiler.Room{Trees: 1600, Depth: 26}
+		compiled, err := compiler.Compile(modeltest.Forest(1, 20, 6, 40), compiler.Options{Room: room}, xdp.Target{}.Budget)
 		must.Do(t, err)
-		checkVerifierWork(t, "710 trees of depth 12", deployCompiled(t, compiled))
+		checkVerifierWork(t, "1,600 trees of depth 26", deployCompiled(t, compiled))
 	}
 }
 

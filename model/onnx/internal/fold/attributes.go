@@ -40,7 +40,8 @@ var attributes = map[string]struct{ read, harmless string }{
 	"TreeEnsembleRegressor": {nodeLists + "n_targets aggregate_function " +
 		"target_treeids target_nodeids target_ids target_weights target_weights_as_tensor", treeHints},
 	"TreeEnsemble": {"n_targets aggregate_function post_transform tree_roots leaf_targetids leaf_weights " +
-		"nodes_featureids nodes_modes nodes_splits nodes_trueleafs nodes_truenodeids nodes_falseleafs nodes_falsenodeids",
+		"nodes_featureids nodes_modes nodes_splits nodes_trueleafs nodes_truenodeids " +
+		"nodes_falseleafs nodes_falsenodeids",
 		treeHints + " membership_values"}, // of a test that is refused
 
 	"Softmax":    {read: "axis"},

@@ -66,11 +66,12 @@ func (m *Model) placeWords() {
 	for _, field := range m.code.Inputs {
 		m.inputs = append(m.inputs, m.PerCPU.Add("input_"+string(field), 8).In(CPU))
 	}
+	sizes := m.temporarySizes()
 	for i, word := range m.code.Scratch {
 		if name := "model_" + word.Name; i < m.code.StateWords {
 			m.scratch = append(m.scratch, m.Slot.Add(name, 8).In(Flow))
 		} else {
-			m.scratch = append(m.scratch, m.PerCPU.Add(name, 8).In(CPU))
+			m.scratch = append(m.scratch, m.PerCPU.Add(name, sizes[i]).In(CPU))
 		}
 	}
 	for _, o := range m.code.Accumulators {
@@ -80,6 +81,25 @@ func (m *Model) placeWords() {
 		}
 		m.Accumulators = append(m.Accumulators, lane)
 	}
+}
+
+// temporarySizes gives a small index one byte, since a large model has thousands.
+// The lanes that trees test stay whole words, which a node picks by their number.
+func (m *Model) temporarySizes() []int {
+	sizes := slices.Repeat([]int{8}, len(m.code.Scratch))
+	for i, word := range m.code.Scratch {
+		if word.Bits <= 8 {
+			sizes[i] = 1
+		}
+	}
+	for _, step := range m.code.Steps {
+		if l := step.Lookup; l != nil && l.Depth > 0 {
+			for _, lane := range l.Keys {
+				sizes[lane.Index] = 8
+			}
+		}
+	}
+	return sizes
 }
 
 func (m *Model) placeTables() {
