@@ -41,12 +41,13 @@ func treeEnsemble(c *call) (value, error) {
 		v.row = mapped(v.row, func(s sum) sum { return s.affine(1/float64(len(table.roots)), 0) })
 	}
 	switch {
+	case transform == "NONE":
+	case table.totals > 1: // onnxruntime 1.24 swaps the numbers of the two transforms, and both keep the order
+		v.stage = ranking
 	case transform == "LOGISTIC":
 		v.row = mapped(v.row, func(s sum) sum { return c.add(unit{activation: model.Sigmoid, of: s}) })
-	case transform == "SOFTMAX" && table.totals == 1:
+	default:
 		return value{}, errors.New("the softmax of one target is always 1")
-	case transform == "SOFTMAX":
-		v.stage = ranking
 	}
 	return v, err
 }
