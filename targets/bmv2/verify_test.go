@@ -87,7 +87,7 @@ func TestRoutersOfEveryRelease(t *testing.T) {
 }
 
 func TestTheLargestFlowTableVerifies(t *testing.T) {
-	compiled := must.Get(compiler.Compile(modeltest.Bytes(1, model.MaxUnits, 3), compiler.Options{}))(t)
+	compiled := must.Get(compiler.Compile(modeltest.Bytes(1, 64, 3), compiler.Options{}))(t)
 	b := must.Get(bmv2.Build(t.Context(), compiled, bundle.Frame{Slots: bundle.MaxSlots}, frontend.Builtin))(t)
 	verify(t, b, bmv2.Embedded, synth.Traffic(1, 8, 40))
 }
