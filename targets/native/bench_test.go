@@ -26,13 +26,13 @@ func nativeBundle(b *testing.B, m *model.Model) *bundle.Bundle {
 // which no model can spare: parsing the frame and finding its slot.
 func BenchmarkNativeFrames(b *testing.B) {
 	for _, shape := range shapes {
-		b.Run(shape.Name, func(b *testing.B) {
-			built := nativeBundle(b, shape.Model)
+		b.Run(shape.name, func(b *testing.B) {
+			built := nativeBundle(b, shape.model(b))
 			engine, err := native.New(built)
 			if err != nil {
 				b.Fatal(err)
 			}
-			records := recordsWithoutCollisions(engine)
+			records := shape.load(b)
 			var results []native.Result
 			classify := func() {
 				engine.Reset()
@@ -44,10 +44,8 @@ func BenchmarkNativeFrames(b *testing.B) {
 				func() time.Duration { return bench.FastestPass(b, 3, func() { finder.run(records, true) }) },
 				func() time.Duration { return bench.FastestPass(b, 3, func() { finder.run(records, false) }) },
 			)
-			for i, r := range results {
-				if r.Skip != traffic.NotSkipped || r.Packets > model.DefaultWindow {
-					b.Fatalf("packet %d is not inside a window: %+v", i, r)
-				}
+			if skipped := slices.DeleteFunc(results, isClassified); len(skipped) > len(records)/1000 {
+				b.Fatalf("%d packets were spared work, such as %+v", len(skipped), skipped[0])
 			}
 			b.ReportMetric(best[0], "ns/packet")
 			b.ReportMetric(best[0]/best[1], "x-parse+slot")
@@ -56,31 +54,7 @@ func BenchmarkNativeFrames(b *testing.B) {
 	}
 }
 
-// recordsWithoutCollisions moves a flow to another address until it has a slot of
-// its own, since a packet that collides would cost less.
-func recordsWithoutCollisions(engine *native.Engine) []traffic.Record {
-	var records []traffic.Record
-	var frames []byte // one after another, as in a receive ring
-	renamed, taken := map[uint32]uint32{}, map[uint32]bool{}
-	for i, p := range bench.Load() {
-		for flow := p.Flow; p.First == 1; flow += bench.Flows {
-			var packet traffic.Packet
-			packet.Decode(traffic.Ethernet, bench.Packet{Flow: flow, Size: p.Size}.Frame(false).Bytes(), int(p.Size))
-			if slot := engine.Slot(packet.Key); !taken[slot] {
-				renamed[p.Flow], taken[slot] = flow, true
-				break
-			}
-		}
-		p.Flow = renamed[p.Flow]
-		frame := p.Frame(p.Size%2 == 1).Bytes()
-		frames = append(frames, frame...)
-		records = append(records, traffic.Record{Time: time.Duration(i) * time.Microsecond, Link: traffic.Ethernet, Data: frame, WireLength: int(p.Size)})
-	}
-	for i := range records {
-		records[i].Data, frames = frames[:len(records[i].Data)], frames[len(records[i].Data):]
-	}
-	return records
-}
+func isClassified(r native.Result) bool { return r.Skip == traffic.NotSkipped }
 
 // slotFinder is the engine's frame without a flow's progress or a model. It
 // works in the same batches and passes, on a table that is as compact.
@@ -115,13 +89,18 @@ func (f *slotFinder) run(records []traffic.Record, look bool) {
 	}
 }
 
-// shapes are models of several sizes.
+func rich(units, classes int) func(*testing.B) *model.Model {
+	return func(*testing.B) *model.Model { return modeltest.Rich(1, units, classes) }
+}
+
+// shapes are models of several sizes, and their loads.
 var shapes = []struct {
-	Name  string
-	Model *model.Model
+	name  string
+	model func(*testing.B) *model.Model
+	load  func(*testing.B) []traffic.Record
 }{
-	{"50-8-3", modeltest.Paper(1)},
-	{"rich-16-4", modeltest.Rich(1, 16, 4)},
-	{"rich-32-4", modeltest.Rich(1, 32, 4)},
-	{"rich-64-9", modeltest.Rich(1, 64, 9)},
+	{"50-8-3", func(*testing.B) *model.Model { return modeltest.Paper(1) }, bench.Windows},
+	{"rich-32-4", rich(32, 4), bench.Windows},
+	{"rich-64-9", rich(64, 9), bench.Windows},
+	{"protocols-mix", bench.Protocols, bench.Mix},
 }

@@ -30,11 +30,11 @@ import (
 	"github.com/wiresum/wiresum/trainer/mlp"
 )
 
-const xdpFrameSize = 80 // holds IPv6 and TCP
+const xdpFrameSize = 104 // holds IPv6, TCP and the head of a payload
 
 // BenchmarkXDP compares the whole XDP program with one that parses and counts
 // each flow's packets in an LRU hash map. Both start empty, and see the same
-// flows in random order, with every packet inside its window.
+// flows in random order. Except in the mix, the model runs on every packet.
 //
 // BPF_PROG_TEST_RUN repeats one frame, so a feeder writes the next frame over
 // it and calls the contestant. The feeder's own time is taken off both.
@@ -42,14 +42,16 @@ func BenchmarkXDP(b *testing.B) {
 	for _, shape := range []struct {
 		name  string
 		model func(*testing.B) *model.Model
+		load  func(*testing.B) []traffic.Record
 	}{
-		{"50-8-3", func(*testing.B) *model.Model { return modeltest.Paper(1) }},
-		{"trained-default", xdpTrainedDefault},
+		{"50-8-3", func(*testing.B) *model.Model { return modeltest.Paper(1) }, bench.Windows},
+		{"trained-default", xdpTrainedDefault, bench.Windows},
+		{"protocols-mix", bench.Protocols, bench.Mix},
 	} {
 		b.Run(shape.name, func(b *testing.B) {
-			r := newXDPRace(b, shape.model)
+			r := newXDPRace(b, shape.model(b), shape.load(b))
 			classifier := r.island.Program(b, xdpabi.IngressProgram)
-			best := bench.TakeTurns(b, 4*bench.Rounds, bench.Packets,
+			best := bench.TakeTurns(b, 2*bench.Rounds, r.packets,
 				func() time.Duration { return r.pass(b, r.peers.Programs["nothing"]) },
 				func() time.Duration { return r.pass(b, r.peers.Programs["count_flows"]) },
 				func() time.Duration { return r.classifierPass(b, classifier, false) },
@@ -60,7 +62,7 @@ func BenchmarkXDP(b *testing.B) {
 			b.ReportMetric(counter, "lru-ns/packet")
 			b.ReportMetric(feeder, "feeder-ns/packet")
 			b.ReportMetric((best[2]-feeder)/counter, "x-lru")
-			b.ReportMetric((best[3]-feeder)/counter, "x-lru-watched")
+			b.ReportMetric((best[3]-feeder)/(best[2]-feeder), "watched/alone")
 		})
 	}
 }
@@ -70,22 +72,23 @@ func xdpTrainedDefault(b *testing.B) *model.Model {
 	must.Do(b, err)
 	data, err := corpus.Dataset(accuracy.Steps(model.DefaultWindow))
 	must.Do(b, err)
-	m, err := mlp.Train(b.Context(), data, mlp.Options{Seed: 1})
+	m, err := mlp.Train(b.Context(), data, mlp.Options{Seed: 1, Preset: mlp.Sizes})
 	must.Do(b, err)
 	return m
 }
 
 type xdpRace struct {
-	island xdptest.Island
-	device *xdpdevice.Device
-	flows  *ebpf.Map
-	slots  map[uint32]bool // that the load fills
-	peers  *ebpf.Collection
+	island  xdptest.Island
+	device  *xdpdevice.Device
+	flows   *ebpf.Map
+	packets int
+	settles bool // so that the model is spared some packets
+	peers   *ebpf.Collection
 }
 
-func newXDPRace(b *testing.B, shape func(*testing.B) *model.Model) *xdpRace {
-	r := &xdpRace{island: xdptest.NewIsland(b), slots: map[uint32]bool{}}
-	built, err := bundle.New(context.Background(), xdp.Target{}, bench.Compile(b, shape(b)), bundle.Frame{})
+func newXDPRace(b *testing.B, m *model.Model, load []traffic.Record) *xdpRace {
+	r := &xdpRace{island: xdptest.NewIsland(b), packets: len(load), settles: m.Decision.Settle > 0}
+	built, err := bundle.New(context.Background(), xdp.Target{}, bench.Compile(b, m), bundle.Frame{})
 	must.Do(b, err)
 	r.device, err = xdpdevice.Open(xdpdevice.Options{Interfaces: []string{xdptest.Interface}, PinDirectory: r.island.Pins})
 	must.Do(b, err)
@@ -95,38 +98,24 @@ func newXDPRace(b *testing.B, shape func(*testing.B) *model.Model) *xdpRace {
 	}))
 	r.flows = r.island.Map(b, xdpabi.FlowsMap)
 
-	object, err := xdpPeers().ELF()
+	object, err := xdpPeers(len(load)).ELF()
 	must.Do(b, err)
 	r.peers, err = bpfpin.Load(object)
 	must.Do(b, err)
 	b.Cleanup(r.peers.Close)
-	r.writeLoad(b)
-	return r
-}
-
-// writeLoad gives each flow ends whose slot is free, since a packet that
-// collides would cost less.
-func (r *xdpRace) writeLoad(b *testing.B) {
-	var flows []uint32
-	for flow := uint32(0); len(flows) < bench.Flows; flow++ {
-		var p traffic.Packet
-		p.Decode(traffic.Ethernet, bench.Packet{Flow: flow, Size: xdpFrameSize}.Frame(false).Bytes(), xdpFrameSize)
-		if slot := xdpabi.Slot(p.Key, bundle.DefaultSlots); !r.slots[slot] {
-			flows, r.slots[slot] = append(flows, flow), true
-		}
-	}
-	for i, p := range bench.Load() {
-		p.Flow = flows[p.Flow]
+	for i, record := range load {
 		frame := make([]byte, xdpFrameSize)
-		copy(frame, p.Frame(p.Size%2 == 1).Bytes())
+		copy(frame, record.Data)
 		must.Do(b, r.peers.Maps["frames"].Put(uint32(i), frame))
 	}
+	return r
 }
 
 // pass empties both tables, and feeds the load to a program.
 func (r *xdpRace) pass(b *testing.B, contestant *ebpf.Program) time.Duration {
-	for slot := range r.slots {
-		must.Do(b, r.flows.Put(slot, make([]byte, r.flows.ValueSize())))
+	empty := make([]byte, r.flows.ValueSize())
+	for bucket := range uint32(bundle.DefaultSlots / traffic.Ways) {
+		must.Do(b, r.flows.Put(bucket, empty))
 	}
 	counts := r.peers.Maps["counts"]
 	keys, values := make([][5]uint64, 2*bench.Flows), make([]uint64, 2*bench.Flows)
@@ -136,14 +125,14 @@ func (r *xdpRace) pass(b *testing.B, contestant *ebpf.Program) time.Duration {
 	must.Do(b, r.peers.Maps[".bss"].Put(uint32(0), uint64(0)))
 	must.Do(b, r.peers.Maps["contestant"].Put(uint32(0), contestant))
 	return bench.FastestPass(b, 1, func() {
-		action, err := r.peers.Programs["feed_frames"].Run(&ebpf.RunOptions{Data: make([]byte, xdpFrameSize), Repeat: bench.Packets})
+		action, err := r.peers.Programs["feed_frames"].Run(&ebpf.RunOptions{Data: make([]byte, xdpFrameSize), Repeat: uint32(r.packets)})
 		if err != nil || action != bpfcode.XDPPass {
 			b.Fatalf("the action is %d: %v", action, err)
 		}
 	})
 }
 
-// classifierPass also checks that the model ran on every packet.
+// classifierPass also checks that hardly a packet was spared work by a collision.
 func (r *xdpRace) classifierPass(b *testing.B, classifier *ebpf.Program, watched bool) time.Duration {
 	if watched {
 		ctx, stop := context.WithCancel(b.Context())
@@ -154,20 +143,23 @@ func (r *xdpRace) classifierPass(b *testing.B, classifier *ebpf.Program, watched
 		defer func() { stop(); <-ended }()
 		r.island.AwaitWatcher(b)
 	}
-	before := r.verdicts(b)
+	before := r.counted(b)
 	took := r.pass(b, classifier)
-	if ran := r.verdicts(b) - before; ran != bench.Packets {
-		b.Fatalf("the model ran on %d of %d packets", ran, bench.Packets)
+	after := r.counted(b)
+	held, ran := int(after.Packets-before.Packets), int(after.Verdicts-before.Verdicts)
+	if held < r.packets-r.packets/1000 || ran != held && !r.settles {
+		b.Fatalf("of %d packets, %d had a slot, and the model ran on %d", r.packets, held, ran)
 	}
+	b.ReportMetric(float64(ran)/float64(held), "model-share")
 	return took
 }
 
-func (r *xdpRace) verdicts(b *testing.B) (total uint64) {
+func (r *xdpRace) counted(b *testing.B) (total device.ClassCounters) {
 	must.Do(b, r.island.Do(func() error {
 		counters, err := r.device.Counters(b.Context())
 		if err == nil {
 			for _, class := range counters.Classes {
-				total += class.Verdicts
+				total.Packets, total.Verdicts = total.Packets+class.Packets, total.Verdicts+class.Verdicts
 			}
 		}
 		return err
@@ -176,14 +168,14 @@ func (r *xdpRace) verdicts(b *testing.B) (total uint64) {
 }
 
 // xdpPeers holds the feeder, the baseline, and a program that does nothing.
-func xdpPeers() *bpfcode.Object {
+func xdpPeers(load int) *bpfcode.Object {
 	frame, count, feed := bpfcode.NewStruct("frame"), bpfcode.NewStruct("count"), bpfcode.NewStruct("feed")
 	words, packets, next := frame.Array("words", 8, xdpFrameSize/8), count.Add("packets", 8), feed.Add("next", 4)
 	nothing := &bpfcode.Function{Name: "nothing", Section: bpfcode.XDP}
 	nothing.Return(bpfcode.XDPPass)
 	return &bpfcode.Object{
 		Maps: []bpfcode.Map{
-			{Name: "frames", Type: ebpf.Array, Entries: bench.Packets, Value: frame},
+			{Name: "frames", Type: ebpf.Array, Entries: load, Value: frame},
 			{Name: "contestant", Type: ebpf.ProgramArray, Entries: 1},
 			{Name: "counts", Type: ebpf.LRUHash, Entries: bundle.DefaultSlots, Key: bpfcode.Key, Value: count},
 		},
