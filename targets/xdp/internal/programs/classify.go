@@ -47,16 +47,20 @@ func classify(program *ir.Program, table bundle.Frame, m *infer.Model) (*bpfcode
 	c := classifier{table: table, window: int32(program.Window), byMargin: program.Settling().ByMargin, model: m, Function: &bpfcode.Function{
 		Name: classifierName, Section: bpfcode.Subprogram, Argument: xdpabi.Packet,
 		Doc: "Classifies a parsed packet, and returns its treatment. r6 is the packet, r7 its slot, r9 this\n" +
-			"CPU's counters, and r8 the flow's bank or the control. Its bucket stays locked while it is read\n" +
-			"and written, so the packets of a flow take turns, whichever CPUs they arrive on.",
+			"CPU's counters, and r8 the flow's bank or the control. Until a flow has settled, its bucket stays\n" +
+			"locked while it is read and written, so its packets take turns, whichever CPUs they arrive on.",
 	}}
 	c.begin()
 	c.findBucket()
-	c.lockBucket()
-	c.findFlow()
+	c.prepare()
+	c.findFlow("recognized")
+	c.lock()
+	c.Label("search")
+	c.findFlow("known_flow")
 	c.claimSlot()
 	c.startFlow()
 	c.skip()
+	c.recognize()
 	c.goOn()
 	c.countPacket()
 	c.Label("window_over")

@@ -15,7 +15,7 @@ import (
 
 const wayBits = 2 // of traffic.Ways
 
-// lockedBucket keeps the bucket's address for unlocking, once infer.Flow has moved on to a slot.
+// lockedBucket keeps the bucket's address, once infer.Flow has moved on to a slot. It is zero for a packet that takes no lock.
 var lockedBucket = bpfcode.Field{Name: "bucket", Offset: -8, Size: 8}.In(asm.RFP)
 
 // findBucket is xdpabi.Slot.
@@ -40,9 +40,9 @@ func (c classifier) findBucket() {
 	c.Store(lockedBucket, infer.Flow)
 }
 
-// lockBucket starts the cache misses of the bucket and of its first slot, which
+// prepare starts the cache misses of the bucket and of its first slot, which
 // most flows have, and does what needs neither while they last.
-func (c classifier) lockBucket() {
+func (c classifier) prepare() {
 	c.Comment("These loads only fetch the bucket.")
 	c.Load(asm.R1, flow(xdpabi.BucketHashes.At(0)))
 	c.Load(asm.R1, c.inWay(0, xdpabi.InFlow("settled")))
@@ -57,13 +57,16 @@ func (c classifier) lockBucket() {
 	})
 	c.Load(asm.R1, packet(half(xdpabi.PacketLive, 0)))
 	c.Emit(asm.JEq.Imm(asm.R1, 0, "no_model"))
-	c.Address(asm.R1, flow(xdpabi.BucketLock))
+}
+
+func (c classifier) lock() {
+	c.Load(asm.R1, lockedBucket)
 	c.Emit(asm.FnSpinLock.Call())
 }
 
 func (c classifier) unlock() {
 	c.Load(asm.R1, lockedBucket)
-	c.Emit(asm.FnSpinUnlock.Call())
+	c.Unless(asm.R1, asm.JEq, 0, func() { c.Emit(asm.FnSpinUnlock.Call()) })
 }
 
 // inWay returns a field of one of the bucket's slots.
@@ -83,7 +86,8 @@ func (c classifier) enterWay() {
 	c.Emit(asm.Add.Reg(infer.Flow, asm.R1), asm.Add.Imm(infer.Flow, int32(xdpabi.Bucket.Size())))
 }
 
-func (c classifier) findFlow() {
+// findFlow leaves for a label with the way in R5, if the bucket has the flow.
+func (c classifier) findFlow(found string) {
 	const hash, differences = asm.R4, asm.R0
 	c.Comment("A slot is this flow's if run and key are equal.")
 	c.Load(hash, packet(xdpabi.PacketHash))
@@ -99,7 +103,7 @@ func (c classifier) findFlow() {
 			c.Load(asm.R2, c.inWay(way, xdpabi.FlowKey.At(i)))
 			c.Emit(asm.Xor.Reg(asm.R1, asm.R2), asm.Or.Reg(differences, asm.R1))
 		}
-		c.Emit(asm.Mov.Imm(asm.R5, int32(way)), asm.JEq.Imm(differences, 0, "known_flow"))
+		c.Emit(asm.Mov.Imm(asm.R5, int32(way)), asm.JEq.Imm(differences, 0, found))
 		c.Label(next)
 	}
 }
@@ -187,10 +191,53 @@ func (c classifier) startFlow() {
 	c.Goto("count_packet")
 }
 
+// recognize takes a packet whose flow was found without the lock. Most packets are of a settled flow
+// that has just had one. No other flow can take its slot, and no count in it decides anything any more.
+func (c classifier) recognize() {
+	const doubts = asm.R0
+	c.Label("recognized")
+	c.enterWay()
+	c.Comment("A settled flow in full swing needs no lock.")
+	c.Load(doubts, packet(bpfcode.PacketFlags))
+	c.Load(asm.R1, slot("settled"))
+	c.Emit(asm.And.Imm(doubts, traffic.SYN|traffic.FIN|traffic.RST), asm.Xor.Imm(asm.R1, 1), asm.Or.Reg(doubts, asm.R1))
+	c.Emit(asm.JNE.Imm(doubts, 0, "take_lock"))
+	c.Load(asm.R1, slot("fins"))
+	c.Load(asm.R2, slot("outcome"))
+	c.Emit(asm.JEq.Imm(asm.R1, traffic.Closed, "take_lock"), asm.JEq.Imm(asm.R2, int32(frame.Dropped), "take_lock"))
+	c.quietTime(asm.R3, slot("last_seen"))
+	c.Emit(asm.JSGT.Imm(asm.R3, int32(c.table.Brief()/2), "take_lock"), asm.Mov.Imm(asm.R1, 0))
+	c.Store(lockedBucket, asm.R1)
+	c.Copy(slot("last_seen"), packet(xdpabi.PacketNow), asm.R1)
+	c.Load(asm.R1, packet(bpfcode.PacketUDP))
+	c.Emit(asm.Xor.Imm(asm.R1, 1))
+	c.Store(slot("established"), asm.R1)
+	c.Load(asm.R1, slot("packets"))
+	c.Emit(asm.JEq.Imm(asm.R1, math.MaxUint16, "window_over"), asm.Add.Imm(asm.R1, 1))
+	c.Store(slot("packets"), asm.R1)
+	c.Goto("window_over")
+
+	c.Label("take_lock")
+	c.lock()
+	c.Comment("Another flow may have taken the slot meanwhile.")
+	c.Load(asm.R1, packet(xdpabi.PacketSlot))
+	c.Load(asm.R2, lockedBucket)
+	c.Emit(asm.And.Imm(asm.R1, traffic.Ways-1), asm.LSh.Imm(asm.R1, 2), asm.Add.Reg(asm.R2, asm.R1))
+	c.Load(asm.R1, xdpabi.BucketHashes.In(asm.R2))
+	c.Load(asm.R2, packet(xdpabi.PacketHash))
+	c.Emit(asm.JEq.Reg(asm.R1, asm.R2, "in_slot"))
+	c.Load(infer.Flow, lockedBucket)
+	c.Load(asm.R1, packet(xdpabi.PacketSlot))
+	c.Emit(asm.RSh.Imm(asm.R1, wayBits))
+	c.Store(packet(xdpabi.PacketSlot), asm.R1)
+	c.Goto("search")
+}
+
 // goOn takes a packet whose key has a slot.
 func (c classifier) goOn() {
 	c.Label("known_flow")
 	c.enterWay()
+	c.Label("in_slot")
 	c.Comment("A SYN without ACK restarts a flow, and so does UDP after the idle timeout.")
 	c.Load(asm.R1, packet(bpfcode.PacketUDP))
 	c.Emit(asm.JEq.Imm(asm.R1, 0, "connection"))
