@@ -25,7 +25,7 @@ func tcpGenerateCommand(c *console) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "generate -o DIR",
 		Short: "Draw random topologies",
-		Long: `Draw random trees of routers with TCP flows across them, as DIR/PRESET-SEED-N.json.
+		Long: `Draw random networks of routers with TCP flows across them, as DIR/PRESET-SEED-N.json.
 That name decides the topology, so different presets and seeds share none.
 
   D1, D2  5 to 12 routers, 1 to 10 flows, queues of 125 kB
@@ -33,6 +33,9 @@ That name decides the topology, so different presets and seeds share none.
   D4      queues of 50 to 200 kB
   D5      queues of 25 kB
   D6      queues of 10 to 200 kB
+
+Those are trees. The presets dumbbell, parking-lot, leaf-spine, mesh and ring have
+those shapes, up to 12 flows, and queues of 20 to 300 kB.
 
 All have links of 10 to 100 Mbit/s and 1 to 50 ms, and last 60 s. A RANGE
 replaces the preset's, and is VALUE, MIN:MAX or MIN:MAX:STEP.`,
@@ -69,10 +72,10 @@ replaces the preset's, and is VALUE, MIN:MAX or MIN:MAX:STEP.`,
 	flags := cmd.Flags()
 	flags.SortFlags = false
 	flags.StringVarP(&output, "output", "o", "", "the directory to write to")
-	flags.StringVar(&preset, "preset", "D2", "D1 to D6")
+	flags.StringVar(&preset, "preset", "D2", "D1 to D6, dumbbell, parking-lot, leaf-spine, mesh or ring")
 	flags.IntVar(&count, "count", 100, "how many topologies")
 	flags.Uint64Var(&seed, "seed", 1, "the random seed")
-	flags.Var(&routers, "routers", "routers in the tree, before unused ones are left out")
+	flags.Var(&routers, "routers", "routers, before a tree leaves out unused ones")
 	flags.Var(&flows, "flows", "flows")
 	flags.Var(&bandwidth, "bandwidth", "of links, in Mbit/s")
 	flags.Var(&delay, "delay", "of links, in ms")

@@ -14,15 +14,16 @@ import (
 // Range is the values Min, Min+Step, ... up to Max, all equally likely.
 type Range struct{ Min, Max, Step float64 }
 
-// Generator draws random trees. Its fields are those of the thesis's Table 5.1,
-// in a Topology's units, and the loss of links.
+// Generator draws random networks. Its fields are those of the thesis's Table 5.1,
+// in a Topology's units, and the family and the loss of links.
 type Generator struct {
+	Family                            Family
 	Routers, Flows                    Range
 	Bandwidth, Delay, Loss, QueueSize Range
 	Duration                          float64
 }
 
-// Preset returns the generator of one of the thesis's data sets, D1 to D6.
+// Preset returns the generator of one of the thesis's data sets, D1 to D6, or of a Family.
 func Preset(name string) (Generator, error) {
 	g := Generator{
 		Routers: Range{5, 12, 1}, Flows: Range{1, 10, 1},
@@ -40,30 +41,55 @@ func Preset(name string) (Generator, error) {
 	case "D6":
 		g.QueueSize = Range{10, 200, 1}
 	default:
-		return Generator{}, fmt.Errorf("there is no preset %q: choose from D1 to D6", name)
+		g.Family, g.Flows, g.QueueSize = Family(name), Range{2, 12, 1}, Range{20, 300, 1}
+		switch g.Family {
+		case Dumbbell:
+			g.Routers, g.Flows = Range{2, 2, 1}, Range{2, 10, 1}
+		case ParkingLot:
+			g.Routers = Range{3, 6, 1}
+		case LeafSpine, Ring:
+			g.Routers = Range{4, 8, 1}
+		case Mesh:
+		default:
+			return Generator{}, fmt.Errorf("there is no preset %q: choose from D1 to D6, %s, %s, %s, %s and %s",
+				name, Dumbbell, ParkingLot, LeafSpine, Mesh, Ring)
+		}
 	}
 	return g, nil
 }
 
-// Generate draws the topology that belongs to a seed, which is any text: a
-// random tree of routers, and for each flow two hosts of its own on different
-// routers. Routers that no flow crosses are left out.
+// Generate draws the topology that belongs to a seed, which is any text: routers,
+// and for each flow two hosts of its own. A tree leaves out routers that no flow crosses.
 func (g Generator) Generate(seed string) (*Topology, error) {
 	if err := g.check(); err != nil {
 		return nil, err
 	}
-	d := draft{Generator: g, random: rand.New(rand.NewChaCha8(sha256.Sum256([]byte(seed)))), nodeOf: map[int]int{}, linked: map[int]bool{}}
-	d.parent = randomTree(d.random, int(g.Routers.draw(d.random)))
-	for range int(g.Flows.draw(d.random)) {
-		d.addFlow()
+	random := rand.New(rand.NewChaCha8(sha256.Sum256([]byte(seed))))
+	var t *Topology
+	if g.Family == Tree {
+		t = g.tree(random)
+	} else {
+		t = (&blueprint{Generator: g, random: random}).build(layouts[g.Family])
 	}
-	t := &d.topology
 	t.NodeCount, t.LinkCount, t.FlowCount = len(t.Nodes), len(t.Links), len(t.Flows)
 	t.Duration, t.Graphviz = g.Duration, graphviz(t.Links)
 	return t, nil
 }
 
+func (g Generator) tree(random *rand.Rand) *Topology {
+	d := draft{Generator: g, random: random, nodeOf: map[int]int{}, linked: map[int]bool{}}
+	d.parent = randomTree(random, int(g.Routers.draw(random)))
+	for range int(g.Flows.draw(random)) {
+		d.addFlow()
+	}
+	return &d.topology
+}
+
 func (g Generator) check() error {
+	const maxBuilt = 1000 // routers, since a leaf-spine's links grow as their square
+	if g.Family != Tree && (layouts[g.Family] == nil || g.Routers.Max > maxBuilt) {
+		return fmt.Errorf("there is no family %q of %v routers; the limit is %d", g.Family, g.Routers.Max, maxBuilt)
+	}
 	for _, r := range []Range{g.Routers, g.Flows} {
 		if r.Min != math.Trunc(r.Min) || r.Step != math.Trunc(r.Step) {
 			return errors.New("routers and flows come in whole numbers")
@@ -88,10 +114,13 @@ func (r Range) check(b bounds) error {
 	return bounds{"the step of " + b.name, resolution, b.most, b.unit}.check(r.Step)
 }
 
-func (r Range) draw(random *rand.Rand) float64 {
-	// Decimal steps are inexact in binary: reach Max all the same, and stay short in print.
-	steps := int64((r.Max-r.Min)/r.Step + 1e-6)
-	return min(r.Max, math.Round((r.Min+float64(random.Int64N(steps+1))*r.Step)*(1/resolution))/(1/resolution))
+func (r Range) draw(random *rand.Rand) float64 { return r.at(random.Int64N(r.steps() + 1)) }
+
+// Decimal steps are inexact in binary: these two reach Max all the same, and stay short in print.
+func (r Range) steps() int64 { return int64((r.Max-r.Min)/r.Step + 1e-6) }
+
+func (r Range) at(step int64) float64 {
+	return min(r.Max, math.Round((r.Min+float64(step)*r.Step)*(1/resolution))/(1/resolution))
 }
 
 // randomTree returns each node's parent in a uniformly random tree whose root is

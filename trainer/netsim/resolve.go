@@ -14,6 +14,8 @@ import (
 const (
 	maxItems    = 1_000_000 // nodes, links or flows
 	maxDuration = 86_400    // seconds
+
+	defaultQueueSize = 125 // kB, as in the thesis
 )
 
 // bounds are the values that a quantity may take.
