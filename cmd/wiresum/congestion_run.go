@@ -20,12 +20,12 @@ import (
 )
 
 type loopFlags struct {
-	devices              deviceFlags
-	loop                 rwndloop.Loop
-	ports                portFlags
-	model, record, learn string
-	reward               rwndtrain.Reward
-	duration             time.Duration
+	devices       deviceFlags
+	loop          rwndloop.Loop
+	ports         portFlags
+	model, record string
+	reward        rwndtrain.Reward
+	duration      time.Duration
 }
 
 // loopSummary is what a controller saw of one device.
@@ -52,7 +52,8 @@ func congestionRunCommand(c *console) *cobra.Command {
 every flow a window, until interrupted. If the controller dies, its limits expire.
 
 A device without firmware is given it: an empty switch for good, and interfaces
-for as long as the command runs.`,
+for as long as the command runs. On interfaces it forwards nothing itself, so they
+must be ports of a bridge or of a router.`,
 		Example: `  sudo wiresum congestion run --interface eth1,eth2 --port eth1=100 --record telemetry.csv
   wiresum congestion run --device 127.0.0.1:9559 --port 1=50`,
 		Args: arguments(0, 0),
@@ -69,7 +70,8 @@ for as long as the command runs.`,
 	flags.DurationVar(&f.duration, "duration", 0, "stop after this long")
 	flags.BoolVar(&f.loop.Passive, "passive", false, "classify and record, but set no limits")
 	flags.StringVar(&f.record, "record", "", "write the telemetry and the decisions to this CSV `FILE`")
-	flags.StringVar(&f.learn, "learn", "", "go on learning, which tries poor windows too, and write the policy to this `FILE` at the end")
+	flags.StringVar(&f.loop.Learnt, "learn", "",
+		"go on learning, which tries poor windows too, and keep saving the policy to this `FILE`")
 	flags.StringVar((*string)(&f.reward), "reward", string(rwndtrain.Share), "for --learn: share, short or paper")
 	cmd.MarkFlagsMutuallyExclusive("passive", "learn")
 	require(cmd, "port")
@@ -77,13 +79,13 @@ for as long as the command runs.`,
 }
 
 func (f *loopFlags) run(cmd *cobra.Command, c *console, devices []device.Device) error {
-	if len(devices) > 1 && (f.record != "" || f.learn != "") {
+	if len(devices) > 1 && (f.record != "" || f.loop.Learnt != "") {
 		return errors.New("--record and --learn take one device")
 	}
 	if f.duration < 0 {
 		return errors.New("--duration must not be negative")
 	}
-	if f.learn == "" && cmd.Flags().Changed("reward") {
+	if f.loop.Learnt == "" && cmd.Flags().Changed("reward") {
 		return errors.New("--reward needs --learn")
 	}
 	p, err := wiresum.LoadPolicy(f.model)
@@ -91,7 +93,7 @@ func (f *loopFlags) run(cmd *cobra.Command, c *console, devices []device.Device)
 		return err
 	}
 	var learner *rwndtrain.Learner
-	if f.learn != "" {
+	if f.loop.Learnt != "" {
 		if learner, err = rwndtrain.NewLearner(f.reward, uint64(time.Now().UnixNano())); err != nil {
 			return err
 		}
@@ -105,10 +107,7 @@ func (f *loopFlags) run(cmd *cobra.Command, c *console, devices []device.Device)
 		defer loops[i].Device.Close()
 		loops[i].Controller = &rwndtrain.Controller{Policy: p, Rates: loops[i].Device.Rates, RTT: f.ports.rtt, Learner: learner, Observe: summaries[i].observe}
 	}
-	if err = f.runLoops(cmd.Context(), loops); learner != nil && summaries[0].Steps > 0 {
-		err = errors.Join(err, p.Save(f.learn))
-	}
-	if err != nil {
+	if err := f.runLoops(cmd.Context(), loops); err != nil {
 		return err
 	}
 	return report(c, fleetReport[loopSummary]{Devices: summaries}, func(w io.Writer) {

@@ -59,6 +59,12 @@ func newNetwork(s *rwndtrain.Scenario, marking bool) (_ *network, err error) {
 		if err := netns.Veth(ends[0], ends[1], 0); err != nil {
 			return nil, err
 		}
+		if link[0] < rwndtrain.FirstSwitch {
+			// As on any veth. Segmentation stays off, since tbf would queue 64 kB as one packet.
+			if err := ends[0].Namespace.Run("ethtool", "--offload", ends[0].Name, "tx", "on"); err != nil {
+				return nil, err
+			}
+		}
 	}
 	for node, routes := range n.routes() {
 		if err := errors.Join(batch(n.nodes[node], "ip", routes), batch(n.nodes[node], "tc", queues[node])); err != nil {

@@ -8,6 +8,8 @@ import (
 	"net"
 	"net/netip"
 	"os"
+	"path/filepath"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -190,12 +192,73 @@ func (h hosts) exercise(t *testing.T, on device.Device, target bundle.Linker, po
 	expect(16<<10, 16<<10+slack)
 }
 
-func TestRealTCPThroughXDP(t *testing.T) {
-	h := newHosts(t)
-	must.Do(t, batch(h.middle, "ip", []string{"link add bridge0 up type bridge", "link set port0 master bridge0", "link set port1 master bridge0"}))
+func (h hosts) bridge(t *testing.T) {
+	must.Do(t, batch(h.middle, "ip", []string{
+		"link add bridge0 up type bridge", "link set port0 master bridge0", "link set port1 master bridge0",
+	}))
+}
+
+func onPorts(t *testing.T) *xdpdevice.Device {
 	d := must.Get(xdpdevice.Open(xdpdevice.Options{Interfaces: []string{"port0", "port1"}}))(t).Temporary()
-	defer d.Close()
-	h.exercise(t, d, xdp.Target{}, "port1")
+	t.Cleanup(func() { must.Do(t, d.Close()) })
+	return d
+}
+
+func TestRealTCPThroughXDP(t *testing.T) {
+	for _, offload := range []string{"off", "on"} {
+		t.Run("offloads "+offload, func(t *testing.T) {
+			h := newHosts(t)
+			h.bridge(t)
+			// The middle has none, so it completes the checksums, and the hosts check them.
+			for _, end := range h.ends {
+				must.Do(t, end.Run("ethtool", "--offload", "wire", "tx", offload, "tso", offload, "gso", offload))
+			}
+			h.exercise(t, onPorts(t), xdp.Target{}, "port1")
+		})
+	}
+}
+
+func (h hosts) control(t *testing.T, p *rwnd.Policy) (d *rwndloop.Device) {
+	must.Do(t, h.middle.Do(func() (err error) {
+		d, err = rwndloop.Open(t.Context(), onPorts(t), p, map[string]float64{"port1": 10})
+		return err
+	}))
+	t.Cleanup(func() { must.Do(t, d.Close()) })
+	return d
+}
+
+func TestXDPLeavesForwardingToTheKernel(t *testing.T) {
+	h := newHosts(t)
+	h.control(t, fixedPolicy(t, 8<<10))
+	var timeout net.Error
+	if err := h.ends[0].Do(func() error {
+		_, err := net.DialTimeout("tcp", "10.0.0.2:1", 200*time.Millisecond)
+		return err
+	}); !errors.As(err, &timeout) || !timeout.Timeout() {
+		t.Errorf("without a bridge, got %v", err)
+	}
+	h.bridge(t)
+	h.send(t, "[fd00::2]")
+}
+
+func TestWhatIsLearntIsSavedWhileTheLoopRuns(t *testing.T) {
+	h, p := newHosts(t), must.Be(rwnd.New([]uint32{8 << 10, 16 << 10}))
+	h.bridge(t)
+	d, path, ended := h.control(t, p), filepath.Join(t.TempDir(), "learnt.json"), make(chan error)
+	loop := rwndloop.Loop{Device: d, Interval: time.Millisecond, Lease: time.Minute, Learnt: path}
+	loop.Controller = &rwndtrain.Controller{
+		Policy: p, Rates: d.Rates, Learner: must.Be(rwndtrain.NewLearner(rwndtrain.Share, 1)),
+	}
+	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
+	go func() { ended <- loop.Run(ctx) }()
+	for learnt := false; !learnt && ctx.Err() == nil; {
+		h.send(t, "10.0.0.2")
+		saved, err := rwnd.Open(path)
+		learnt = err == nil && slices.Max(slices.Concat(saved.Weights...)) > 0
+	}
+	must.Do(t, ctx.Err())
+	stop()
+	must.Do(t, <-ended)
 }
 
 func TestRealTCPThroughSwitches(t *testing.T) {

@@ -113,7 +113,8 @@ func (r *Reference) lower(now time.Duration, port uint32, s Segment, f *flowStat
 		if !active {
 			limit = 0 // a new window would keep a duplicate from counting as one
 		}
-		window = min(window, (max(limit, uint32(f.segment), promised)+1<<scale-1)>>scale)
+		// Rounded up, the promise would grow by all that a small acknowledgement used of it (RFC 7323, 2.4).
+		window = min(window, max((max(limit, uint32(f.segment))+1<<scale-1)>>scale, promised>>scale))
 	}
 	if window<<scale > promised {
 		f.edge = s.Acknowledged + window<<scale

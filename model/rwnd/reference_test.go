@@ -30,7 +30,7 @@ func TestWindowsKeepTheirPromises(t *testing.T) {
 			acked += news
 			own := rapid.Uint16().Draw(t, "window")
 			got := r.Window(time.Second, 1, Segment{Flow: testFlow, Flags: ACK, Acknowledged: uint32(acked), Window: own})
-			bytes, floor := int64(got)<<scale, max(mss, edge-acked)
+			bytes, floor := int64(got)<<scale, max(mss, (edge-acked)>>scale<<scale)
 			switch {
 			case got > own:
 				t.Fatalf("raised %d to %d", own, got)
@@ -44,6 +44,21 @@ func TestWindowsKeepTheirPromises(t *testing.T) {
 			edge = max(edge, acked+bytes)
 		}
 	})
+}
+
+func TestAPromiseIsUsedUpAtEveryScale(t *testing.T) {
+	for scale := range uint8(MaxScale + 1) {
+		r := limitedTo(256 << 10)
+		r.Window(time.Second, 1, Segment{Flow: testFlow, Flags: SYN | ACK, Options: []byte{OptionNOP, OptionScale, 3, scale}})
+		var window uint16
+		for i := range uint32(200) {
+			window = r.Window(time.Second, 1, Segment{Flow: testFlow, Flags: ACK, Acknowledged: 1 + 1448*i, Window: 0xffff})
+			r.Choose = limitedTo(4 << 10).Choose
+		}
+		if got, want := int(window)<<scale, max(4<<10, 1<<scale); got != want {
+			t.Errorf("at scale %d the window fell to %d, want %d", scale, got, want)
+		}
+	}
 }
 
 func TestScaleComesFromTheHandshake(t *testing.T) {

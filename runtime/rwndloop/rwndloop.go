@@ -31,7 +31,13 @@ type Loop struct {
 	Interval, Lease time.Duration
 	// Passive reads and classifies, but sets no limits.
 	Passive bool
+	// Learnt, if set, is the file that the controller's policy is saved to: after
+	// the first step, every few seconds, and at the end.
+	Learnt string
 }
+
+// saveSteps is how many steps of learning a kill can lose: 5 s at the default interval.
+const saveSteps = 50
 
 // Run steps until ctx ends, which is no error, and then withdraws its limits.
 func (l *Loop) Run(ctx context.Context) error {
@@ -58,7 +64,7 @@ func (l *Loop) Record(ctx context.Context, path string) (err error) {
 	return err
 }
 
-func (l *Loop) run(ctx context.Context, record func(*rwndtrain.Decision) error) error {
+func (l *Loop) run(ctx context.Context, record func(*rwndtrain.Decision) error) (err error) {
 	if l.Interval < time.Millisecond || l.Lease < 2*l.Interval || l.Lease > time.Hour {
 		return errors.New("the interval must be at least 1ms, and the lease from two intervals to an hour")
 	}
@@ -71,7 +77,13 @@ func (l *Loop) run(ctx context.Context, record func(*rwndtrain.Decision) error) 
 	}
 	ticker, began := time.NewTicker(l.Interval), time.Now()
 	defer ticker.Stop()
-	for step := 0; ctx.Err() == nil; step++ {
+	step := 0
+	defer func() {
+		if step > 1 {
+			err = errors.Join(err, l.save())
+		}
+	}()
+	for ; ctx.Err() == nil; step++ {
 		snapshot, err := l.Device.Snapshot(calls)
 		if err != nil {
 			return fmt.Errorf("%s: %w", l.Device.device.Name(), err)
@@ -82,6 +94,9 @@ func (l *Loop) run(ctx context.Context, record func(*rwndtrain.Decision) error) 
 		}
 		if err == nil && step > 0 {
 			err = record(decision)
+		}
+		if err == nil && step%saveSteps == 1 {
+			err = l.save()
 		}
 		if err != nil {
 			return fmt.Errorf("%s: %w", l.Device.device.Name(), err)
@@ -94,6 +109,13 @@ func (l *Loop) run(ctx context.Context, record func(*rwndtrain.Decision) error) 
 		}
 	}
 	return errors.Join(l.Device.SetPorts(calls, l.withoutLease(beat+1)), l.Device.SetLimits(calls, nil))
+}
+
+func (l *Loop) save() error {
+	if l.Learnt == "" {
+		return nil
+	}
+	return l.Controller.Policy.Save(l.Learnt)
 }
 
 func (l *Loop) withoutLease(beat uint32) map[uint32]rwnd.Port {

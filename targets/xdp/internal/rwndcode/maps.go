@@ -47,6 +47,7 @@ var (
 	MeterFlows     = MeterValue.Add("flows", 4)
 	MeterLastFlows = MeterValue.Add("last_flows", 4)
 	MeterBeat      = MeterValue.Add("beat", 4)
+	MeterLock      = MeterValue.Lock()
 
 	// WordValue is the clock in microseconds.
 	WordValue = bpfcode.NewStruct("word")

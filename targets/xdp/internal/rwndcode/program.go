@@ -28,6 +28,11 @@ var (
 
 	blank     = locals.Array("blank_flow", 8, FlowValue.Size()/8)
 	now       = locals.Add("now", 8)
+	claim     = locals.Add("claim", 8) // these four are the meter, as it was under its lock
+	lastBytes = locals.Add("last_bytes", 8)
+	expiry    = locals.Add("expiry", 8)
+	crowd     = locals.Add("crowd", 4)
+	chunk     = locals.Array("chunk", 4, 16)
 	tcpPorts  = locals.Add("ports", 4) // these seven are the TCP header, as on the wire
 	sequence  = locals.Add("sequence", 4)
 	ack       = locals.Add("ack", 4)
@@ -38,6 +43,7 @@ var (
 	index     = locals.Add("index", 4)
 	inPort    = locals.Add("in_port", 4)
 	limit     = locals.Add("limit", 4)
+	lowered   = locals.Add("lowered_window", 2)
 	segment   = locals.Add("segment", 2)
 	option    = locals.Add("option_value", 2)
 	kind      = locals.Add("option_kind", 1)
@@ -71,6 +77,7 @@ func Object(b *bundle.Bundle) (*bpfcode.Object, error) {
 	p.parse()
 	p.dispatch()
 	p.count()
+	p.readMeter()
 	p.chooseLimit()
 	p.lower()
 	p.rewrite()
@@ -195,8 +202,12 @@ func (p program) count() {
 	p.Load(asm.R0, Word.In(asm.R0))
 	p.Unless(asm.R0, asm.JNE, 0, func() { p.Emit(asm.FnKtimeGetNs.Call(), asm.Div.Imm(asm.R0, 1000)) })
 	p.Store(local(now), asm.R0)
+	p.Comment("Every CPU that receives from the port shares its meter.")
+	p.Address(asm.R1, MeterLock.In(meter))
+	p.Emit(asm.FnSpinLock.Call())
 
 	p.Comment("In a new epoch, the port's counts become the last epoch's, or zero after a gap.")
+	p.Load(asm.R0, local(now))
 	p.Load(asm.R1, MeterEpoch.In(meter))
 	p.Emit(asm.RSh.Imm(asm.R0, rwnd.EpochBits), asm.JLE.Reg(asm.R0, asm.R1, "same_epoch"))
 	p.Store(MeterEpoch.In(meter), asm.R0)
@@ -238,8 +249,8 @@ func (p program) count() {
 	p.Label("counted")
 }
 
-func (p program) chooseLimit() {
-	entry := bpfcode.Field{Name: "bytes", Size: 4}.In(asm.R0)
+// readMeter takes what the policy needs, and unlocks: no map can be looked up under a lock.
+func (p program) readMeter() {
 	p.Comment("A new beat renews the controller's lease.")
 	p.Load(asm.R3, local(now))
 	p.Load(asm.R1, PortBeat.In(port))
@@ -250,7 +261,24 @@ func (p program) chooseLimit() {
 	p.Emit(asm.Add.Reg(asm.R1, asm.R3))
 	p.Store(MeterExpiry.In(meter), asm.R1)
 	p.Label("same_beat")
-	p.Load(asm.R1, MeterExpiry.In(meter))
+	p.Copy(local(expiry), MeterExpiry.In(meter), asm.R1)
+	p.Copy(local(lastBytes), MeterLastBytes.In(meter), asm.R1)
+	higher := func(to, this, last bpfcode.Field) {
+		p.Load(asm.R1, this.In(meter))
+		p.Load(asm.R2, last.In(meter))
+		p.keep(asm.R1, asm.JGE, asm.R2)
+		p.Store(local(to), asm.R1)
+	}
+	higher(claim, MeterClaim, MeterLastClaim)
+	higher(crowd, MeterFlows, MeterLastFlows)
+	p.Address(asm.R1, MeterLock.In(meter))
+	p.Emit(asm.FnSpinUnlock.Call())
+}
+
+func (p program) chooseLimit() {
+	entry := bpfcode.Field{Name: "bytes", Size: 4}.In(asm.R0)
+	p.Load(asm.R3, local(now))
+	p.Load(asm.R1, local(expiry))
 	p.Emit(asm.JGE.Reg(asm.R3, asm.R1, "policy"))
 	p.Copy(local(limit), PortNewcomer.In(port), asm.R1)
 	p.Lookup(LimitsMap, key, "chosen")
@@ -270,10 +298,8 @@ func (p program) chooseLimit() {
 		p.Emit(asm.Sub.Imm(asm.R1, 1), asm.Sub.Reg(asm.R1, value), asm.ArSh.Imm(asm.R1, 63), asm.And.Imm(asm.R1, stride), asm.Add.Reg(row, asm.R1))
 	}
 	p.Load(value, FlowBytes.In(flow))
-	for _, claim := range []bpfcode.Field{MeterClaim, MeterLastClaim} {
-		p.Load(asm.R1, claim.In(meter))
-		p.Emit(asm.JLT.Reg(value, asm.R1, "following"))
-	}
+	p.Load(asm.R1, local(claim))
+	p.Emit(asm.JLT.Reg(value, asm.R1, "following"))
 	p.Emit(asm.Add.Imm(row, rwnd.Leading))
 	p.Goto("staged")
 	p.Label("following")
@@ -282,14 +308,12 @@ func (p program) chooseLimit() {
 		step(1)
 	}
 	p.Label("staged")
-	p.Load(value, MeterFlows.In(meter))
-	p.Load(asm.R1, MeterLastFlows.In(meter))
-	p.keep(value, asm.JGE, asm.R1)
+	p.Load(value, local(crowd))
 	for _, edge := range rwnd.CrowdEdges() {
 		p.Constant(asm.R1, edge)
 		step(rwnd.Stages)
 	}
-	p.Load(value, MeterLastBytes.In(meter))
+	p.Load(value, local(lastBytes))
 	for _, edge := range []bpfcode.Field{PortMedium, PortHigh} {
 		p.Load(asm.R1, edge.In(port))
 		step(rwnd.Stages * rwnd.CrowdBins)
@@ -320,11 +344,12 @@ func (p program) lower() {
 		p.Comment("A duplicate keeps its window, or it would not count as one.")
 		p.Load(asm.R1, local(active))
 		p.Unless(asm.R1, asm.JNE, 0, func() { p.Emit(asm.Mov.Imm(want, 0)) })
-		p.Comment("Allow a segment, and all that was promised, rounded up to the scale. Never raise the window.")
+		p.Comment("Allow a segment, rounded up to the scale, and what was promised, rounded down (RFC 7323, 2.4).")
 		p.Load(asm.R1, FlowSegment.In(flow))
 		p.keep(want, asm.JGE, asm.R1)
-		p.keep(want, asm.JGE, promised)
 		p.Emit(asm.Sub.Imm(want, 1), asm.RSh.Reg(want, by), asm.Add.Imm(want, 1))
+		p.Emit(asm.Mov.Reg(asm.R1, promised), asm.RSh.Reg(asm.R1, by))
+		p.keep(want, asm.JGE, asm.R1)
 		p.keep(newWindow, asm.JLE, want)
 	})
 	p.Emit(asm.Mov.Reg(asm.R1, newWindow), asm.LSh.Reg(asm.R1, by), asm.JLE.Reg(asm.R1, promised, "same_edge"), asm.Add.Reg(asm.R1, asm.R0))
@@ -332,21 +357,4 @@ func (p program) lower() {
 	p.Label("same_edge")
 	p.jumpUnlessFlag(rwnd.SYN, "rewrite")
 	p.Store(FlowOffered.In(flow), newWindow)
-}
-
-func (p program) rewrite() {
-	sum := asm.R2
-	p.Label("rewrite")
-	p.Comment("The checksum rises by as much as the window falls, with the carry added back (RFC 1624).")
-	p.number(sum, tcpWindow)
-	p.Emit(asm.JLE.Reg(sum, newWindow, "pass"), asm.Sub.Reg(sum, newWindow))
-	p.number(asm.R1, checksum)
-	p.Emit(asm.Add.Reg(sum, asm.R1))
-	p.Unless(sum, asm.JLT, 0xffff, func() { p.Emit(asm.Sub.Imm(sum, 0xffff)) })
-	p.Emit(asm.HostTo(asm.BE, sum, asm.Half), asm.HostTo(asm.BE, newWindow, asm.Half))
-	p.Store(local(checksum), sum)
-	p.Store(local(tcpWindow), newWindow)
-	p.Load(asm.R2, local(bpfcode.PacketTransportOffset))
-	p.Emit(asm.Add.Imm(asm.R2, int32(tcpWindow.Offset-tcpPorts.Offset)))
-	p.transfer(asm.FnXdpStoreBytes, tcpWindow, 4)
 }
