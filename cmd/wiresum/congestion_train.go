@@ -31,8 +31,10 @@ scenarios, each episode draws a network of 20 to 500 Mbit/s, round trips of up
 to 10 ms and 2 to 16 senders.
 
 The default windows are the thesis's, for links of 1 Gbit/s. The embedded policy
-has those of the example.`,
-		Example: "  wiresum congestion train --windows 4K,8K,16K,32K,64K,256K -o policy.json",
+is that of the second example, which searches for the shortest completion times.`,
+		Example: `  wiresum congestion train --windows 4K,8K,16K,32K,64K,256K -o policy.json
+  wiresum congestion train deep shallow fat-tree incast uncongested --reward time \
+    --windows 4K,8K,16K,32K,64K,256K -o policy.json`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for _, text := range windows {
 				window, err := rwnd.ParseWindow(text)
@@ -43,6 +45,9 @@ has those of the example.`,
 			}
 			if err := setScenarios(&o, args, sizes); err != nil {
 				return err
+			}
+			if o.Reward.Searches() && !cmd.Flags().Changed("episodes") {
+				o.Episodes = 40 // since it runs them all for every try
 			}
 			o.Progress = c.progress("training")
 			p, err := rwndtrain.Train(cmd.Context(), o)
@@ -59,8 +64,9 @@ has those of the example.`,
 	flags := cmd.Flags()
 	flags.StringVarP(&output, "output", "o", "", "write the policy to this `file`")
 	flags.StringSliceVar(&windows, "windows", []string{"4K", "128K", "1M", "8M", "32M"}, "the `SIZES` to choose from, rising")
-	flags.StringVar((*string)(&o.Reward), "reward", string(rwndtrain.Share), "share, short for the least mean time, or paper for the thesis's Algorithm 1")
-	flags.IntVar(&o.Episodes, "episodes", 600, "simulated runs to learn from")
+	flags.StringVar((*string)(&o.Reward), "reward", string(rwndtrain.Share),
+		"share, short, paper for the thesis's Algorithm 1, or time or mean to search on completion times")
+	flags.IntVar(&o.Episodes, "episodes", 600, "simulated runs to learn from; 40 with --reward time or mean")
 	flags.Uint64Var(&o.Seed, "seed", 1, "the random seed")
 	flags.StringVar(&sizes, "sizes", "", sizesUsage)
 	require(cmd, "output")

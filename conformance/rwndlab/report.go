@@ -9,12 +9,13 @@ import (
 	"gonum.org/v1/gonum/stat/distuv"
 
 	"github.com/wiresum/wiresum/internal/plot"
+	"github.com/wiresum/wiresum/trainer/rwndtrain"
 )
 
 // The sizes, in bytes, below which a flow is small and above which it is large.
 const (
-	smallFlow = 1e6
-	largeFlow = 1e7
+	smallFlow = rwndtrain.MediumBytes
+	largeFlow = rwndtrain.LargeBytes
 )
 
 // Report is the completion times of an experiment.

@@ -175,3 +175,15 @@ func TestTheEmbeddedPolicyServesALongPath(t *testing.T) {
 		t.Errorf("the flows take %.2f s with CUBIC alone, %.2f s under the tables and %.2f s under the loop", alone, tables, loop)
 	}
 }
+
+func TestRungsAddUpToAWindow(t *testing.T) {
+	p, r := must.Be(rwnd.New([]uint32{1, 2, 3, 4})), firstRungs()
+	r[rwnd.Stages+2], r[rwnd.Stages+3] = -1, 2
+	r.apply(p)
+	for row := range rwnd.Rows {
+		f := rwnd.StateAt(row).Features()
+		if got, want := p.Choose(rwnd.StateAt(row)), max(0, min(r[f[0]]+r[f[1]]+r[f[2]], 3)); got != want {
+			t.Errorf("%s has window %d, want %d", rwnd.StateAt(row), got, want)
+		}
+	}
+}

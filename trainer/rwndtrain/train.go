@@ -63,10 +63,7 @@ func (o *Options) rtt(s *Scenario) time.Duration {
 // Train learns a policy, and the forest of its controller, in the built-in
 // simulator. The same options give the same policy.
 func Train(ctx context.Context, o Options) (*rwnd.Policy, error) {
-	const (
-		interval   = rwnd.Epoch / 2 // short enough to see the small flows
-		forestRuns = 24
-	)
+	const forestRuns = 24
 	if o.Episodes < 1 {
 		return nil, fmt.Errorf("training needs at least one episode, not %d", o.Episodes)
 	}
@@ -74,23 +71,15 @@ func Train(ctx context.Context, o Options) (*rwnd.Policy, error) {
 	if err != nil {
 		return nil, err
 	}
-	learner, err := NewLearner(o.Reward, o.Seed)
-	if err != nil {
-		return nil, err
+	if o.Progress == nil {
+		o.Progress = func(int, int) {}
 	}
-	random := rand.New(rand.NewPCG(o.Seed, 2))
-	for number := range o.Episodes {
-		s, transfers, err := o.episode(random, number)
-		if err != nil {
-			return nil, err
-		}
-		learner.pace = 1 - float64(number)/float64(o.Episodes)
-		if _, err := s.SimulateLoop(ctx, transfers, &Controller{Policy: p, RTT: o.rtt(s), Learner: learner}, interval); err != nil {
-			return nil, fmt.Errorf("episode %d: %w", number+1, err)
-		}
-		if o.Progress != nil {
-			o.Progress(number+1, o.Episodes)
-		}
+	learn := o.learn
+	if o.Reward.Searches() {
+		learn = o.search
+	}
+	if err := learn(ctx, p); err != nil {
+		return nil, err
 	}
 	runs, err := o.Observe(ctx, p, min(forestRuns, o.Episodes))
 	if err != nil {
@@ -98,6 +87,29 @@ func Train(ctx context.Context, o Options) (*rwnd.Policy, error) {
 	}
 	p.Forest, err = trainForest(ctx, examplesOf(runs, 0), o.Seed)
 	return p, err
+}
+
+// learn runs the actor-critic.
+func (o *Options) learn(ctx context.Context, p *rwnd.Policy) error {
+	const interval = rwnd.Epoch / 2 // short enough to see the small flows
+	learner, err := NewLearner(o.Reward, o.Seed)
+	if err != nil {
+		return err
+	}
+	random := rand.New(rand.NewPCG(o.Seed, 2))
+	for number := range o.Episodes {
+		s, transfers, err := o.episode(random, number)
+		if err != nil {
+			return err
+		}
+		learner.pace = 1 - float64(number)/float64(o.Episodes)
+		c := &Controller{Policy: p, RTT: o.rtt(s), Learner: learner}
+		if _, err := s.SimulateLoop(ctx, transfers, c, interval); err != nil {
+			return fmt.Errorf("episode %d: %w", number+1, err)
+		}
+		o.Progress(number+1, o.Episodes)
+	}
+	return nil
 }
 
 // Observe simulates runs, and returns what a controller saw of each port. Every
