@@ -9,6 +9,7 @@ import (
 	"github.com/wiresum/wiresum/conformance"
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/model/featurecsv"
+	"github.com/wiresum/wiresum/model/ggnn"
 	"github.com/wiresum/wiresum/targets/bmv2"
 	"github.com/wiresum/wiresum/traffic"
 	"github.com/wiresum/wiresum/traffic/series"
@@ -48,7 +49,11 @@ func Verify(ctx context.Context, b *bundle.Bundle, data []string, o VerifyOption
 	case b.Kind == bundle.LSTM:
 		return conformance.VerifyLSTM(ctx, b, data[0], o.Series, o.Options)
 	case b.Kind == bundle.TCP:
-		examples, err := tcptrainer.ReadExamples(ctx, data, o.Progress)
+		m, err := ggnn.Decode(bundle.ModelFile, b.Files[bundle.ModelFile])
+		if err != nil {
+			return nil, err
+		}
+		examples, err := tcptrainer.ReadExamples(ctx, data, m.Shape, o.Progress)
 		if err != nil {
 			return nil, err
 		}

@@ -31,7 +31,7 @@ over the queues that carry data.`,
 			if err != nil {
 				return err
 			}
-			examples, err := tcptrainer.ReadExamples(cmd.Context(), args, c.progress("analyzing"))
+			examples, err := tcptrainer.ReadExamples(cmd.Context(), args, m.Shape, c.progress("analyzing"))
 			if err != nil {
 				return err
 			}
@@ -43,7 +43,9 @@ over the queues that carry data.`,
 			for _, e := range examples {
 				found.Include(e.Analysis)
 			}
-			warnOutside(c, m, found)
+			for _, warning := range m.Range.Outside(found) {
+				c.warn(warning)
+			}
 			if plots != "" {
 				if err := r.SaveCharts(plots); err != nil {
 					return err
@@ -76,6 +78,9 @@ func printTCPEval(w io.Writer, r *tcptrainer.Report) {
 	printTCPErrors(w, "90th percentile", r.Percentile90, 2)
 	printTCPErrors(w, "mean without the graph network", r.Baseline, 2)
 	printTCPErrors(w, "mean of base RTT and fair share", r.ClosedForm, 2)
+	if c := r.Coverage; c != nil {
+		fmt.Fprintf(w, "within the 90%% intervals\t%.1f%%\t%.1f%%\t%.1f%%\n", 100*c.RTT, 100*c.Rate, 100*c.Use)
+	}
 	fmt.Fprint(w, "\nhops\tflows\tRTT\trate\n")
 	for _, row := range r.ByPathLength {
 		fmt.Fprintf(w, "%d\t%d\t%s\t%s\n", row.Hops, row.Flows, percent(row.RTT), percent(row.Rate))

@@ -2,8 +2,11 @@ package main
 
 import (
 	"cmp"
+	"context"
+	"errors"
 	"fmt"
-	"io"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -14,92 +17,137 @@ import (
 	"github.com/wiresum/wiresum/trainer/netsim"
 )
 
-type tcpPrediction struct {
-	Flows    []flowPrediction  `json:"flows"`
-	Queues   []queuePrediction `json:"queues"`
-	Warnings []string          `json:"warnings,omitempty"`
-}
-
-type flowPrediction struct {
-	ID   int     `json:"id"`
-	From int     `json:"from"`
-	To   int     `json:"to"`
-	RTT  float64 `json:"rtt"`
-	Rate float64 `json:"rate"`
-}
-
-type queuePrediction struct {
-	Link int     `json:"link"`
-	From int     `json:"from"`
-	To   int     `json:"to"`
-	Use  float64 `json:"use"`
+type tcpPredictFlags struct {
+	model, inputs, flows, save string
+	exact                      bool
+	assumed                    netsim.Assumptions
+	duration                   float64
+	failures, capacities       []string
 }
 
 func tcpPredictCommand(c *console) *cobra.Command {
-	var modelPath, inputs string
+	var f tcpPredictFlags
 	cmd := &cobra.Command{
 		Use:   "predict TOPOLOGY",
 		Short: "Predict each flow's round-trip time and rate, and each queue's use",
-		Long: `Predict the means that a simulation of the topology would measure. Queues that
-carry no data are not listed. A warning names each quantity that lies outside
-what the model was trained on.`,
-		Example: "  wiresum tcp predict examples/tcp/campus.json",
-		Args:    arguments(1, 1),
-		RunE: func(_ *cobra.Command, args []string) error {
-			m, err := wiresum.LoadTCP(cmp.Or(modelPath, wiresum.EmbeddedTCP))
+		Long: `Predict the means that a simulation of the topology would measure, each with its
+90% interval. Queues that carry no data are not listed. A warning names each
+quantity that lies outside what the model was trained on.
+
+TOPOLOGY is JSON, or a map in GraphML or GML with the flows of a CSV. That has the
+columns from and to, and perhaps name, algorithm, count, start, duration, bytes,
+bandwidth and route. --fail and --capacity add a second case beside the first.`,
+		Example: `  wiresum tcp predict examples/tcp/campus.json --exact
+  wiresum tcp predict examples/tcp/nordic.gml --flows examples/tcp/flows.csv --fail Oslo,Stockholm`,
+		Args: arguments(1, 1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			r, err := f.run(cmd.Context(), args[0])
 			if err != nil {
 				return err
 			}
-			t, err := netsim.ReadTopology(args[0])
-			if err != nil {
-				return err
+			for _, warning := range r.Warnings {
+				c.warn(warning)
 			}
-			a, err := tcptrainer.Analyze(t)
-			if err != nil {
-				return fmt.Errorf("%s: %w", args[0], err)
-			}
-			if inputs != "" {
-				if err := jsonfile.Save(inputs, a.Graph(m.Shape).ONNXInputs()); err != nil {
-					return err
-				}
-			}
-			r, found := newTCPPrediction(t, a, m.Predict(a)), ggnn.Range{}
-			found.Include(a)
-			r.Warnings = warnOutside(c, m, found)
 			return report(c, r, r.print)
 		},
 	}
-	cmd.Flags().StringVar(&modelPath, "model", "", "use this `file`, not the embedded model")
-	cmd.Flags().StringVar(&inputs, "onnx-inputs", "", "also write the inputs of the exported model to this JSON `file`")
+	flags := cmd.Flags()
+	flags.SortFlags = false
+	flags.StringVar(&f.flows, "flows", "", "take the flows from this CSV `file`")
+	flags.StringArrayVar(&f.failures, "fail", nil, "also predict without the link between `A,B`; repeatable")
+	flags.StringArrayVar(&f.capacities, "capacity", nil, "also predict with another capacity, `A,B=MBITS`; repeatable")
+	flags.BoolVar(&f.exact, "exact", false, "run the built-in simulator, and not the model")
+	flags.Float64Var(&f.duration, "duration", 0, "`seconds` that the flows run (default: the topology's, or 60)")
+	flags.Float64Var(&f.assumed.Bandwidth, "bandwidth", 0, "`Mbit/s` of a map's links that have no speed (default 100)")
+	flags.Float64Var(&f.assumed.Delay, "delay", 0, "`ms` of a map's links that have no length (default 1)")
+	flags.Float64Var(&f.assumed.QueueSize, "queue-size", 0, "`kB` of a map's queues (default: 10 ms of the fastest link)")
+	flags.StringVar(&f.save, "save", "", "also write the whole topology to this JSON `file`, for tcp simulate")
+	flags.StringVar(&f.model, "model", "", "use this `file`, not the embedded model")
+	flags.StringVar(&f.inputs, "onnx-inputs", "", "also write the inputs of the exported model to this JSON `file`")
+	cmd.MarkFlagsMutuallyExclusive("exact", "model")
+	cmd.MarkFlagsMutuallyExclusive("exact", "onnx-inputs")
 	return cmd
 }
 
-func warnOutside(c *console, m *ggnn.Model, found ggnn.Range) []string {
-	warnings := m.Range.Outside(found)
-	for _, warning := range warnings {
-		c.warn(warning)
+func (f *tcpPredictFlags) run(ctx context.Context, path string) (*tcpPrediction, error) {
+	m, errModel := wiresum.LoadTCP(cmp.Or(f.model, wiresum.EmbeddedTCP))
+	changes, errChanges := f.changes()
+	t, warnings, err := netsim.ReadNetwork(path, f.assumed)
+	if err := cmp.Or(errModel, errChanges, err); err != nil {
+		return nil, err
 	}
-	return warnings
+	r := &tcpPrediction{Nodes: len(t.Nodes), Links: len(t.Links), Exact: f.exact, Warnings: warnings}
+	if t.Duration = cmp.Or(f.duration, t.Duration); f.flows != "" {
+		if warnings, err = t.ReadFlows(f.flows); err != nil {
+			return nil, err
+		}
+		r.Warnings = append(r.Warnings, warnings...)
+	}
+	if err := t.Complete(); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	changed, err := t.WhatIf(changes)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	found := ggnn.Range{}
+	if r.tcpCase, err = f.predict(ctx, m, t, found, f.inputs); err == nil && changes != nil {
+		r.WhatIf = new(tcpCase)
+		*r.WhatIf, err = f.predict(ctx, m, changed, found, "")
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	if outside := m.Range.Outside(found); outside != nil {
+		r.Warnings = append(append(r.Warnings, outside...), "so the errors may be larger than stated; --exact simulates")
+	}
+	if f.save != "" {
+		err = t.Save(f.save)
+	}
+	return r, err
 }
 
-func newTCPPrediction(t *netsim.Topology, a *ggnn.Analysis, p ggnn.Prediction) *tcpPrediction {
-	r := new(tcpPrediction)
-	for i, flow := range t.Flows {
-		r.Flows = append(r.Flows, flowPrediction{flow.ID, flow.HostA, flow.HostB, p.RTT[i], p.Rate[i]})
+func (f *tcpPredictFlags) changes() (changes []netsim.Change, err error) {
+	for _, link := range f.failures {
+		changes = append(changes, netsim.Change{Link: link})
 	}
-	for _, port := range a.Queues {
-		r.Queues = append(r.Queues, queuePrediction{t.Links[port/2].ID, a.Network.Ports[port].Device, a.Network.Ports[port^1].Device, p.Use[port]})
+	for _, text := range f.capacities {
+		link, number, _ := strings.Cut(text, "=")
+		rate, err := strconv.ParseFloat(number, 64)
+		if err != nil || !(rate > 0) {
+			return nil, errors.New("--capacity takes a link and its Mbit/s, as in Oslo,Berlin=100")
+		}
+		changes = append(changes, netsim.Change{Link: link, Bandwidth: rate})
 	}
-	return r
+	return changes, nil
 }
 
-func (r *tcpPrediction) print(w io.Writer) {
-	fmt.Fprint(w, "flow\tfrom\tto\tRTT, ms\trate, Mbit/s\n")
-	for _, f := range r.Flows {
-		fmt.Fprintf(w, "%d\t%d\t%d\t%.1f\t%.2f\n", f.ID, f.From, f.To, f.RTT, f.Rate)
+// predict widens found by what the model was shown, and writes that to inputs if that is named.
+func (f *tcpPredictFlags) predict(
+	ctx context.Context, m *ggnn.Model, t *netsim.Topology, found ggnn.Range, inputs string,
+) (tcpCase, error) {
+	if t.Flows == nil { // a failure has cut them all off
+		return newTCPCase(t, nil, ggnn.Prediction{}), nil
 	}
-	fmt.Fprint(w, "\nlink\tfrom\tto\tqueue use\n")
-	for _, q := range r.Queues {
-		fmt.Fprintf(w, "%d\t%d\t%d\t%.1f%%\n", q.Link, q.From, q.To, 100*q.Use)
+	if f.exact {
+		p, queues, err := tcptrainer.Simulate(ctx, t)
+		if err != nil {
+			return tcpCase{}, err
+		}
+		return newTCPCase(t, queues, p), nil
 	}
+	a, err := tcptrainer.Analyze(t, m.Shape)
+	if err != nil {
+		return tcpCase{}, err
+	}
+	found.Include(a)
+	p := m.Predict(a)
+	result := newTCPCase(t, a.Queues, p)
+	if low, high, ok := m.Intervals(a, p); ok {
+		result.bound(a.Queues, low, high)
+	}
+	if inputs != "" {
+		err = jsonfile.Save(inputs, a.Graph(m.Shape).ONNXInputs())
+	}
+	return result, err
 }

@@ -6,6 +6,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/wiresum/wiresum/internal/testing/must"
+	"github.com/wiresum/wiresum/trainer/netsim"
 )
 
 func expectCommand(t *testing.T, code int, line, want string) {
@@ -74,5 +77,28 @@ func TestTCPTrainRefusesBadOptions(t *testing.T) {
 		"--linear-layer-input=false --hidden-size 8": "must hold all",
 	} {
 		expectTCP(t, exitBadInput, "train missing -o m.json "+flags, want)
+	}
+}
+
+func TestTCPPredictsOnAMap(t *testing.T) {
+	const nordic = "predict ../../examples/tcp/nordic.gml"
+	const predict = nordic + " --duration 4 --flows ../../examples/tcp/flows.csv"
+	expectTCP(t, exitBadInput, nordic, "5 nodes and 5 links, but there are no flows")
+	expectTCP(t, 0, predict+" --fail Oslo,Stockholm", "Oslo > Copenhagen > Stockholm > Helsinki")
+	expectTCP(t, 0, predict+" --fail helsinki,stockholm --json", `"rate_interval"`)
+	expectTCP(t, exitBadInput, predict+" --capacity Oslo,Helsinki=5", "no link joins Oslo and Helsinki")
+	expectTCP(t, exitBadInput, predict+" --capacity Oslo,Stockholm", "--capacity takes")
+
+	dir := t.TempDir()
+	saved := filepath.Join(dir, "saved.json")
+	exact := trainJSON[tcpPrediction](t, strings.Fields("tcp "+predict+" --exact --capacity 3=5 --save "+saved)...)
+	expectTCP(t, 0, "simulate "+saved+" -o "+dir, "simulated 1")
+	for i, want := range must.Get(netsim.ReadRuns(dir))(t)[0].Flows {
+		if got := exact.Flows[i]; got.Rate != want.Rate || got.RTT != want.RTT {
+			t.Errorf("--exact gives %+v, and simulate %+v", got, want)
+		}
+	}
+	if both := exact.WhatIf.Flows[0].Rate + exact.WhatIf.Flows[1].Rate; both < 3 || both > 5 {
+		t.Errorf("the backups have %v Mbit/s of 5", both)
 	}
 }

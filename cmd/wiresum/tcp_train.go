@@ -30,13 +30,20 @@ resumes an interrupted training.`,
 		Example: "  wiresum tcp train runs --checkpoint training.json -o tcp-model.json",
 		Args:    arguments(1, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if s := &f.options.Shape; !s.LinearInput && !cmd.Flags().Changed("hidden-size") {
+				s.Hidden = max(s.Hidden, len(s.Features()))
+			}
 			if err := f.options.Validate(); err != nil {
 				return err
 			}
 			if f.trials < 0 {
 				return errors.New("--search must not be negative")
 			}
-			examples, err := tcptrainer.ReadExamples(cmd.Context(), args, c.progress("analyzing"))
+			// A resumed training keeps its opening. What is wrong with the checkpoint shows when it resumes.
+			if opening, err := tcptrainer.OpeningOf(f.checkpoint); err == nil && !cmd.Flags().Changed("opening") {
+				f.options.Shape.Opening = opening
+			}
+			examples, err := tcptrainer.ReadExamples(cmd.Context(), args, f.options.Shape, c.progress("analyzing"))
 			if err != nil {
 				return err
 			}
@@ -62,6 +69,7 @@ func (f *tcpTrainFlags) register(flags *pflag.FlagSet) {
 	flags.IntVar(&f.trials, "search", 0, "first try `N` choices of cell, size, steps, rate and decay, and train the best")
 	flags.IntVar((*int)(&s.Representation), "representation", int(s.Representation), "of a network as a graph: 1, 2 or 3")
 	flags.StringVar((*string)(&s.Cell), "cell", string(s.Cell), "gru, lstm or residual")
+	flags.IntVar(&s.Opening, "opening", s.Opening, "`packets` that each prediction simulates; 0 for the shortest opening")
 	flags.IntVar(&s.Hidden, "hidden-size", s.Hidden, "width of a node's state")
 	flags.IntVar(&s.Steps, "unroll", s.Steps, "rounds of messages in each layer")
 	flags.IntVar(&s.Layers, "layers", s.Layers, "cells with weights of their own")

@@ -21,12 +21,12 @@ import (
 
 // predictionSeconds is the CPU time from a topology to its prediction, the fluid model included.
 func predictionSeconds(b *testing.B, m *ggnn.Model, t *netsim.Topology) float64 {
-	return bench.FastestPass(b, 3, func() { m.Predict(must.Get(tcptrainer.Analyze(t))(b)) }).Seconds()
+	return bench.FastestPass(b, 3, func() { m.Predict(must.Get(tcptrainer.Analyze(t, m.Shape))(b)) }).Seconds()
 }
 
 func storedExamples(b *testing.B, set string) []tcptrainer.Example {
 	paths := []string{storedNS3Runs + set + ".jsonl.gz"}
-	return must.Get(tcptrainer.ReadExamples(b.Context(), paths, func(int, int) {}))(b)
+	return must.Get(tcptrainer.ReadExamples(b.Context(), paths, tcptrainer.DefaultOptions().Shape, func(int, int) {}))(b)
 }
 
 // BenchmarkGGNNSpeed runs ns-3 and the embedded model on the first stored D2 topologies.
@@ -64,7 +64,7 @@ func BenchmarkGGNNScaling(b *testing.B) {
 		seconds, elements := 0.0, 0
 		for seed := range topologies {
 			t := must.Get(g.Generate(strconv.Itoa(seed)))(b)
-			in := must.Get(tcptrainer.Analyze(t))(b).Graph(m.Shape).ONNXInputs()
+			in := must.Get(tcptrainer.Analyze(t, m.Shape))(b).Graph(m.Shape).ONNXInputs()
 			seconds += predictionSeconds(b, m, t)
 			elements += len(in.Nodes) + len(in.EdgeWeights)
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/wiresum/wiresum/model/opening"
 )
 
-// Analysis is what physics says of a network. It is the same for every model.
+// Analysis is what physics says of a network. It is the same for all models of one Shape.Opening.
 type Analysis struct {
 	Network  *Network
 	Baseline Prediction // the fluid model's, uncorrected
@@ -25,6 +25,7 @@ type flowFacts struct {
 	rate, baseRTT               float64
 	bottleneck, firstHop, share float64 // rates; share is an equal one of the tightest port
 	buffer                      float64 // at the port where it loses most
+	opened, openingRate         float64 // the share of its time that lies in the opening, and its rate there
 }
 
 func (f *flowFacts) rtt() float64    { return f.baseRTT + f.Wait }
@@ -33,10 +34,11 @@ func (f *flowFacts) window() float64 { return f.rate * f.rtt() }
 type portFacts struct {
 	fluid.Port
 	fluid.PortEstimate
-	flows          float64
-	carried, cubic float64 // rates: of all flows, and of CUBIC's
-	burst          float64 // the rate at which its flows can arrive
-	reverseUse     float64
+	flows              float64
+	carried, cubic     float64 // rates: of all flows, and of CUBIC's
+	burst              float64 // the rate at which its flows can arrive
+	reverseUse         float64
+	opened, openingUse float64
 }
 
 func (p *portFacts) load() float64 { return min(p.carried/p.Rate, 1) }
@@ -51,6 +53,9 @@ func Analyze(n *Network) (*Analysis, error) {
 	a := &Analysis{Network: n}
 	for i, port := range plain.Ports {
 		a.ports = append(a.ports, portFacts{Port: port, PortEstimate: estimate.Ports[i], reverseUse: estimate.Ports[i^1].Use})
+		if o := n.Opening; o.Time > 0 {
+			a.ports[i].opened, a.ports[i].openingUse = o.Time/n.Duration, o.Backlog[i]/fluid.PacketSize/port.Limit/o.Time
+		}
 		a.Baseline.Use = append(a.Baseline.Use, estimate.Ports[i].Use)
 	}
 	for i, flow := range plain.Flows {
@@ -71,6 +76,11 @@ func Analyze(n *Network) (*Analysis, error) {
 }
 
 func (a *Analysis) addFlow(f flowFacts) {
+	if span := min(a.Network.Opening.Time, f.Stop) - f.Start; f.opening.Finished > 0 {
+		f.opened, f.openingRate = 1, f.rate
+	} else if span > 0 {
+		f.opened, f.openingRate = span/(f.Stop-f.Start), f.opening.Sent/span
+	}
 	pace := 2 * f.bottleneck // in slow start
 	for _, port := range f.Path {
 		p := &a.ports[port]

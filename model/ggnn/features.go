@@ -1,6 +1,9 @@
 package ggnn
 
-import "math"
+import (
+	"math"
+	"slices"
+)
 
 // A feature is a column of the graph, which is zero for the other kinds of node.
 // The constants bring usual values near zero, with a spread near one. Files of
@@ -45,6 +48,31 @@ var portFeatures = []feature[portFacts]{
 // The columns of the nodes that only representations 2 and 3 have.
 var otherFeatures = []string{"path", "path.index", "device"}
 
+// The last columns, of models with a longer opening, set what was simulated against the estimate of the whole
+// run. What favoured a flow in the opening tends to go on doing so, and a fluid knows nothing of it.
+var (
+	flowOpeningFeatures = []feature[flowFacts]{
+		{"flow.opening_share", func(f *flowFacts) float64 { return 6*f.opened - 2 }},
+		{"flow.opening_rate", func(f *flowFacts) float64 { return f.lean(5 * math.Log(f.openingRate/f.rate)) }},
+		{"flow.opening_rtt", func(f *flowFacts) float64 { return f.lean(30 * math.Log(f.opening.MeanRTT/f.rtt())) }},
+		{"flow.opening_doubt", func(f *flowFacts) float64 {
+			return f.lean(4*math.Sqrt(math.Abs(math.Log(f.openingRate/f.rate))) - 1)
+		}},
+	}
+	portOpeningFeatures = []feature[portFacts]{
+		{"queue.opening_share", func(p *portFacts) float64 { return 6*p.opened - 2 }},
+		{"queue.opening_use", func(p *portFacts) float64 { return 30 * (math.Sqrt(p.openingUse) - math.Sqrt(p.Use)) }},
+	}
+)
+
+// lean is 0 for a flow of which the opening shows nothing.
+func (f *flowFacts) lean(x float64) float64 {
+	if f.openingRate == 0 || f.opening.MeanRTT == 0 {
+		return 0
+	}
+	return x
+}
+
 // maxFeature keeps a network that is far outside the training range from driving the cells far outside theirs.
 const maxFeature = 6
 
@@ -54,15 +82,20 @@ func describe[T any](row []float64, features []feature[T], facts *T) {
 	}
 }
 
-// Features names the columns of a graph's nodes.
-func Features() (names []string) {
-	for _, f := range flowFeatures {
+func names[T any](features []feature[T]) (names []string) {
+	for _, f := range features {
 		names = append(names, f.name)
 	}
-	for _, f := range portFeatures {
-		names = append(names, f.name)
-	}
-	return append(names, otherFeatures...)
+	return names
 }
 
-func featureCount() int { return len(flowFeatures) + len(portFeatures) + len(otherFeatures) }
+// Features names the columns of a graph's nodes.
+func (s Shape) Features() []string {
+	all := slices.Concat(names(flowFeatures), names(portFeatures), otherFeatures)
+	if s.Opening == 0 {
+		return all
+	}
+	return slices.Concat(all, names(flowOpeningFeatures), names(portOpeningFeatures))
+}
+
+func (s Shape) featureCount() int { return len(s.Features()) }

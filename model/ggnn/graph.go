@@ -47,7 +47,7 @@ type drawing struct {
 // Graph draws the network for models of a shape.
 func (a *Analysis) Graph(shape Shape) *Graph {
 	d := &drawing{
-		Analysis: a, nodes: matrix.New(len(a.flows)+len(a.Queues), featureCount()),
+		Analysis: a, nodes: matrix.New(len(a.flows)+len(a.Queues), shape.featureCount()),
 		nodeOfPort: make([]int, len(a.ports)), nodeOfDevice: map[int]int{},
 	}
 	for i, port := range a.Queues {
@@ -57,6 +57,9 @@ func (a *Analysis) Graph(shape Shape) *Graph {
 	for i := range a.flows {
 		describe(d.nodes.Row(i), flowFeatures, &a.flows[i])
 		d.joinFlow(i, shape.Representation)
+	}
+	if shape.Opening > 0 {
+		d.describeOpening()
 	}
 	if shape.Representation == Devices {
 		for _, port := range a.Queues {
@@ -72,6 +75,16 @@ func (a *Analysis) Graph(shape Shape) *Graph {
 		sparse = append(sparse, edgeByEdge(d.edges)...)
 	}
 	return &Graph{a, dataflow.Inputs{Dense: []matrix.Matrix{d.nodes}, Sparse: sparse}}
+}
+
+func (d *drawing) describeOpening() {
+	for i := range d.flows {
+		describe(d.nodes.Row(i)[othersColumn+len(otherFeatures):], flowOpeningFeatures, &d.flows[i])
+	}
+	for _, port := range d.Queues {
+		row := d.nodes.Row(d.nodeOfPort[port])
+		describe(row[len(row)-len(portOpeningFeatures):], portOpeningFeatures, &d.ports[port])
+	}
 }
 
 // joinFlow weighs edges so that a flow hears most from the queues that hold it
@@ -108,10 +121,13 @@ func (d *drawing) join(a, b int, aHears, bHears float64) {
 	d.edges.Add(b, a, bHears)
 }
 
+var othersColumn = len(flowFeatures) + len(portFeatures)
+
 // addNode appends a node with values for otherFeatures.
 func (d *drawing) addNode(others ...float64) int {
-	d.nodes.Values = append(append(d.nodes.Values, make([]float64, d.nodes.Columns-len(others))...), others...)
+	d.nodes.Values = append(d.nodes.Values, make([]float64, d.nodes.Columns)...)
 	d.nodes.Rows++
+	copy(d.nodes.Row(d.nodes.Rows - 1)[othersColumn:], others)
 	return d.nodes.Rows - 1
 }
 

@@ -1,6 +1,7 @@
 package ggnn
 
 import (
+	"cmp"
 	_ "embed"
 	"fmt"
 	"maps"
@@ -13,7 +14,8 @@ import (
 // Model is a trained network.
 type Model struct {
 	Shape   Shape            `json:"shape"`
-	Range   Range            `json:"range"` // of the networks that it was trained on
+	Range   Range            `json:"range"`             // of the networks that it was trained on
+	Spreads []Spread         `json:"spreads,omitempty"` // by Metric
 	Weights dataflow.Weights `json:"weights"`
 }
 
@@ -28,13 +30,18 @@ func (m *Model) check() error {
 	if err := m.Shape.Validate(); err != nil {
 		return err
 	}
-	return m.Shape.Program().Check(m.Weights)
+	return cmp.Or(m.checkSpreads(), m.Shape.Program().Check(m.Weights))
 }
 
 var format = jsonfile.Format[Model]{
-	Header:   jsonfile.Header{Format: "wiresum tcp model", Version: 1},
+	Header:   jsonfile.Header{Format: "wiresum tcp model", Version: 2},
 	Validate: (*Model).check,
-	File:     func(h jsonfile.Header, m *Model) any { return &file{h, m} },
+	File: func(h jsonfile.Header, m *Model) any {
+		if m.Shape.Opening == 0 && m.Spreads == nil {
+			h.Version = 1 // so that a stored model's bundle stays the same bytes
+		}
+		return &file{h, m}
+	},
 }
 
 type file struct {

@@ -47,8 +47,8 @@ func lists(s matrix.Sparse) (rows, columns []int, weights []float64) {
 // are rtt and rate for each flow, and use for each of the Queues.
 func (m *Model) ONNX() []byte {
 	b := onnx.NewBuilder("tcp")
-	b.Metadata["features"] = strings.Join(Features(), ",")
-	nodes := b.Input("nodes", onnx.Float, onnx.Dynamic, int64(featureCount()))
+	b.Metadata["features"] = strings.Join(m.Shape.Features(), ",")
+	nodes := b.Input("nodes", onnx.Float, onnx.Dynamic, int64(m.Shape.featureCount()))
 	outputs := b.Program(m.Shape.Program(), m.Weights, []string{nodes}, m.sparseONNX(b, nodes))
 
 	scalar := func(x float64) string { return b.Floats("scalar", onnx.Float, []float64{x}) }

@@ -28,13 +28,17 @@ type Shape struct {
 	Bounded        bool           `json:"bounded"`      // outputs pass through tanh
 	Dropout        float64        `json:"dropout"`      // in training, around the cells
 	CellDropout    float64        `json:"cell_dropout"` // and between them
+	// Opening is the packets to simulate before the fluid takes over. 0 is the
+	// short opening of version 1, whose models also lack the features that describe it.
+	Opening int `json:"opening_packets,omitempty"`
 }
 
 // Limits of a shape.
 const (
-	maxHidden = 512
-	maxSteps  = 64
-	maxLayers = 8
+	maxHidden  = 512
+	maxSteps   = 64
+	maxLayers  = 8
+	maxOpening = 100_000_000
 )
 
 // Validate reports the first thing that is wrong with a shape.
@@ -46,8 +50,10 @@ func (s Shape) Validate() error {
 		return fmt.Errorf("there is no cell %q: choose %s, %s or %s", s.Cell, GRU, LSTM, Residual)
 	case s.Hidden < 1 || s.Hidden > maxHidden || s.Steps < 1 || s.Steps > maxSteps || s.Layers < 1 || s.Layers > maxLayers:
 		return fmt.Errorf("the hidden size must be from 1 to %d, the steps from 1 to %d, and the layers from 1 to %d", maxHidden, maxSteps, maxLayers)
-	case !s.LinearInput && s.Hidden < featureCount():
-		return fmt.Errorf("without a linear input layer, the hidden size must hold all %d features", featureCount())
+	case s.Opening < 0 || s.Opening > maxOpening:
+		return fmt.Errorf("the opening must be from 0 to %d packets", maxOpening)
+	case !s.LinearInput && s.Hidden < s.featureCount():
+		return fmt.Errorf("without a linear input layer, the hidden size must hold all %d features", s.featureCount())
 	case !(s.Dropout >= 0 && s.Dropout < 1 && s.CellDropout >= 0 && s.CellDropout < 1):
 		return fmt.Errorf("dropouts of %v and %v; each must be from 0 to below 1", s.Dropout, s.CellDropout)
 	}
@@ -58,7 +64,7 @@ func (s Shape) Validate() error {
 // and has an output for each Metric, with a row for each node.
 func (s Shape) Program() *dataflow.Program {
 	p := new(dataflow.Program)
-	state := p.Input(0, featureCount())
+	state := p.Input(0, s.featureCount())
 	if s.LinearInput {
 		state = p.Dropout(s.Dropout, p.Dense(dataflow.Layer{Name: "input", Columns: s.Hidden, Activation: dataflow.LeakyReLU}, state))
 	} else {

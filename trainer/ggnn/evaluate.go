@@ -125,6 +125,7 @@ type Report struct {
 	Percentile90 Errors       `json:"percentile_90"`
 	Baseline     Errors       `json:"baseline"`
 	ClosedForm   Errors       `json:"closed_form"`
+	Coverage     *Coverage    `json:"coverage,omitempty"`
 	ByPathLength []PathErrors `json:"by_path_length"`
 	Importance   []Importance `json:"importance,omitempty"`
 
@@ -142,6 +143,7 @@ func Assess(m *ggnn.Model, examples []Example, importance bool) (*Report, error)
 		Errors: v.Errors, Median: v.quantile(0.5), Percentile90: v.quantile(0.9), ByPathLength: v.byPathLength(),
 		Baseline:   Evaluate(examples, fluidAlone).Errors,
 		ClosedForm: Evaluate(examples, (*ggnn.Analysis).ClosedForm).Errors,
+		Coverage:   coverage(m, examples),
 		evaluation: v,
 	}
 	if importance {
@@ -170,7 +172,7 @@ func importances(m *ggnn.Model, examples []Example) (ranking []Importance) {
 		}
 		return v.finish().Errors
 	}
-	before, features := errors(), ggnn.Features()
+	before, features := errors(), m.Shape.Features()
 	for column, name := range features {
 		kind, _, varies := strings.Cut(name, ".")
 		cells := cellsOf(graphs, slices.Index(features, kind), column)

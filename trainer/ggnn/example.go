@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync"
 
 	"golang.org/x/sync/errgroup"
@@ -15,8 +16,8 @@ import (
 
 var algorithms = map[netsim.Algorithm]ggnn.Algorithm{netsim.Cubic: ggnn.Cubic, netsim.Reno: ggnn.Reno, netsim.NewReno: ggnn.NewReno}
 
-// Analyze checks a topology, and prepares it for any model. Flows and ports keep their order.
-func Analyze(t *netsim.Topology) (*ggnn.Analysis, error) {
+// Analyze checks a topology, and prepares it for models of a shape. Flows and ports keep their order.
+func Analyze(t *netsim.Topology, shape ggnn.Shape) (*ggnn.Analysis, error) {
 	paths, err := t.Paths()
 	if err != nil {
 		return nil, err
@@ -26,7 +27,7 @@ func Analyze(t *netsim.Topology) (*ggnn.Analysis, error) {
 		nodes[node.ID] = node
 	}
 	n := &ggnn.Network{Duration: t.Duration}
-	if n.Opening, err = t.Opening(); err != nil {
+	if n.Opening, err = t.Opening(shape.Opening); err != nil {
 		return nil, err
 	}
 	for _, link := range t.Links {
@@ -47,6 +48,22 @@ func Analyze(t *netsim.Topology) (*ggnn.Analysis, error) {
 	return ggnn.Analyze(n)
 }
 
+// Simulate returns what the built-in simulator measures in the form of a prediction, and the ports that carry data.
+func Simulate(ctx context.Context, t *netsim.Topology) (p ggnn.Prediction, queues []int, err error) {
+	run, err := netsim.Builtin.Simulate(ctx, t, 1)
+	if err != nil {
+		return p, nil, err
+	}
+	for _, f := range run.Flows {
+		p.RTT, p.Rate = append(p.RTT, f.RTT), append(p.Rate, f.Rate)
+	}
+	for _, q := range run.Queues {
+		p.Use = append(p.Use, q.Use)
+	}
+	paths, err := t.Paths()
+	return p, slices.Compact(slices.Sorted(slices.Values(slices.Concat(paths...)))), err
+}
+
 // Example is a run with the analysis of its topology.
 type Example struct {
 	*ggnn.Analysis
@@ -54,7 +71,9 @@ type Example struct {
 }
 
 // analyzeRuns analyzes runs, on all cores.
-func analyzeRuns(ctx context.Context, runs []netsim.Run, progress func(done, total int)) ([]Example, error) {
+func analyzeRuns(
+	ctx context.Context, runs []netsim.Run, shape ggnn.Shape, progress func(done, total int),
+) ([]Example, error) {
 	examples := make([]Example, len(runs))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(runtime.GOMAXPROCS(0))
@@ -65,7 +84,7 @@ func analyzeRuns(ctx context.Context, runs []netsim.Run, progress func(done, tot
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			analysis, err := Analyze(&runs[i].Topology)
+			analysis, err := Analyze(&runs[i].Topology, shape)
 			if err != nil {
 				return fmt.Errorf("run %s: %w", runs[i].Name, err)
 			}
@@ -84,7 +103,9 @@ func analyzeRuns(ctx context.Context, runs []netsim.Run, progress func(done, tot
 func measurable(f netsim.FlowResult) bool { return f.RTT > 0 && f.Rate > 0 }
 
 // ReadExamples reads the runs in some files, and analyzes them.
-func ReadExamples(ctx context.Context, paths []string, progress func(done, total int)) ([]Example, error) {
+func ReadExamples(
+	ctx context.Context, paths []string, shape ggnn.Shape, progress func(done, total int),
+) ([]Example, error) {
 	var runs []netsim.Run
 	for _, path := range paths {
 		more, err := netsim.ReadRuns(path)
@@ -93,5 +114,5 @@ func ReadExamples(ctx context.Context, paths []string, progress func(done, total
 		}
 		runs = append(runs, more...)
 	}
-	return analyzeRuns(ctx, runs, progress)
+	return analyzeRuns(ctx, runs, shape, progress)
 }

@@ -21,7 +21,7 @@ import (
 func TestMain(m *testing.M) { modeltest.Main(m) }
 
 func examplesOf(t testing.TB, runs []netsim.Run) []Example {
-	return must.Get(analyzeRuns(context.Background(), runs, func(int, int) {}))(t)
+	return must.Get(analyzeRuns(context.Background(), runs, DefaultOptions().Shape, func(int, int) {}))(t)
 }
 
 func stored(t testing.TB, set string) []netsim.Run {
@@ -74,7 +74,7 @@ func TestEveryVariantLearns(t *testing.T) {
 		"residual": func(o *Options) { o.Shape.Cell, o.Shape.Representation = ggnn.Residual, ggnn.Devices },
 		"dropout":  func(o *Options) { o.Shape.Dropout, o.Shape.CellDropout, o.Shape.Layers = 0.05, 0.05, 2 },
 		"padded": func(o *Options) {
-			o.Shape.LinearInput, o.Shape.Hidden, o.Shape.Bounded, o.Loss = false, 32, true, Squared
+			o.Shape.LinearInput, o.Shape.Hidden, o.Shape.Bounded, o.Loss = false, 36, true, Squared
 		},
 	} {
 		options := small()
@@ -136,7 +136,7 @@ func TestResumingChangesNothing(t *testing.T) {
 
 func TestACheckpointOfVersion1Resumes(t *testing.T) {
 	options := small()
-	options.Shape.Hidden = 1
+	options.Shape.Hidden, options.Shape.Opening = 1, must.Get(OpeningOf("testdata/checkpoint-v1.json"))(t)
 	training := must.Get(NewTraining(examplesOf(t, stored(t, "D2")[:2]), options))(t)
 	if err := training.resume("testdata/checkpoint-v1.json"); err != nil || training.Epoch != 1 {
 		t.Fatal(training.Epoch, err)

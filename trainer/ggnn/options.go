@@ -49,8 +49,11 @@ type Options struct {
 // DefaultOptions returns the options of the embedded model.
 func DefaultOptions() Options {
 	return Options{
-		Shape: ggnn.Shape{Representation: ggnn.Interfaces, Cell: ggnn.GRU, Hidden: 32, Steps: 3, Layers: 1, LinearInput: true},
-		Seed:  1, Epochs: 20, BatchSize: 16, LearningRate: 0.004, RateFactor: 0.01, WeightDecay: 0.05, Clip: 1, Split: 0.9, Loss: Absolute,
+		Shape: ggnn.Shape{
+			Representation: ggnn.Interfaces, Cell: ggnn.GRU, Hidden: 32, Steps: 3, Layers: 1, LinearInput: true,
+			Opening: 150_000,
+		},
+		Seed: 1, Epochs: 20, BatchSize: 16, LearningRate: 0.004, RateFactor: 0.01, WeightDecay: 0.05, Clip: 1, Split: 0.9, Loss: Absolute,
 	}
 }
 
@@ -115,6 +118,9 @@ func Search(ctx context.Context, examples []Example, given Options, trials int, 
 func vary(o Options, random *rand.Rand) Options {
 	o.Shape.Cell = pick(random, ggnn.GRU, ggnn.LSTM, ggnn.Residual)
 	o.Shape.Hidden, o.Shape.Steps = pick(random, 32, 48, 64), pick(random, 2, 3, 4, 6)
+	if !o.Shape.LinearInput {
+		o.Shape.Hidden = max(o.Shape.Hidden, len(o.Shape.Features()))
+	}
 	o.LearningRate, o.WeightDecay = pick(random, 0.001, 0.002, 0.004, 0.008), pick(random, 0, 0.05, 0.2)
 	return o
 }

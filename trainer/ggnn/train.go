@@ -25,12 +25,12 @@ const cachedNodes = 64
 // Training is a model on its way, an epoch at a time.
 type Training struct {
 	progress
-	program    *dataflow.Program
-	parameters []*autodiff.Tensor
-	adam       *autodiff.Adam
-	known      ggnn.Range
-	samples    []*sample
-	held       []Example
+	program       *dataflow.Program
+	parameters    []*autodiff.Tensor
+	adam          *autodiff.Adam
+	known         ggnn.Range
+	samples       []*sample
+	trained, held []Example
 
 	tape   autodiff.Tape
 	joined sample
@@ -62,7 +62,7 @@ func NewTraining(examples []Example, options Options) (*Training, error) {
 			t.held = append(t.held, examples[i])
 			continue
 		}
-		t.samples = append(t.samples, newSample(examples[i], options.Shape))
+		t.trained, t.samples = append(t.trained, examples[i]), append(t.samples, newSample(examples[i], options.Shape))
 		t.known.Include(examples[i].Analysis)
 	}
 	t.Weights = autodiff.InitialWeights(t.program, random)
@@ -152,18 +152,27 @@ func round(weights dataflow.Weights) dataflow.Weights {
 
 // Model returns the model of the best epoch so far, and its errors on the examples held out.
 func (t *Training) Model() (*ggnn.Model, Errors) {
-	return &ggnn.Model{Shape: t.Options.Shape, Range: t.known, Weights: t.Best}, t.BestErrors
+	m := &ggnn.Model{Shape: t.Options.Shape, Range: t.known, Weights: t.Best}
+	m.Spreads = spreads(m, t.trained, t.held)
+	return m, t.BestErrors
 }
 
 // Baseline returns the fluid model's errors on the examples held out.
 func (t *Training) Baseline() Errors { return Evaluate(t.held, fluidAlone).Errors }
 
-var checkpointHeader = jsonfile.Header{Format: "wiresum tcp checkpoint", Version: 1}
+var checkpointHeader = jsonfile.Header{Format: "wiresum tcp checkpoint", Version: 2}
 
 type checkpoint struct {
 	jsonfile.Header
 	progress
 	Adam autodiff.AdamState `json:"adam"`
+}
+
+// OpeningOf returns the Shape.Opening that a checkpoint was begun with.
+func OpeningOf(path string) (int, error) {
+	var c checkpoint
+	err := checkpointHeader.Load(path, &c)
+	return c.Options.Shape.Opening, err
 }
 
 func fingerprint(examples []Example) string {

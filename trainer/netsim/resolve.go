@@ -59,13 +59,13 @@ func (t *Topology) resolve() (*network.Network, error) {
 	}
 	r := resolver{Topology: t, nodeByID: map[int]int{}, portOf: map[[2]int]int{}}
 	r.network.Duration = duration(t.Duration, time.Second)
-	if err := addEach("node", t.Nodes, func(n Node) int { return n.ID }, r.addNode); err != nil {
+	if err := addEach("node", t.Nodes, func(n Node) (int, string) { return n.ID, n.Label() }, r.addNode); err != nil {
 		return nil, err
 	}
-	if err := addEach("link", t.Links, func(l Link) int { return l.ID }, r.addLink); err != nil {
+	if err := addEach("link", t.Links, func(l Link) (int, string) { return l.ID, strconv.Itoa(l.ID) }, r.addLink); err != nil {
 		return nil, err
 	}
-	if err := addEach("flow", t.Flows, func(f Flow) int { return f.ID }, r.addFlow); err != nil {
+	if err := addEach("flow", t.Flows, func(f Flow) (int, string) { return f.ID, f.Label() }, r.addFlow); err != nil {
 		return nil, err
 	}
 	return &r.network, nil
@@ -83,30 +83,37 @@ func checkCount(kind string, stated, found int) error {
 	return nil
 }
 
-func addEach[T any](kind string, items []T, idOf func(T) int, add func(T) error) error {
+func addEach[T any](kind string, items []T, idOf func(T) (int, string), add func(T) error) error {
 	seen := make(map[int]bool, len(items))
 	for _, item := range items {
-		id := idOf(item)
+		id, label := idOf(item)
 		if seen[id] {
 			return fmt.Errorf("two %ss have the id %d", kind, id)
 		}
 		seen[id] = true
 		if err := add(item); err != nil {
-			return fmt.Errorf("%s %d: %w", kind, id, err)
+			return fmt.Errorf("%s %s: %w", kind, label, err)
 		}
 	}
 	return nil
 }
 
 func (r *resolver) addNode(node Node) error {
-	switch node.Algorithm {
-	case "", Cubic, Reno, NewReno:
-	default:
-		return fmt.Errorf("tcp_congestion_algo %q is none of %s, %s and %s", node.Algorithm, Cubic, Reno, NewReno)
+	if node.Algorithm != "" {
+		if err := node.Algorithm.check(); err != nil {
+			return fmt.Errorf("tcp_congestion_algo %w", err)
+		}
 	}
 	r.nodeByID[node.ID] = r.network.Nodes
 	r.network.Nodes++
 	return queueBounds.check(node.QueueSize)
+}
+
+func (r *resolver) label(id int) string {
+	if i, ok := r.nodeByID[id]; ok {
+		return r.Nodes[i].Label()
+	}
+	return strconv.Itoa(id)
 }
 
 func (r *resolver) checkNode(field string, id int) error {
@@ -122,10 +129,10 @@ func (r *resolver) addLink(link Link) error {
 		return err
 	}
 	if link.LHS == link.RHS {
-		return fmt.Errorf("it joins node %d to itself", link.LHS)
+		return fmt.Errorf("it joins node %s to itself", r.label(link.LHS))
 	}
 	if port, ok := r.portOf[[2]int{link.LHS, link.RHS}]; ok {
-		return fmt.Errorf("link %d already joins nodes %d and %d", r.Links[port/2].ID, link.LHS, link.RHS)
+		return fmt.Errorf("link %d already joins nodes %s and %s", r.Links[port/2].ID, r.label(link.LHS), r.label(link.RHS))
 	}
 	for _, ends := range [][2]int{{link.LHS, link.RHS}, {link.RHS, link.LHS}} {
 		node := r.nodeByID[ends[0]]
@@ -156,7 +163,7 @@ func (r *resolver) addFlow(flow Flow) error {
 		Stop:      r.network.Duration,
 	}
 	if resolved.Algorithm == "" {
-		return fmt.Errorf("its sender, node %d, has no tcp_congestion_algo", flow.HostA)
+		return fmt.Errorf("its sender, node %s, has no tcp_congestion_algo", r.label(flow.HostA))
 	}
 	if started := flow.Start >= 0 && flow.Start < r.Duration && resolved.Start < resolved.Stop; !started {
 		return fmt.Errorf("start is %v, and must be from 0 to below sim_duration, %v s", flow.Start, r.Duration)
@@ -180,12 +187,15 @@ func (r *resolver) addFlow(flow Flow) error {
 func (r *resolver) path(flow Flow) ([]int, error) {
 	route := flow.Route
 	switch {
+	case len(route) == 0:
+		return nil, fmt.Errorf("no route leads from node %s to node %s", r.label(flow.HostA), r.label(flow.HostB))
 	case len(route) < 2:
 		return nil, errors.New("its route must list at least two nodes, from host_a to host_b")
 	case route[0] != flow.HostA:
-		return nil, fmt.Errorf("its route begins at node %d, but host_a is %d", route[0], flow.HostA)
+		return nil, fmt.Errorf("its route begins at node %s, but host_a is %s", r.label(route[0]), r.label(flow.HostA))
 	case route[len(route)-1] != flow.HostB:
-		return nil, fmt.Errorf("its route ends at node %d, but host_b is %d", route[len(route)-1], flow.HostB)
+		return nil, fmt.Errorf("its route ends at node %s, but host_b is %s",
+			r.label(route[len(route)-1]), r.label(flow.HostB))
 	}
 	path := make([]int, len(route)-1)
 	visited := map[int]bool{route[0]: true}
@@ -194,11 +204,12 @@ func (r *resolver) path(flow Flow) ([]int, error) {
 			return nil, err
 		}
 		if visited[to] {
-			return nil, fmt.Errorf("its route visits node %d twice", to)
+			return nil, fmt.Errorf("its route visits node %s twice", r.label(to))
 		}
 		port, ok := r.portOf[[2]int{route[i], to}]
 		if !ok {
-			return nil, fmt.Errorf("its route goes from node %d to node %d, but no link joins them", route[i], to)
+			return nil, fmt.Errorf("its route goes from node %s to node %s, but no link joins them",
+				r.label(route[i]), r.label(to))
 		}
 		path[i], visited[to] = port, true
 	}

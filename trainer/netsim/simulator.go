@@ -3,6 +3,7 @@ package netsim
 import (
 	"context"
 	"fmt"
+	"slices"
 	"time"
 
 	"github.com/wiresum/wiresum/model/opening"
@@ -104,10 +105,16 @@ func (e Engine) Simulate(ctx context.Context, t *Topology, seed uint64) (*Run, e
 	return run, nil
 }
 
-// essence is the topology without its drawing.
+// essence is the topology without its drawing and names.
 func (t *Topology) essence() Topology {
 	plain := *t
-	plain.Graphviz = ""
+	plain.Graphviz, plain.Nodes, plain.Flows = "", slices.Clone(t.Nodes), slices.Clone(t.Flows)
+	for i := range plain.Nodes {
+		plain.Nodes[i].Name = ""
+	}
+	for i := range plain.Flows {
+		plain.Flows[i].Name = ""
+	}
 	return plain
 }
 
@@ -123,10 +130,11 @@ func (e Engine) prepare(ctx context.Context) (func(context.Context, *network.Net
 }
 
 // Opening simulates the first moments of a topology, from which a prediction goes on.
-func (t *Topology) Opening() (*opening.State, error) {
+// It lasts until so many packets are sent, if that is later than usual, but at most half of the run.
+func (t *Topology) Opening(packets int) (*opening.State, error) {
 	n, err := t.resolve()
 	if err != nil {
 		return nil, err
 	}
-	return packetsim.Open(n), nil
+	return packetsim.Open(n, packets), nil
 }

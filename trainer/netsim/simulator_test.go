@@ -15,7 +15,7 @@ const segment = 1448
 // line is one flow through a fast link and then the link described.
 func line(algorithm Algorithm, bandwidth, delay, queueSize, seconds float64) *Topology {
 	return &Topology{
-		Nodes:    []Node{{0, algorithm, 1000}, {1, "", queueSize}, {2, "", 1000}},
+		Nodes:    []Node{{0, "", algorithm, 1000}, {1, "", "", queueSize}, {2, "", "", 1000}},
 		Links:    []Link{{ID: 0, LHS: 1, RHS: 2, Bandwidth: bandwidth, Delay: delay}, {ID: 1, LHS: 0, RHS: 1, Bandwidth: 1000}},
 		Flows:    []Flow{{HostA: 0, HostB: 2, Route: []int{0, 1, 2}}},
 		Duration: seconds,

@@ -3,10 +3,9 @@
 package netsim
 
 import (
-	"bytes"
 	"cmp"
-	"encoding/json"
 	"fmt"
+	"strconv"
 
 	"github.com/wiresum/wiresum/internal/jsonfile"
 	"github.com/wiresum/wiresum/trainer/netsim/internal/network"
@@ -29,6 +28,7 @@ type Topology struct {
 // Node is a host or a router.
 type Node struct {
 	ID        int       `json:"id"`
+	Name      string    `json:"name,omitempty"`
 	Algorithm Algorithm `json:"tcp_congestion_algo,omitempty"` // of the flows that it sends
 	QueueSize float64   `json:"queue_size"`                    // kB (1,000 bytes), at each of its ports
 }
@@ -44,6 +44,13 @@ const (
 	NewReno = Algorithm(network.NewReno)
 )
 
+func (a Algorithm) check() error {
+	if a != Cubic && a != Reno && a != NewReno {
+		return fmt.Errorf("%.40q is none of cubic, reno and newreno, which are all that is simulated", a)
+	}
+	return nil
+}
+
 // Link joins two nodes, alike in both directions. Link i of a topology has two
 // ports: number 2i sends from LHS, and number 2i+1 from RHS.
 type Link struct {
@@ -58,6 +65,7 @@ type Link struct {
 // Flow is a TCP transfer from HostA to HostB, which sends as fast as it may.
 type Flow struct {
 	ID        int      `json:"id"`
+	Name      string   `json:"name,omitempty"`
 	HostA     int      `json:"host_a"`
 	HostB     int      `json:"host_b"`
 	Start     float64  `json:"start"`      // seconds
@@ -66,41 +74,26 @@ type Flow struct {
 	Route     []int    `json:"route"`      // node ids, from HostA to HostB
 }
 
-// ReadTopology reads and checks a topology file.
-func ReadTopology(path string) (*Topology, error) { return jsonfile.Load(path, decodeTopology) }
+// Label returns what a node is shown as: its name, or else its id.
+func (n Node) Label() string { return cmp.Or(printable(n.Name), strconv.Itoa(n.ID)) }
 
-func decodeTopology(name string, data []byte) (*Topology, error) {
-	if len(bytes.TrimSpace(data)) == 0 {
-		return nil, fmt.Errorf("%s is empty", name)
+// Label is the same for a flow.
+func (f Flow) Label() string { return cmp.Or(printable(f.Name), strconv.Itoa(f.ID)) }
+
+// Complete gives each flow without a route the one of least delay, and checks the topology.
+func (t *Topology) Complete() error {
+	if len(t.Flows) == 0 && len(t.Links) > 0 {
+		return fmt.Errorf("it has %d nodes and %d links, but there are no flows: give tcp predict a CSV of them "+
+			"with --flows, and for a topology to simulate --save", len(t.Nodes), len(t.Links))
 	}
-	t := new(Topology)
-	if err := jsonfile.Decode(name, data, t); err != nil {
-		return nil, err
+	paths := newRoutes(t.Links)
+	for i := range t.Flows {
+		if f := &t.Flows[i]; len(f.Route) == 0 {
+			f.Route = paths.between(f.HostA, f.HostB)
+		}
 	}
 	_, err := t.resolve()
-	if err := cmp.Or(checkLinkKeys(data), err); err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	return t, nil
-}
-
-// checkLinkKeys finds the omissions that would otherwise pass as a valid 0.
-func checkLinkKeys(data []byte) error {
-	var file struct {
-		Links []struct {
-			ID              int
-			LHS, RHS, Delay *float64
-		}
-	}
-	if err := json.Unmarshal(bytes.TrimPrefix(data, []byte("\ufeff")), &file); err != nil {
-		return err
-	}
-	for _, link := range file.Links {
-		if link.LHS == nil || link.RHS == nil || link.Delay == nil {
-			return fmt.Errorf("link %d: lhs, rhs and delay must all be given", link.ID)
-		}
-	}
-	return nil
+	return err
 }
 
 // Save writes the topology to a file.

@@ -34,7 +34,7 @@ func TestErrorsNameWhatIsBroken(t *testing.T) {
 		{"[10, 1, 2, 3, 30]", "[10, 1, 9, 30]", "flow 0: its route names node 9, which does not exist"},
 		{"[11, 1, 3, 30]", "[1, 3, 30]", "flow 1: its route begins at node 1, but host_a is 11"},
 		{"[11, 1, 3, 30]", "[11, 1, 3]", "flow 1: its route ends at node 3, but host_b is 30"},
-		{"[11, 1, 3, 30]", "null", "flow 1: its route must list at least two nodes"},
+		{"[11, 1, 3, 30]", "[11]", "flow 1: its route must list at least two nodes"},
 		{`"lhs": 2, "rhs": 3`, `"lhs": 2, "rhs": 4`, "link 1: rhs names node 4"},
 		{`"lhs": 2, "rhs": 3`, `"lhs": 2, "rhs": 2`, "link 1: it joins node 2 to itself"},
 		{`"lhs": 2, "rhs": 3`, `"lhs": 2, "rhs": 1`, "link 1: link 0 already joins nodes 2 and 1"},

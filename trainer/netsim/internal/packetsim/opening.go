@@ -14,12 +14,17 @@ const (
 	openingPackets = 5000 // for each flow, on average
 )
 
-// Open simulates the first seconds of a run: at most half of it, and less if the flows are fast.
-func Open(n *network.Network) *opening.State {
-	s, end := New(n, NS3Timers), min(openingTime, n.Duration/2)
-	for s.now < end && s.packetsSent() < openingPackets*int64(len(s.flows)) {
-		_ = s.RunUntil(context.Background(), min(end, s.now+s.now/16+time.Millisecond)) // only a context can fail it
+// Open simulates the first seconds of a run: at most half of it, and less if the
+// flows are fast. It goes on past the usual bounds until so many packets are sent in all.
+func Open(n *network.Network, packets int) *opening.State {
+	s := New(n, NS3Timers)
+	runUntil := func(end time.Duration, packets int64) {
+		for s.now < end && s.packetsSent() < packets {
+			_ = s.RunUntil(context.Background(), min(end, s.now+s.now/16+time.Millisecond)) // only a context fails it
+		}
 	}
+	runUntil(min(openingTime, n.Duration/2), openingPackets*int64(len(s.flows)))
+	runUntil(n.Duration/2, int64(packets))
 	state := &opening.State{Time: s.now.Seconds()}
 	for i := range s.flows {
 		flow := s.flows[i].sender.standing()
