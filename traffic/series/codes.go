@@ -18,11 +18,12 @@ const (
 	windowColumn = "WindowID"
 )
 
-var codesPort = regexp.MustCompile(`(?i)^(local|global|terminal)[ _]?(\d+)$`)
+var codesPort = regexp.MustCompile(`(?i)^(local|global|terminal|port)[ _]?(\d+)$`)
 
 func isCODES(rows *csvin.Reader) bool { return rows.Has(routerColumn) && rows.Has(windowColumn) }
 
 // readCODES names the ports as Xu et al. do: Global1 of router 18 is R18G1.
+// Where the header does not tell the kinds apart, the fifth port is R18P4.
 func readCODES(rows *csvin.Reader, name string, options Options) (*table, []reading, error) {
 	t, err := emptyTable(rows, name, options)
 	if err != nil {

@@ -97,7 +97,10 @@ const leastRises, mostResets = 12, 2
 func looksCumulative(readings []reading, port int) bool {
 	largest := largestRise(readings, port)
 	rises, resets, wraps, counts, varied := 0, 0, 0, true, false
+	lastRise, unrest := 0.0, 0.0
 	changes(readings, port, func(from, to float64) {
+		rise := math.Mod(wrapped(from, to), 1<<32)
+		lastRise, unrest = rise, unrest+math.Abs(rise-lastRise)
 		counts = counts && to >= 0 && to == math.Trunc(to)
 		switch {
 		case to >= from:
@@ -110,6 +113,8 @@ func looksCumulative(readings []reading, port int) bool {
 			resets++
 		}
 	})
-	// Noise of some 2^32 falls as often as it rises, and every fall could be a wrap.
-	return counts && varied && resets <= mostResets && rises >= leastRises*(1+resets) && rises >= 3*wraps
+	// Noise of some 2^32 falls as often as it rises, and every fall could be a wrap. But one
+	// of its rises differs from the next by a third of that or more, and a counter's by much less.
+	steady := unrest < float64(rises+wraps)*(1<<32)/6
+	return counts && varied && resets <= mostResets && rises >= leastRises*(1+resets) && (rises >= 3*wraps || steady)
 }

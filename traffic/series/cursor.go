@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"time"
 )
 
@@ -30,6 +31,32 @@ type Cursor struct {
 
 // IsCounter reports whether a port is read as a cumulative counter.
 func (c *Cursor) IsCounter(port int) bool { return port < len(c.Ports) && c.Ports[port].Counter }
+
+// Day returns the steps in a day, or 0 if the times do not tell. A number is
+// taken for Unix time, in seconds or a thousandth part, if that lies in 1990 to 2100.
+func (c *Cursor) Day() float64 {
+	const day, earliest, latest = 24 * 60 * 60, 631e6, 4102e6
+	for _, unit := range []float64{1, 1e3, 1e6, 1e9} {
+		if c.Interval > 0 && (c.Kind != number || c.Time >= earliest*unit && c.Time < latest*unit) {
+			seconds := c.Interval / unit
+			for _, round := range []float64{60, 1} { // the usual step is a median of times that may jitter
+				if even := round * math.Round(seconds/round); math.Abs(even/seconds-1) < 0.02 {
+					return day / even
+				}
+			}
+			return day / seconds
+		}
+	}
+	return 0
+}
+
+// After spells the time that lies some steps after the last row's, or without times that number.
+func (c *Cursor) After(steps int) string {
+	if c.Kind == untimed || c.Interval == 0 {
+		return strconv.Itoa(steps)
+	}
+	return instant{kind: c.Kind}.spell(c.Time + float64(steps)*c.Interval)
+}
 
 // survey finds the usual step, and with findCounters the cumulative columns, in the first steps.
 func (c *Cursor) survey(readings []reading, steps int, findCounters bool) {
@@ -102,7 +129,10 @@ func (c *Cursor) advance(r reading, found *notes) (steps []Step, err error) {
 	case c.Interval > 0:
 		elapsed, steps = c.span(r, found)
 	}
-	step := Step{r.time.text, slices.Clone(r.values)}
+	step := Step{Time: r.time.text, Values: slices.Clone(r.values)}
+	if missing := math.Round(elapsed) - 1; missing > maxFill {
+		step.Skipped = int(min(missing, math.MaxInt32))
+	}
 	for port, value := range r.values {
 		if math.IsNaN(value) {
 			found.add(missingNote, r.line, port)
@@ -144,7 +174,7 @@ func (c *Cursor) span(r reading, found *notes) (elapsed float64, steps []Step) {
 	for i := range missingSteps(elapsed) {
 		found.add(gapNote, r.line, noPort)
 		at := c.Time + (r.time.at-c.Time)*float64(i+1)/whole
-		steps = append(steps, Step{r.time.spell(at), slices.Repeat([]float64{math.NaN()}, len(r.values))})
+		steps = append(steps, Step{Time: r.time.spell(at), Values: slices.Repeat([]float64{math.NaN()}, len(r.values))})
 	}
 	return elapsed, steps
 }

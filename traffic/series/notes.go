@@ -12,6 +12,9 @@ type Kind string
 // The kinds of notes. A live counter can have those that are exported.
 const (
 	textNote       Kind = "text"
+	unitsNote      Kind = "units"
+	longNote       Kind = "long"
+	reversedNote   Kind = "reversed"
 	clockNote      Kind = "clock"
 	seenNote       Kind = "seen"
 	untimedNote    Kind = "untimed"
@@ -30,6 +33,9 @@ const (
 
 var meanings = map[Kind]string{
 	textNote:       "columns of text, left out",
+	unitsNote:      "cells with a unit, read in that unit without its prefix",
+	longNote:       "tables with a row for each time and port, read as a column for each port",
+	reversedNote:   "tables with the newest row first, read from the bottom",
 	clockNote:      "columns that rise evenly, read as ports (one of times can be named with --time-column)",
 	seenNote:       "rows that the saved state has had, passed over",
 	untimedNote:    "rows without times, all taken to follow those of the saved state",
@@ -80,6 +86,12 @@ func (n *notes) add(kind Kind, line, port int) {
 	}
 	if n.found[i].Count++; port != noPort {
 		n.ports[i][port] = true
+	}
+}
+
+func (n *notes) drop(kind Kind) {
+	if i := slices.IndexFunc(n.found, func(note Note) bool { return note.Kind == kind }); i >= 0 {
+		n.found, n.ports = without(n.found, i), without(n.ports, i)
 	}
 }
 

@@ -1,10 +1,10 @@
-// Package series reads the traffic of ports over time: a table with a column
-// for each port, or the router samples of the CODES simulator. It turns their
+// Package series reads the traffic of ports over time: a table, the export of
+// a monitoring tool, or the router samples of the CODES simulator. It turns their
 // rows into even steps of traffic, and notes what that took.
 package series
 
 import (
-	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -12,6 +12,9 @@ import (
 	"os"
 	"slices"
 	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/wiresum/wiresum/internal/csvin"
 )
@@ -50,8 +53,9 @@ const (
 
 // Step is the traffic of each port in one interval. NaN is a missing value.
 type Step struct {
-	Time   string // spelt one way whatever the file's; empty without a time column
-	Values []float64
+	Time    string // spelt one way whatever the file's; empty without a time column
+	Values  []float64
+	Skipped int // the steps before it, in a gap too long to get steps of its own
 }
 
 // Series is a file that has been read.
@@ -128,22 +132,7 @@ func ReadFile(path string, options Options, cursor *Cursor) (*Series, error) {
 // Read reads a whole series. It moves the cursor to the end; if that has been
 // somewhere before, the rows up to its time are passed over.
 func Read(source io.Reader, name string, options Options, cursor *Cursor) (*Series, error) {
-	var end lineEnd
-	rows, err := csvin.New(io.TeeReader(source, &end), name)
-	if err != nil {
-		return nil, err
-	}
-	var t *table
-	var readings []reading
-	if isCODES(rows) {
-		t, readings, err = readCODES(rows, name, options)
-	} else if t, err = newTable(rows, name, options); err == nil {
-		readings, err = t.readAll()
-		if last := len(readings) - 1; err == nil && options.Growing && !bool(end) && t.count != options.Rows {
-			t.notes.add(unfinishedNote, readings[last].line, noPort)
-			readings = readings[:last]
-		}
-	}
+	t, readings, err := readWhole(source, name, options)
 	if err != nil {
 		return nil, err
 	}
@@ -184,14 +173,40 @@ func Read(source io.Reader, name string, options Options, cursor *Cursor) (*Seri
 	return s, nil
 }
 
-// lineEnd is whether what was written to it ends a line.
-type lineEnd bool
-
-func (e *lineEnd) Write(data []byte) (int, error) {
-	if text := bytes.TrimRight(data, "\x00"); len(text) > 0 { // UTF-16 has zeros
-		*e = text[len(text)-1] == '\n' || text[len(text)-1] == '\r'
+func readWhole(source io.Reader, name string, options Options) (*table, []reading, error) {
+	data, err := io.ReadAll(transform.NewReader(source, unicode.BOMOverride(transform.Nop)))
+	if err != nil {
+		return nil, nil, fmt.Errorf("%s: %w", name, err)
 	}
-	return len(data), nil
+	text, err := asTable(name, string(data))
+	if err != nil {
+		return nil, nil, err
+	}
+	rows, err := csvin.New(strings.NewReader(text), name)
+	if err != nil {
+		return nil, nil, err
+	}
+	if isCODES(rows) {
+		return readCODES(rows, name, options)
+	}
+	t, err := newTable(rows, name, options)
+	if err != nil {
+		return nil, nil, err
+	}
+	if len(t.labels) > 0 {
+		t.options.Rows = 0 // it counts times, and there may be a row for each port
+	}
+	readings, err := t.readAll()
+	if err != nil {
+		return nil, nil, err
+	}
+	ended := strings.HasSuffix(text, "\n") || strings.HasSuffix(text, "\r")
+	if last := len(readings) - 1; options.Growing && !ended && t.count != options.Rows {
+		t.notes.add(unfinishedNote, readings[last].line, noPort)
+		readings = readings[:last]
+	}
+	readings, err = t.arrange(readings)
+	return t, readings[:min(len(readings), cmp.Or(options.Rows, len(readings)))], err
 }
 
 // Stream reads a table as it is written, and never waits for more than a row.

@@ -168,11 +168,11 @@ func TestErrorsNameTheCause(t *testing.T) {
 		"a,,b\n1,2,3\n":                        "f:2: column 2 has a value, but no name",
 		"a,b\n1,oops\n2,3\n":                   `f:3: column "b": "3" is a number, but "oops" on line 2 is not`,
 		"a,note\n1,\n2,x\n":                    "--ignore",
-		"a,b\n1,2\n3,4 kB\n":                   `f:3: column "b": "4 kB" is not a number`,
+		"a,b\n1,2\n3,4 kB\n":                   `f:3: column "b": "4 kB" is in another unit`,
 		"a,b\n1,2\n3,1e31\n":                   "beyond",
 		"a;b\n1;1,234\n":                       "may be 1.234 or 1234",
-		"t,a\n2,1\n1,1\n":                      `f:3: column "t": 1 is before the row above`,
-		"t,port,a\n1,1,5\n1,2,6\n":             "a column for each port",
+		"t,a\n2,1\n1,1\n3,1\n":                 `f:3: column "t": 1 is before the row above`,
+		"t,b,a\n1,1,5\n1,2,6\n":                "a column for each port",
 		"t,a\n1,1\nsoon,1\n":                   "neither a number nor a date",
 		"t,a\n1,1\n2024-01-01,1\n":             "is a date, and the time before it a number",
 		"t,a\n2024-02-30,1\n":                  "is no date",
@@ -219,7 +219,7 @@ func TestCountSurvivesTheClock(t *testing.T) {
 
 func TestAStreamNeverReadsAhead(t *testing.T) {
 	const text = "\ufeffRun 5\n\ntime;a\n0;1,5\n1;2\n3;4\n"
-	for rows, want := range []string{"[{0 [1.5]}]", "[{1 [2]}]", "[{2 [NaN]} {3 [4]}]"} {
+	for rows, want := range []string{"[{0 [1.5] 0}]", "[{1 [2] 0}]", "[{2 [NaN] 0} {3 [4] 0}]"} {
 		written := strings.Join(strings.SplitAfter(text, "\n")[:4+rows], "")
 		source := io.MultiReader(iotest.OneByteReader(strings.NewReader(written)), failOnRead{t})
 		stream, err := NewStream(source, "f", Options{Survey: 2}, new(Cursor))

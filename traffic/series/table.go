@@ -27,6 +27,7 @@ type table struct {
 	ports       []string
 	columns     []int // of the ports
 	labels      []label
+	units       []*string // by column
 
 	count   int  // the rows read
 	resumed bool // no row has yet been newer than the cursor
@@ -48,6 +49,7 @@ func isWord(cell string) bool {
 type reading struct {
 	line   int
 	time   instant
+	words  []string // of the labels
 	values []float64
 	rests  []float64 // what float64 drops of counts above 2^53, if there are any
 }
@@ -77,7 +79,8 @@ func emptyTable(rows *csvin.Reader, name string, options Options) (*table, error
 		return nil, fmt.Errorf("cannot read %d rows", min(options.Rows, options.Survey))
 	}
 	options.Survey = cmp.Or(options.Survey, 200)
-	t := &table{rows: rows, name: name, options: options, calendar: calendar{order: options.DateOrder}}
+	t := &table{rows: rows, name: name, options: options, units: make([]*string, len(rows.Columns))}
+	t.calendar.order = options.DateOrder
 	if !rows.Next() {
 		return nil, cmp.Or(rows.Err(), fmt.Errorf("%s: there are no rows below the header", name))
 	}
@@ -104,7 +107,7 @@ func newTable(rows *csvin.Reader, name string, options Options) (*table, error) 
 	for column, name := range rows.Columns {
 		switch {
 		case skipped[column] || slices.Contains(t.timeColumns, column):
-		case isWord(rows.Text(column)):
+		case isWord(rows.Text(column)) || t.isKey(column):
 			t.labels = append(t.labels, label{column, rows.Line(), strings.Clone(rows.Text(column))})
 			t.notes.add(textNote, rows.Line(), noPort)
 		case name == "" && column > 0 && rows.Text(column) != "":
@@ -156,6 +159,16 @@ func (t *table) findTime(skipped []bool) (err error) {
 	return nil
 }
 
+// isKey reports whether a column names ports as 1/0/1 or 10.0.0.1 does, or is the one that names a series.
+func (t *table) isKey(column int) bool {
+	name, cell := t.rows.Columns[column], t.rows.Text(column)
+	if !keyName.MatchString(name) || len(t.rows.Columns) < 3 || isMissing(cell) {
+		return false
+	}
+	_, err := t.rows.Number(column)
+	return strings.EqualFold(name, "series") || err != nil && !withUnit.MatchString(cell)
+}
+
 func (t *table) isDate(column int) bool {
 	_, err := t.rows.Number(column)
 	_, ok := splitDate(t.rows.Text(column))
@@ -163,10 +176,10 @@ func (t *table) isDate(column int) bool {
 }
 
 // missing are the ways in which tools spell that there is no value.
-var missing = []string{"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-"}
+var missing = []string{"", "nan", "-nan", "na", "n/a", "#n/a", "null", "none", "-", "undefined"}
 
 func isMissing(cell string) bool {
-	return len(cell) <= 4 && slices.Contains(missing, strings.ToLower(cell))
+	return len(cell) <= len("undefined") && slices.Contains(missing, strings.ToLower(cell))
 }
 
 // read returns the next row, whose date is still text, or io.EOF.
@@ -175,16 +188,26 @@ func (t *table) read() (r reading, err error) {
 		return r, cmp.Or(t.rows.Err(), io.EOF)
 	}
 	t.count++
+	var words []string
 	for _, l := range t.labels {
-		if _, err := t.rows.Number(l.column); err == nil {
+		words = append(words, strings.Map(printable, strings.Clone(t.rows.Text(l.column))))
+		if _, err := t.rows.Number(l.column); err == nil && !keyName.MatchString(t.rows.Columns[l.column]) {
 			return r, t.rows.CellError(l.column, fmt.Sprintf("is a number, but %.60q on line %d is not; mend that, or leave the column out with --ignore", l.word, l.line))
 		}
 	}
 	if r, err = t.readValues(); err != nil || len(t.timeColumns) == 0 {
 		return r, err
 	}
+	r.words = words
 	r.time, err = t.readTime()
 	return r, err
+}
+
+func printable(c rune) rune {
+	if unicode.IsControl(c) {
+		return ' '
+	}
+	return c
 }
 
 func (t *table) readValues() (reading, error) {
@@ -195,11 +218,11 @@ func (t *table) readValues() (reading, error) {
 			r.values[port] = math.NaN()
 			continue
 		}
-		if count, err := strconv.ParseUint(cell, 10, 64); err == nil {
+		if count, err := strconv.ParseUint(cell, 10, 64); err == nil && t.keepUnit(column, float64(count), "") == nil {
 			r.setCount(port, count)
 			continue
 		}
-		value, err := t.rows.Number(column)
+		value, err := t.number(column)
 		switch {
 		case err != nil && isWord(cell) && !isCODES(t.rows):
 			return r, fmt.Errorf("%w; if it is no port, leave it out with --ignore", err)
