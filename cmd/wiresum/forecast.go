@@ -30,6 +30,7 @@ func forecasterFlags(o *forecast.Options) *pflag.FlagSet {
 	flags.StringSliceVar(&o.Columns, "columns", o.Columns, "forecast only these `PORTS`; best still reads all")
 	flags.IntVar(&o.Train, "train", o.Train, "`steps` before the first forecast")
 	flags.IntVar(&o.Delay, "delay", o.Delay, "forecast this many `steps` ahead")
+	flags.IntVar(&o.Season, "season", o.Season, "`steps` in a day, or -1 for no seasons (default: found)")
 	flags.TextVar(&o.Order, "order", o.Order, "arima: its `P,D,Q`")
 	flags.IntVar(&o.Window, "window", o.Window, "arima: the `steps` that it is fitted to")
 	flags.IntVar(&o.Lags, "lags", o.Lags, "adp-lstm: the `steps` that it reads")
@@ -47,6 +48,8 @@ type forecastFlags struct {
 	stream                bool
 	state                 string
 	output, plots, models string
+	horizon, curve        string
+	intervals             bool
 
 	resumed *forecast.Forecaster // from state, if that exists
 	saved   time.Time
@@ -58,12 +61,14 @@ func forecastCommand(c *console) *cobra.Command {
 		Use:   "forecast {SERIES | --stream | --device HOST:PORT}",
 		Short: "Forecast the traffic of ports, recorded or live",
 		Long: `Forecast each port's traffic a step at a time, learning from every new value,
-and score that beside repeating the last value. SERIES is a CSV with a column per
-port and perhaps one of times, or CODES's router traffic samples.
+and score that beside the last value, yesterday's and last week's. SERIES is a
+table of ports, an export of Prometheus, Grafana, Cacti or RRDtool, or CODES's
+router traffic samples.
 
 With --stream, each row on standard input is answered by a row of forecasts.
 With --device, the rows are a switch's port counters, until interrupted.`,
 		Example: `  wiresum forecast examples/forecast/ports.csv -o forecasts.csv --plots plots
+  wiresum forecast link.csv --horizon 7d --curve week.csv
   simulator | wiresum forecast --stream --delay 5 --state state.json
   wiresum forecast --device 127.0.0.1:9559 --metrics 127.0.0.1:9465 --quiet`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -85,6 +90,9 @@ With --device, the rows are a switch's port counters, until interrupted.`,
 	flags.IntVar(&f.series.Rows, "rows", 0, "stop after `N` rows or polls")
 	flags.StringSliceVar(&f.series.Counters, "counters", nil, "cumulative `COLUMNS`, or all or none (default: found, except in a stream)")
 	flags.StringVarP(&f.output, "output", "o", "", "write the forecasts to this CSV `file`")
+	flags.BoolVar(&f.intervals, "intervals", false, "add each forecast's 90% interval to that file")
+	flags.StringVar(&f.horizon, "horizon", "", "also forecast every step up to this far past the end: `STEPS`, 6h or 7d")
+	flags.StringVar(&f.curve, "curve", "", "write those forecasts and their intervals to this CSV `file`")
 	flags.StringVar(&f.plots, "plots", "", "draw forecasts and errors in this `directory`")
 	flags.StringVar(&f.models, "save-models", "", "adp-lstm: freeze each port's model in this `directory`, for export and compile")
 	flags.StringVar(&f.state, "state", "", "resume from this `file` if it exists, and save to it")
@@ -105,6 +113,9 @@ func (f *forecastFlags) prepare(cmd *cobra.Command, args []string) (err error) {
 	if err := f.resume(cmd.Flags()); err != nil {
 		return err
 	}
+	if o := &f.options; f.resumed == nil && !cmd.Flags().Changed("train") && o.Train < o.LeastTrain() {
+		o.Train += o.Delay - 1
+	}
 	if err := f.options.Validate(); err != nil {
 		return err
 	}
@@ -116,7 +127,10 @@ func (f *forecastFlags) prepare(cmd *cobra.Command, args []string) (err error) {
 	}{
 		{f.options.Model == forecast.ARIMA, "--model arima", []string{"order", "window"}},
 		{f.options.Model == forecast.ADPLSTM, "--model adp-lstm", []string{"lags", "hidden-size", "learning-rate", "epochs", "seed", "save-models"}},
-		{recorded, "a SERIES", []string{"output", "plots"}},
+		{recorded, "a SERIES", []string{"output", "plots", "horizon"}},
+		{f.options.Model == forecast.Best, "--model best", []string{"horizon"}},
+		{f.horizon != "", "--horizon", []string{"curve"}},
+		{f.output != "", "--output", []string{"intervals"}},
 		{!live, "a SERIES or --stream", []string{"time-column", "ignore", "date-order", "counters"}},
 		{live, "--device", []string{"counter", "packets", "interval", "metrics", "quiet"}},
 	} {

@@ -21,8 +21,9 @@ type forecastReport struct {
 	MeanMSE *float64 `json:"mean_mse"`
 	MeanMAE *float64 `json:"mean_mae"`
 
-	Notes  []series.Note `json:"notes"`
-	Models []string      `json:"models,omitempty"`
+	Curve  *forecastCurve `json:"curve,omitempty"`
+	Notes  []series.Note  `json:"notes"`
+	Models []string       `json:"models,omitempty"`
 }
 
 func (f *forecastFlags) runRecorded(ctx context.Context, c *console, path string) error {
@@ -49,7 +50,15 @@ func (f *forecastFlags) runRecorded(ctx context.Context, c *console, path string
 	if r.Averaged > 0 {
 		r.MeanMSE, r.MeanMAE = &r.Result.MeanMSE, &r.Result.MeanMAE
 	}
-	if f.output != "" {
+	if f.horizon != "" {
+		if r.Curve, err = newForecastCurve(forecaster, f.horizon, s.TimeColumn); err != nil {
+			return err
+		}
+	}
+	if f.curve != "" {
+		err = atomicfile.Stream(f.curve, r.Curve.writeCSV)
+	}
+	if r.Bounds = f.intervals; err == nil && f.output != "" {
 		err = f.writeForecasts(r.Result)
 	}
 	if err == nil && f.plots != "" {
@@ -99,8 +108,29 @@ func (r forecastReport) print(w io.Writer) {
 	}
 	row("mean", r.Averaged > 0, forecast.Errors{MSE: r.Result.MeanMSE, MAE: r.Result.MeanMAE}, r.LastValue)
 	fmt.Fprintln(w)
+	r.printSeasons(w)
+	if r.Curve != nil {
+		r.Curve.print(w)
+	}
 	if len(r.Models) > 0 {
 		fmt.Fprintf(w, "\nFrozen models: %d, such as %s\n", len(r.Models), r.Models[0])
+	}
+}
+
+func (r forecastReport) printSeasons(w io.Writer) {
+	header := "\nport\tsteps a day\tyesterday's MAE\tlast week's MAE\tin the 90% interval\n"
+	beside := func(n *forecast.Naive) string {
+		if n == nil {
+			return "-"
+		}
+		return fmt.Sprintf("%.4g (%s: %.4g)", n.MAE, r.Model, n.Model.MAE)
+	}
+	for _, p := range r.Ports {
+		if p.Yesterday != nil && p.Coverage != nil {
+			fmt.Fprintf(w, "%s%s\t%.4g\t%s\t%s\t%.1f%%\n",
+				header, p.Port, p.Day, beside(p.Yesterday), beside(p.LastWeek), 100**p.Coverage)
+			header = ""
+		}
 	}
 }
 

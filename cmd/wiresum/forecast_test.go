@@ -194,3 +194,20 @@ func TestForecastRefusesBadInput(t *testing.T) {
 		t.Error("a failure replaced the output")
 	}
 }
+
+func TestForecastCurve(t *testing.T) {
+	t.Chdir(t.TempDir())
+	text := "time,up link\n"
+	for hour := range 24 * 21 {
+		text += fmt.Sprint(1700006400+3600*hour, ",", 100+10*(hour%24)+hour*hour%5, "\n")
+	}
+	saveFile(t, "a.csv", text)
+	wantOutput(t, 0, "forecast a.csv --delay 288 --horizon 1w --curve c.csv -o o.csv --intervals", "yesterday's MAE")
+	if curve := textOf(t, "c.csv"); strings.Count(curve, "\n") != 1+7*24 ||
+		!strings.HasPrefix(curve, "time,up link,up link_low,up link_high\n1701820800,10") {
+		t.Errorf("the curve is %.200s", curve)
+	}
+	trainExpect(t, textOf(t, "o.csv"), "link_high")
+	wantOutput(t, exitBadInput, "forecast a.csv --horizon soon", "neither a number of steps")
+	wantOutput(t, exitBadInput, "forecast a.csv --curve c.csv", "--curve needs --horizon")
+}

@@ -4,6 +4,7 @@
 package forecast
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"math"
@@ -53,7 +54,7 @@ func New(ports []string, options Options) (*Forecaster, error) {
 	for range targets {
 		f.ports = append(f.ports, newPort(options.Delay))
 	}
-	if options.Model == Best {
+	if options.blends() {
 		f.shared = kernelridge.New(targets, options.Delay, nil, 0)
 	}
 	return f, nil
@@ -135,6 +136,7 @@ func (f *Forecaster) advance(ctx context.Context, rows []series.Step, before fun
 	for t := 0; t < len(rows) && f.shared != nil && ctx.Err() == nil; t++ {
 		shared[t] = f.shared.Observe(rows[t].Values)
 	}
+	day := cmp.Or(float64(f.options.Season), f.Cursor.Day())
 	var taken atomic.Int64
 	work := func() {
 		for i := int(taken.Add(1)) - 1; i < len(f.ports); i = int(taken.Add(1)) - 1 {
@@ -144,7 +146,8 @@ func (f *Forecaster) advance(ctx context.Context, rows []series.Step, before fun
 					from = shared[t][i]
 				}
 				before(i, t)
-				f.ports[i].observe(ctx, &f.options, rows[t].Values[f.targets[i]], from, f.steps+t+1 >= f.options.Known())
+				value, trained := rows[t].Values[f.targets[i]], f.steps+t+1 >= f.options.Known()
+				f.ports[i].observe(ctx, &f.options, value, from, clock{day, rows[t].Skipped}, trained)
 			}
 			done()
 		}

@@ -84,7 +84,7 @@ func TestNoForecastLooksAhead(t *testing.T) {
 			new(series.Cursor)))(t), o)
 		var lines []string
 		for step := range rows {
-			lines = append(lines, fmt.Sprint(r.forecasts[0][step], r.forecasts[1][step], r.forecasts[2][step]))
+			lines = append(lines, fmt.Sprint(r.forecasts()[0][step], r.forecasts()[1][step], r.forecasts()[2][step]))
 		}
 		return lines
 	}
@@ -111,7 +111,7 @@ func TestRunEqualsObserveWhateverTheColumns(t *testing.T) {
 		o.Columns = []string{"LEAF2"}
 		f := must.Get(New(s.Ports, o))(t)
 		for step := range len(s.Steps) - o.Delay {
-			if got, want := must.Get(f.Observe(s.Steps[step].Values))(t)[0], all.forecasts[2][step+o.Delay]; got != want {
+			if got, want := must.Get(f.Observe(s.Steps[step].Values))(t)[0], all.forecasts()[2][step+o.Delay]; got != want {
 				t.Fatalf("%s, step %d: %g alone and %g among all", model, step, got, want)
 			}
 		}
@@ -170,7 +170,7 @@ func TestForecastsStayBounded(t *testing.T) {
 			r, most := run(t, s, o), 0.0
 			for step := r.Trained; step < len(s.Steps); step++ {
 				most = slices.Max(s.Column(0)[:step-o.Delay+1])
-				if got := r.forecasts[0][step]; !(got >= 0 && got <= 1.25*most) {
+				if got := r.forecasts()[0][step]; !(got >= 0 && got <= 1.25*most) {
 					t.Fatalf("%s on %s: %g at step %d, after at most %g", model, name, got, step, most)
 				}
 			}
@@ -214,4 +214,14 @@ func TestFileNamesStayPlain(t *testing.T) {
 	if want := []string{"_up", "eth0_1", "ETH0_1+3", "o", "_", "zürich"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
+}
+
+func (r *Result) forecasts() [][]float64 {
+	all := make([][]float64, len(r.outlooks))
+	for i, outlooks := range r.outlooks {
+		for _, o := range outlooks {
+			all[i] = append(all[i], o.Forecast)
+		}
+	}
+	return all
 }

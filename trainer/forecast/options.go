@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/wiresum/wiresum/model/lstm"
+	"github.com/wiresum/wiresum/trainer/forecast/internal/seasonal"
 )
 
 // Model is a way to forecast.
@@ -47,6 +48,8 @@ type Options struct {
 	Train int `json:"train"`
 	// Delay is how many steps a forecast lies ahead of the last row that it knows.
 	Delay int `json:"delay"`
+	// Season is the steps in a day, or NoSeason. With 0 it is found, from the times or else from the values.
+	Season int `json:"season"`
 
 	// Of ARIMA:
 	Order  Order `json:"order"`
@@ -68,12 +71,23 @@ func DefaultOptions() Options {
 }
 
 const (
-	maxDelay = 256
-	maxOrder = 64
-	maxSteps = 1_000_000
+	// maxNearDelay is the longest of all but the forecasts from earlier days.
+	maxNearDelay = 256
+	maxDelay     = seasonal.Week * seasonal.MaxDay
+	maxOrder     = 64
+	maxSteps     = 1_000_000
 	// leastExamples is how many steps a model needs beyond those that it reads.
 	leastExamples = 4
 )
+
+// NoSeason keeps no history, and so gives neither intervals nor curves.
+const NoSeason = -1
+
+// blends reports whether the forecasts draw on all ports.
+func (o *Options) blends() bool { return o.Model == Best && o.Delay <= maxNearDelay }
+
+// LeastTrain returns the fewest steps that the model can train on.
+func (o *Options) LeastTrain() int { return o.leastRows() + o.Delay - 1 }
 
 // Known returns how many rows the model has seen when it makes its first forecast.
 func (o *Options) Known() int { return o.Train - o.Delay + 1 }
@@ -105,8 +119,10 @@ func (o *Options) Validate() error {
 	switch order := o.Order; {
 	case o.Model != Best && o.Model != ARIMA && o.Model != ADPLSTM:
 		return fmt.Errorf("there is no model %.40q; choose %s, %s or %s", o.Model, Best, ARIMA, ADPLSTM)
-	case o.Delay < 1 || o.Delay > maxDelay:
-		return fmt.Errorf("the delay must be from 1 to %d", maxDelay)
+	case o.Delay < 1 || o.Delay > maxDelay || o.Delay > maxNearDelay && (o.Model != Best || o.Season == NoSeason):
+		return fmt.Errorf("the delay must be from 1 to %d, or for %s with a season to %d", maxNearDelay, Best, maxDelay)
+	case o.Season < NoSeason || o.Season > seasonal.MaxDay:
+		return fmt.Errorf("the season must be up to %d steps in a day, 0 to find it, or -1 for none", seasonal.MaxDay)
 	case min(order.P, order.D, order.Q) < 0 || max(order.P, order.Q) > maxOrder || order.D > 2:
 		return fmt.Errorf("in the order, p and q must be from 0 to %d, and d from 0 to 2", maxOrder)
 	case !(o.LearningRate > 0 && o.LearningRate <= 1):
@@ -117,7 +133,7 @@ func (o *Options) Validate() error {
 	if err := o.Shape.Validate(); err != nil {
 		return err
 	}
-	if least := o.leastRows() + o.Delay - 1; o.Train < least || o.Train > maxSteps {
+	if least := o.LeastTrain(); o.Train < least || o.Train > maxSteps {
 		return fmt.Errorf("with these options, %s must train on %d to %d steps", o.Model, least, maxSteps)
 	}
 	if o.Model == ARIMA && (o.Window < o.leastRows() || o.Window > maxSteps) {

@@ -18,6 +18,9 @@ import (
 // has times, and its forecasts, in the series' units and under its names.
 func (r *Result) WriteCSV(w io.Writer) error {
 	s, names := r.series, pick(r.series.Ports, r.targets)
+	if r.Bounds {
+		names = WithBounds(names)
+	}
 	if s.TimeColumn != "" {
 		names = append([]string{s.TimeColumn}, names...)
 	}
@@ -26,14 +29,25 @@ func (r *Result) WriteCSV(w io.Writer) error {
 		if s.TimeColumn != "" {
 			out.Text(s.Steps[t].Time)
 		}
-		for _, forecasts := range r.forecasts {
-			out.Float(forecasts[t])
+		for _, outlooks := range r.outlooks {
+			if out.Float(outlooks[t].Forecast); r.Bounds {
+				out.Float(outlooks[t].Low)
+				out.Float(outlooks[t].High)
+			}
 		}
 		if err := out.EndRow(); err != nil {
 			return err
 		}
 	}
 	return out.Flush()
+}
+
+// WithBounds returns the columns of some ports' forecasts and intervals.
+func WithBounds(ports []string) (columns []string) {
+	for _, port := range ports {
+		columns = append(columns, port, port+"_low", port+"_high")
+	}
+	return columns
 }
 
 // plottedSteps is as many as can be told apart.
@@ -48,7 +62,11 @@ func (r *Result) SaveCharts(dir string) error {
 		first := max(r.Trained, len(r.series.Steps)-plottedSteps)
 		chart := plot.New(fmt.Sprintf("%s: %s, delay %d", names[i], r.Model, r.Delay), "step", "traffic")
 		chart.Line("actual", first, r.series.Column(r.targets[i])[first:])
-		chart.Line("forecast", first, r.forecasts[i][first:])
+		var forecasts []float64
+		for _, o := range r.outlooks[i][first:] {
+			forecasts = append(forecasts, o.Forecast)
+		}
+		chart.Line("forecast", first, forecasts)
 		chart.Headroom()
 		if err := chart.Save(filepath.Join(dir, "ports", file+".svg")); err != nil {
 			return err

@@ -57,9 +57,10 @@ type port struct {
 	Recent  packed  `json:"recent"`  // from its first value on, newest last; a gap repeats the value before
 	Pending packed  `json:"pending"` // the forecasts of the next Delay steps
 
-	ARIMA *rolling  `json:"arima,omitempty"`
-	LSTM  *adaptive `json:"-"` // stored as an adaptiveState
-	Blend *blend    `json:"blend,omitempty"`
+	ARIMA  *rolling  `json:"arima,omitempty"`
+	LSTM   *adaptive `json:"-"` // stored as an adaptiveState
+	Blend  *blend    `json:"blend,omitempty"`
+	Season *season   `json:"season,omitempty"`
 }
 
 // last returns the value of some steps ago, where 1 is the newest, or NaN.
@@ -76,11 +77,19 @@ func push[S ~[]E, E any](queue S, value E, size int) S {
 }
 
 // observe takes a value, or NaN, and adds a forecast to those pending.
-func (p *port) observe(ctx context.Context, o *Options, value float64, from hints, trained bool) {
+func (p *port) observe(ctx context.Context, o *Options, value float64, from hints, c clock, trained bool) {
 	measured := !math.IsNaN(value)
 	if measured {
 		p.Seen.add(value)
-	} else {
+	}
+	if p.Season == nil && o.Season != NoSeason && p.Seen.Least < p.Seen.Most {
+		p.Season = new(season)
+		p.Season.Add(p.last(1))
+	}
+	if p.Season != nil {
+		p.Season.add(o, value, c)
+	}
+	if !measured {
 		value = p.last(1)
 	}
 	if p.Seen.Count > 0 {
@@ -89,6 +98,7 @@ func (p *port) observe(ctx context.Context, o *Options, value float64, from hint
 	forecast := value
 	switch {
 	case p.Seen.Least == p.Seen.Most || len(p.Recent) < o.leastRows():
+	case o.Model == Best && !o.blends():
 	case o.Model == Best:
 		if p.Blend == nil {
 			p.Blend = newBlend()
@@ -107,11 +117,21 @@ func (p *port) observe(ctx context.Context, o *Options, value float64, from hint
 		p.LSTM.tune(o, p, measured)
 		forecast = p.LSTM.forecast(p.Recent, o.Delay)
 	}
-	if !trained || math.IsNaN(forecast) {
+	bounded := func(x float64) float64 {
+		if math.IsNaN(x) {
+			return value
+		}
+		return p.point(Point{Forecast: x}).Forecast
+	}
+	if p.Season != nil {
+		own, mean := p.Season.weigh(o, bounded(forecast), measured)
+		p.Season.await(o, bounded(own), bounded(forecast), bounded(mean))
+		forecast = mean
+	}
+	if !trained {
 		forecast = value
 	}
-	scale := p.Seen.scale()
-	p.Pending = push(p.Pending, max(scale.Least, min(forecast, scale.Most)), o.Delay)
+	p.Pending = push(p.Pending, bounded(forecast), o.Delay)
 }
 
 func newPort(delay int) *port { return &port{Pending: slices.Repeat(packed{math.NaN()}, delay)} }

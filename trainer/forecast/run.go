@@ -9,12 +9,30 @@ import (
 	"time"
 
 	"github.com/wiresum/wiresum/traffic/series"
+	"github.com/wiresum/wiresum/trainer/forecast/internal/seasonal"
 )
 
 // Errors are the mean errors of a port's forecasts, each divided by the port's range.
 type Errors struct {
 	MSE float64 `json:"mse"`
 	MAE float64 `json:"mae"`
+}
+
+// Naive is how well the value of the same time on an earlier day does, on the steps that have one.
+type Naive struct {
+	Errors
+	Scored int    `json:"scored"`
+	Model  Errors `json:"model"` // the model's errors on the same steps
+}
+
+func (n *Naive) add(naive, model Errors) *Naive {
+	if n == nil {
+		n = new(Naive)
+	}
+	n.Scored++
+	n.Errors.add(naive, n.Scored)
+	n.Model.add(model, n.Scored)
+	return n
 }
 
 // Score is how well one port was forecast.
@@ -25,6 +43,11 @@ type Score struct {
 	Range     float64  `json:"range"`      // of all its values in the series, in their units
 	Scored    int      `json:"scored"`     // the steps that had a value
 	Next      *float64 `json:"next"`       // the forecast for Delay steps after the last
+
+	Day       float64  `json:"season,omitempty"` // in steps
+	Yesterday *Naive   `json:"yesterday,omitempty"`
+	LastWeek  *Naive   `json:"last_week,omitempty"`
+	Coverage  *float64 `json:"coverage,omitempty"` // the share of values within their 90% intervals
 }
 
 // HasErrors reports whether the port varied and had a step to score. If not, its errors mean nothing.
@@ -43,9 +66,27 @@ type Result struct {
 	Seconds   float64 `json:"seconds"`
 	Ports     []Score `json:"ports"`
 
-	series    *series.Series
-	targets   []int
-	forecasts [][]float64 // by port, for every step of the series
+	// Bounds makes WriteCSV add the interval of each forecast.
+	Bounds bool `json:"-"`
+
+	series   *series.Series
+	targets  []int
+	outlooks [][]outlook // by port, for every step of the series
+}
+
+// outlook is what was expected of a step. What was not known is NaN.
+type outlook struct {
+	Point
+	last, yesterday, lastWeek float64
+}
+
+func (p *port) outlook(delay int) outlook {
+	o := outlook{Point{Forecast: p.Pending[0], Low: math.NaN(), High: math.NaN()}, p.last(delay),
+		p.Season.naive(1, delay), p.Season.naive(seasonal.Week, delay)}
+	if width := p.Season.width(delay); !math.IsNaN(width) {
+		o.Point = p.point(seasonal.Within(o.Forecast, width))
+	}
+	return o
 }
 
 // blockRows are forecast between two reports of progress.
@@ -60,12 +101,8 @@ func (f *Forecaster) Run(ctx context.Context, s *series.Series, progress func(do
 	o, began := &f.options, time.Now()
 	r := &Result{Model: o.Model, Delay: o.Delay, Trained: min(max(0, o.Train-f.steps), len(s.Steps)), series: s, targets: f.targets}
 	r.Steps = len(s.Steps) - r.Trained
-	r.forecasts = make([][]float64, len(f.ports))
-	lastValues := make([][]float64, len(f.ports))
-	note := func(i, _ int) {
-		r.forecasts[i] = append(r.forecasts[i], f.ports[i].Pending[0])
-		lastValues[i] = append(lastValues[i], f.ports[i].last(o.Delay))
-	}
+	r.outlooks = make([][]outlook, len(f.ports))
+	note := func(i, _ int) { r.outlooks[i] = append(r.outlooks[i], f.ports[i].outlook(o.Delay)) }
 	var reporting sync.Mutex
 	done := 0
 	for block := range slices.Chunk(s.Steps, blockRows) {
@@ -81,24 +118,43 @@ func (f *Forecaster) Run(ctx context.Context, s *series.Series, progress func(do
 	}
 	r.Seconds = time.Since(began).Seconds()
 	for i, next := range f.newest() {
-		r.Ports = append(r.Ports, r.score(i, lastValues[i], next))
+		r.Ports = append(r.Ports, r.score(i, next))
+		if s := f.ports[i].Season; s != nil {
+			r.Ports[i].Day = s.Day
+		}
 	}
 	r.average()
 	return r, nil
 }
 
-func (r *Result) score(i int, lastValues []float64, next float64) Score {
+func (r *Result) score(i int, next float64) Score {
 	score := Score{Port: r.series.Ports[r.targets[i]], Range: r.series.Range(r.targets[i])}
 	if !math.IsNaN(next) {
 		score.Next = &next
 	}
+	var bounded, within float64
 	for t, actual := range r.series.Column(r.targets[i]) {
-		if t < r.Trained || math.IsNaN(actual) || math.IsNaN(lastValues[t]) {
+		o := r.outlooks[i][t]
+		if t < r.Trained || math.IsNaN(actual) || math.IsNaN(o.last) {
 			continue
 		}
-		if score.Scored++; score.Range > 0 {
-			score.add(errorsOf((r.forecasts[i][t]-actual)/score.Range), score.Scored)
-			score.LastValue.add(errorsOf((lastValues[t]-actual)/score.Range), score.Scored)
+		if score.Scored++; score.Range == 0 {
+			continue
+		}
+		of := func(forecast float64) Errors { return errorsOf((forecast - actual) / score.Range) }
+		score.add(of(o.Forecast), score.Scored)
+		score.LastValue.add(of(o.last), score.Scored)
+		if !math.IsNaN(o.yesterday) {
+			score.Yesterday = score.Yesterday.add(of(o.yesterday), of(o.Forecast))
+		}
+		if !math.IsNaN(o.lastWeek) {
+			score.LastWeek = score.LastWeek.add(of(o.lastWeek), of(o.Forecast))
+		}
+		if !math.IsNaN(o.Low) {
+			if bounded++; actual >= o.Low && actual <= o.High {
+				within++
+			}
+			score.Coverage = new(within / bounded)
 		}
 	}
 	return score

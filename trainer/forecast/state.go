@@ -1,8 +1,6 @@
 package forecast
 
 import (
-	"encoding/base64"
-	"encoding/binary"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -14,10 +12,11 @@ import (
 	"github.com/wiresum/wiresum/internal/jsonfile"
 	"github.com/wiresum/wiresum/traffic/series"
 	"github.com/wiresum/wiresum/trainer/forecast/internal/kernelridge"
+	"github.com/wiresum/wiresum/trainer/forecast/internal/numbers"
 	"github.com/wiresum/wiresum/trainer/internal/autodiff"
 )
 
-var header = jsonfile.Header{Format: "wiresum forecast state", Version: 1}
+var header = jsonfile.Header{Format: "wiresum forecast state", Version: 2}
 
 type stateFile struct {
 	jsonfile.Header
@@ -72,6 +71,9 @@ func decode(name string, data []byte) (*Forecaster, error) {
 	var s stateFile
 	if err := header.Decode(name, data, &s); err != nil {
 		return nil, err
+	}
+	if s.Version == 1 { // which knew no seasons, and goes on as it would have
+		s.Options.Season = NoSeason
 	}
 	f, err := s.restore()
 	if err != nil {
@@ -129,7 +131,7 @@ func (s portState) restore(o *Options) (p *port, err error) {
 		ok = ok && b.Examples >= 0 && whole(b.Means, len(fresh.Means)) && whole(b.Covariance, len(fresh.Covariance)) &&
 			len(b.Waiting) <= o.Delay && !slices.ContainsFunc(b.Waiting, func(example packed) bool { return !whole(example, len(b.Means)) })
 	}
-	if !ok || s.LSTM != nil && o.Model != ADPLSTM {
+	if !ok || s.LSTM != nil && o.Model != ADPLSTM || p.Season != nil && !p.Season.whole(o) {
 		return nil, errDamaged
 	}
 	if s.LSTM != nil {
@@ -167,21 +169,4 @@ func (s *adaptiveState) restore(o *Options, p *port) (*adaptive, error) {
 	return a, nil
 }
 
-// packed numbers are stored as base64 of little-endian float64, which is exact,
-// has a NaN, and is half as long as decimals.
-type packed []float64
-
-func (p packed) MarshalText() ([]byte, error) {
-	data, err := binary.Append(nil, binary.LittleEndian, []float64(p))
-	return base64.StdEncoding.AppendEncode(nil, data), err
-}
-
-func (p *packed) UnmarshalText(text []byte) error {
-	data, err := base64.StdEncoding.AppendDecode(nil, text)
-	if err != nil || len(data)%8 != 0 {
-		return errors.New("a list of numbers is damaged")
-	}
-	*p = make(packed, len(data)/8)
-	_, err = binary.Decode(data, binary.LittleEndian, []float64(*p))
-	return err
-}
+type packed = numbers.Packed

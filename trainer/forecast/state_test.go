@@ -39,7 +39,9 @@ func TestAResumedForecasterGoesOnExactly(t *testing.T) {
 func TestTheStateStopsGrowing(t *testing.T) {
 	s, path := example(t), filepath.Join(t.TempDir(), "state.json")
 	for _, model := range models {
-		f := must.Get(New(s.Ports[:1], small(model, 2)))(t)
+		o := small(model, 2)
+		o.Season = NoSeason // whose history has a test of its own
+		f := must.Get(New(s.Ports[:1], o))(t)
 		var sizes []int
 		for step := range 2*kernelridge.MaxRows - 1 {
 			must.Get(f.Observe(s.Steps[step%len(s.Steps)].Values[:1]))(t)
@@ -80,7 +82,7 @@ func TestStoredStatesStillResume(t *testing.T) {
 
 func TestDamagedStatesAreRefused(t *testing.T) {
 	for _, c := range [][4]string{
-		{"best", `"version": 1`, `"version": 2`, "needs a newer wiresum"},
+		{"best", `"version": 1`, `"version": 3`, "needs a newer wiresum"},
 		{"best", `"delay": 3`, `"delay": 2`, `port "leaf1": its state is damaged`},
 		{"best", `"built": `, `"built": 9`, "damaged"},
 		{"best", `"means": "`, `"means": "!`, "damaged"},

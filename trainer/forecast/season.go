@@ -1,0 +1,150 @@
+package forecast
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/wiresum/wiresum/trainer/forecast/internal/seasonal"
+)
+
+// Point is a forecast within its 90% interval.
+type Point = seasonal.Point
+
+// season is a port's long memory: its history, the record of its intervals, and
+// for Best the forecasts that come from earlier days.
+type season struct {
+	seasonal.History
+	Regression *seasonal.Regression `json:"regression,omitempty"`
+	Band       seasonal.Band        `json:"band"`
+	Misses     [2]float64           `json:"misses"`  // of late: by the regression, and by the blend
+	Waiting    packed               `json:"waiting"` // for their outcomes: a record for each forecast
+}
+
+// A record in Waiting begins with the forecasts that Misses are of.
+const (
+	finalPlace = iota + 2
+	widthPlace
+	recordSize
+)
+
+// clock is what a row's times say.
+type clock struct {
+	day     float64 // in steps, or 0 if they do not tell
+	skipped int     // steps before this one that have no row
+}
+
+func (s *season) add(o *Options, value float64, c clock) {
+	const searchEvery, searchUntil = 48, 3072 // steps
+	day := s.Day
+	if c.day >= 1 && c.day <= seasonal.MaxDay {
+		day = c.day
+	} else if n := len(s.Roots); day == 0 && c.day == 0 && n%searchEvery == 0 && n <= searchUntil {
+		day = s.FindDay()
+	}
+	if day != s.Day {
+		s.Day, s.Regression, s.Waiting = day, nil, nil
+	}
+	if c.skipped > 0 && day > 0 { // keep the time of the week
+		for range c.skipped % s.Days(seasonal.Week) {
+			s.Add(math.NaN())
+		}
+		s.Waiting = nil
+	}
+	s.Add(value)
+	if len(s.Waiting) < recordSize*o.Delay || math.IsNaN(value) {
+		return
+	}
+	s.Band.Learn(s.Waiting[finalPlace], s.Waiting[widthPlace], value, o.Delay, s.Day)
+	if s.Regression == nil || s.Regression.Reach == seasonal.NoDay {
+		return
+	}
+	for i := range s.Misses {
+		s.Misses[i] += (math.Abs(s.Waiting[i]-value) - s.Misses[i]) / max(s.Day, float64(o.Delay), recentSteps)
+	}
+}
+
+// weigh returns the forecast from earlier days, and its mean with the blend's, by which has lately done better.
+func (s *season) weigh(o *Options, blended float64, measured bool) (own, mean float64) {
+	const sharpness = 8
+	if o.Model != Best || s.Day == 0 && o.blends() {
+		return blended, blended
+	}
+	if s.Regression == nil {
+		s.Regression, s.Band = seasonal.Replay(&s.History, o.Delay)
+		measured = false // it has had this value
+	}
+	own = s.Regression.Step(&s.History, &s.Band, o.Delay, measured)
+	// On the first day neither has a record, and the blend cannot see more than an hour ahead.
+	switch untried := s.Misses[1] == 0; {
+	case !o.blends() || untried && float64(o.Delay) > s.Day/24:
+		return own, own
+	case untried:
+		return own, blended
+	}
+	return own, blended + (own-blended)/(1+math.Pow(s.Misses[0]/s.Misses[1], sharpness))
+}
+
+func (s *season) await(o *Options, own, blended, final float64) {
+	s.Waiting = s.Waiting[max(0, len(s.Waiting)-recordSize*(o.Delay-1)):]
+	s.Waiting = append(s.Waiting, own, blended, final, s.Band.Width())
+}
+
+// width returns that of the interval of the forecast that is due, or NaN.
+func (s *season) width(delay int) float64 {
+	if s == nil || len(s.Waiting) < recordSize*delay || s.Waiting[widthPlace] == 0 {
+		return math.NaN()
+	}
+	return s.Waiting[widthPlace]
+}
+
+// naive returns the value that the next step had whole periods of some days ago, as known a delay before it, or NaN.
+func (s *season) naive(days, delay int) float64 {
+	if s == nil || s.Day == 0 {
+		return math.NaN()
+	}
+	return s.Ago(s.Lag(days, delay))
+}
+
+func (s *season) whole(o *Options) bool {
+	r := s.Regression
+	return (s.Day == 0 || s.Day >= 1 && s.Day <= seasonal.MaxDay) && len(s.Roots) > 0 && whole(s.Roots, len(s.Roots)) &&
+		len(s.Waiting)%recordSize == 0 && len(s.Waiting) <= recordSize*o.Delay && whole(s.Waiting, len(s.Waiting)) &&
+		min(s.Band.Miss, float64(s.Band.Count), s.Misses[0], s.Misses[1]) >= 0 &&
+		(r == nil || min(r.Count, r.Miss) >= 0 && whole(r.Products, len(seasonal.NewRegression().Products)))
+}
+
+// point returns a forecast with its interval, within what the port can be expected to do.
+func (p *port) point(at Point) Point {
+	scale := p.Seen.scale()
+	forecast := max(scale.Least, min(at.Forecast, scale.Most))
+	if p.Seen.Least >= 0 {
+		at.Low = max(at.Low, 0)
+	}
+	return Point{Forecast: forecast, Low: min(at.Low, forecast), High: max(at.High, forecast)}
+}
+
+// Curves returns the forecasts of each of the Columns for the next steps. They come from the port's
+// own history alone. A port that has had no value has NaN.
+func (f *Forecaster) Curves(horizon int) ([][]Point, error) {
+	const maxPoints = 10_000_000
+	switch {
+	case f.options.Model != Best || f.options.Season == NoSeason:
+		return nil, errors.New("a curve needs the model best, and the history that a season of -1 does not keep")
+	case horizon < 1 || horizon > maxDelay || horizon*len(f.ports) > maxPoints:
+		return nil, fmt.Errorf("the horizon is %d steps, and must be from 1 to %d, with at most %d forecasts in all",
+			horizon, maxDelay, maxPoints)
+	}
+	curves := make([][]Point, len(f.ports))
+	for i, p := range f.ports {
+		if last := p.last(1); p.Season == nil {
+			curves[i] = slices.Repeat([]Point{{Forecast: last, Low: last, High: last}}, horizon)
+			continue
+		}
+		for _, at := range p.Season.Curve(horizon) {
+			curves[i] = append(curves[i], p.point(at))
+		}
+	}
+	return curves, nil
+}
