@@ -124,9 +124,7 @@ func (p *port) observe(ctx context.Context, o *Options, value float64, from hint
 		return p.point(Point{Forecast: x}).Forecast
 	}
 	if p.Season != nil {
-		own, mean := p.Season.weigh(o, bounded(forecast), measured)
-		p.Season.await(o, bounded(own), bounded(forecast), bounded(mean))
-		forecast = mean
+		forecast = p.Season.forecast(o, bounded(forecast), measured, bounded)
 	}
 	if !trained {
 		forecast = value

@@ -82,7 +82,7 @@ type outlook struct {
 
 func (p *port) outlook(delay int) outlook {
 	o := outlook{Point{Forecast: p.Pending[0], Low: math.NaN(), High: math.NaN()}, p.last(delay),
-		p.Season.naive(1, delay), p.Season.naive(seasonal.Week, delay)}
+		p.Season.naive(1, delay, 1), p.Season.naive(seasonal.Week, delay, 1)}
 	if width := p.Season.width(delay); !math.IsNaN(width) {
 		o.Point = p.point(seasonal.Within(o.Forecast, width))
 	}

@@ -6,6 +6,8 @@ import (
 	"math"
 	"slices"
 
+	"gonum.org/v1/gonum/stat"
+
 	"github.com/wiresum/wiresum/trainer/forecast/internal/seasonal"
 )
 
@@ -18,13 +20,21 @@ type season struct {
 	seasonal.History
 	Regression *seasonal.Regression `json:"regression,omitempty"`
 	Band       seasonal.Band        `json:"band"`
-	Misses     [2]float64           `json:"misses"`  // of late: by the regression, and by the blend
+	Misses     candidates           `json:"misses"`  // of late
 	Waiting    packed               `json:"waiting"` // for their outcomes: a record for each forecast
 }
 
-// A record in Waiting begins with the forecasts that Misses are of.
+// candidates are the forecasts that Best weighs. A scheduled job is forecast best by its own last run.
+type candidates [finalPlace]float64
+
+// A record in Waiting is the candidates, the forecast that they made, and its interval.
 const (
-	finalPlace = iota + 2
+	regressionPlace = iota
+	blendPlace
+	lastValuePlace
+	yesterdayPlace
+	lastWeekPlace
+	finalPlace
 	widthPlace
 	recordSize
 )
@@ -61,34 +71,47 @@ func (s *season) add(o *Options, value float64, c clock) {
 		return
 	}
 	for i := range s.Misses {
-		s.Misses[i] += (math.Abs(s.Waiting[i]-value) - s.Misses[i]) / max(s.Day, float64(o.Delay), recentSteps)
+		s.Misses[i] += (math.Abs(s.Waiting[i]-value) - s.Misses[i]) / max(3*s.Day, float64(o.Delay), recentSteps)
 	}
 }
 
-// weigh returns the forecast from earlier days, and its mean with the blend's, by which has lately done better.
-func (s *season) weigh(o *Options, blended float64, measured bool) (own, mean float64) {
-	const sharpness = 8
-	if o.Model != Best || s.Day == 0 && o.blends() {
-		return blended, blended
+// forecast returns the mean of the candidates, each weighed by how it has lately done. Without a season it is the blend.
+func (s *season) forecast(o *Options, blended float64, measured bool, bounded func(float64) float64) float64 {
+	c, final := candidates{}, blended
+	if o.Model == Best && (s.Day > 0 || !o.blends()) {
+		if s.Regression == nil {
+			s.Regression, s.Band = seasonal.Replay(&s.History, o.Delay)
+			measured = false // it has had this value
+		}
+		own := bounded(s.Regression.Step(&s.History, &s.Band, o.Delay, measured))
+		c = candidates{own, blended, s.Ago(1), s.naive(1, o.Delay, o.Delay), s.naive(seasonal.Week, o.Delay, o.Delay)}
+		if math.IsNaN(c[yesterdayPlace]) {
+			c[yesterdayPlace] = blended
+		}
+		if math.IsNaN(c[lastWeekPlace]) {
+			c[lastWeekPlace] = c[yesterdayPlace]
+		}
+		// On the first day none has a record, and the blend cannot see more than an hour ahead.
+		if slices.Max(s.Misses[:]) > 0 {
+			final = bounded(c.weighed(s.Misses))
+		} else if !o.blends() || float64(o.Delay) > s.Day/24 {
+			final = own
+		}
 	}
-	if s.Regression == nil {
-		s.Regression, s.Band = seasonal.Replay(&s.History, o.Delay)
-		measured = false // it has had this value
-	}
-	own = s.Regression.Step(&s.History, &s.Band, o.Delay, measured)
-	// On the first day neither has a record, and the blend cannot see more than an hour ahead.
-	switch untried := s.Misses[1] == 0; {
-	case !o.blends() || untried && float64(o.Delay) > s.Day/24:
-		return own, own
-	case untried:
-		return own, blended
-	}
-	return own, blended + (own-blended)/(1+math.Pow(s.Misses[0]/s.Misses[1], sharpness))
-}
-
-func (s *season) await(o *Options, own, blended, final float64) {
 	s.Waiting = s.Waiting[max(0, len(s.Waiting)-recordSize*(o.Delay-1)):]
-	s.Waiting = append(s.Waiting, own, blended, final, s.Band.Width())
+	s.Waiting = append(append(s.Waiting, c[:]...), final, s.Band.Width())
+	return final
+}
+
+func (c candidates) weighed(misses candidates) float64 {
+	const sharpness = 20
+	least, weights := slices.Min(misses[:]), candidates{}
+	for i, miss := range misses {
+		if weights[i] = 1; miss > least {
+			weights[i] = math.Pow(least/miss, sharpness)
+		}
+	}
+	return stat.Mean(c[:], weights[:])
 }
 
 // width returns that of the interval of the forecast that is due, or NaN.
@@ -99,19 +122,19 @@ func (s *season) width(delay int) float64 {
 	return s.Waiting[widthPlace]
 }
 
-// naive returns the value that the next step had whole periods of some days ago, as known a delay before it, or NaN.
-func (s *season) naive(days, delay int) float64 {
+// naive returns the value that a step ahead had whole periods of some days ago, as known a delay before it, or NaN.
+func (s *season) naive(days, delay, ahead int) float64 {
 	if s == nil || s.Day == 0 {
 		return math.NaN()
 	}
-	return s.Ago(s.Lag(days, delay))
+	return s.Ago(s.Lag(days, delay) - ahead + 1)
 }
 
 func (s *season) whole(o *Options) bool {
 	r := s.Regression
 	return (s.Day == 0 || s.Day >= 1 && s.Day <= seasonal.MaxDay) && len(s.Roots) > 0 && whole(s.Roots, len(s.Roots)) &&
 		len(s.Waiting)%recordSize == 0 && len(s.Waiting) <= recordSize*o.Delay && whole(s.Waiting, len(s.Waiting)) &&
-		min(s.Band.Miss, float64(s.Band.Count), s.Misses[0], s.Misses[1]) >= 0 &&
+		min(s.Band.Miss, float64(s.Band.Count), slices.Min(s.Misses[:])) >= 0 &&
 		(r == nil || min(r.Count, r.Miss) >= 0 && whole(r.Products, len(seasonal.NewRegression().Products)))
 }
 

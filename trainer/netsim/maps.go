@@ -16,7 +16,7 @@ import (
 
 // Assumptions stand in for what a map does not say. Each that is 0 has a default.
 type Assumptions struct {
-	Bandwidth float64 // Mbit/s, of links without a speed: 100
+	Bandwidth float64 // Mbit/s, of links without a speed: the median of the others, or 100
 	Delay     float64 // ms, of links whose ends have no place: 1
 	QueueSize float64 // kB: 10 ms of the node's fastest link, and at least 125
 }
@@ -33,7 +33,7 @@ type survey struct {
 
 func fromMap(name string, m *netmap.Map, assumed Assumptions) (*Topology, []string, error) {
 	s := &survey{Assumptions: assumed, name: name, ids: map[string]int{}, places: map[int]r3.Vec{}}
-	s.Duration, s.Bandwidth, s.Delay = 60, cmp.Or(s.Bandwidth, 100), cmp.Or(s.Delay, 1)
+	s.Duration, s.Bandwidth, s.Delay = 60, cmp.Or(s.Bandwidth, s.usualBandwidth(m.Edges)), cmp.Or(s.Delay, 1)
 	if err := s.addNodes(m.Nodes); err != nil {
 		return nil, nil, err
 	}
@@ -131,6 +131,17 @@ func (s *survey) addLinks(items []netmap.Item, directed bool) error {
 	s.warn(parallel, "parallel links, added to the first")
 	s.measure()
 	return nil
+}
+
+func (s *survey) usualBandwidth(items []netmap.Item) float64 {
+	var known []float64
+	for _, item := range items {
+		if bandwidth, err := s.bandwidth(item); err == nil && bandwidth > 0 {
+			known = append(known, bandwidth)
+		}
+	}
+	slices.Sort(known)
+	return append(known, 100)[len(known)/2]
 }
 
 var speedLabel = regexp.MustCompile(`(?i)^(\d+(?:\.\d+)?) ?([kmg])(?:bps|bit/s|b/s|bit|b)\b`)

@@ -51,7 +51,7 @@ func withFlows(t *testing.T, flows string) (*Topology, error) {
 func TestMaps(t *testing.T) {
 	want := []Link{{0, 0, 1, 50, 5.56, 0}, {1, 1, 2, 100, 5.56, 0}, {2, 0, 3, 10, 16.679, 0}, {3, 3, 2, 10, 40, 0}}
 	for _, text := range []string{gml, graphML} {
-		got, warnings, err := decodeNetwork("m", []byte(text), Assumptions{})
+		got, warnings, err := decodeNetwork("m", []byte(text), Assumptions{Bandwidth: 100})
 		must.Do(t, err)
 		if !reflect.DeepEqual(got.Links, want) || got.Nodes[0].Name != "A & B" || got.Nodes[3].Name != "hub#7" {
 			t.Errorf("got %+v", got)

@@ -6,7 +6,10 @@ import (
 )
 
 // Inputs is how many corrections a Regression weighs.
-const Inputs = 14
+const Inputs = 16
+
+// sharpInputs, the last, are what single steps of earlier days add to their surroundings, as a nightly job does.
+const sharpInputs = 3
 
 // example is a first guess at a root, and the corrections to it.
 type example struct {
@@ -158,8 +161,9 @@ func (h *History) example(now, steps int) example {
 	return example{g, [Inputs]float64{
 		both.ahead[lastStep], both.ahead[lastHour], both.ahead[lastSixHours], both.ahead[lastDay],
 		p.alike.smooth - p.weekly.smooth, p.yesterday.smooth - g, p.daily.smooth - g, p.lastWeek.smooth - g,
-		both.exact - g, p.yesterday.ahead[lastHour] - both.ahead[lastHour], median - p.weekly.smooth, grown,
+		p.yesterday.ahead[lastHour] - both.ahead[lastHour], median - p.weekly.smooth, grown,
 		v.recent(spans[lastHour]) - g, v.recent(spans[lastDay]) - g,
+		p.weekly.exact - p.weekly.smooth, p.alike.exact - p.alike.smooth, p.yesterday.exact - p.yesterday.smooth,
 	}, reach}
 }
 

@@ -37,11 +37,17 @@ func (r *Regression) weights(h *History, steps int, reach Reach) [Inputs]float64
 	if (r.Reach == NoDay) != (reach == NoDay) || r.Miss == 0 {
 		return weights
 	}
-	// Misses that lie within a horizon of each other are much the same news.
-	ridge := 15 * r.Miss * float64(steps)
 	products := matrix.Matrix{Rows: Inputs, Columns: Inputs, Values: slices.Clone(r.Products[:Inputs*Inputs])}
-	solved := floats.AddScaledTo(make([]float64, Inputs), r.Products[Inputs*Inputs:], ridge, weights[:])
-	if products.SolveRidge(ridge, solved) && !floats.HasNaN(solved) {
+	solved := slices.Clone(r.Products[Inputs*Inputs:])
+	for i := range Inputs {
+		ridge := 15 * r.Miss
+		if i < Inputs-sharpInputs { // misses within a horizon of each other say much the same of a slow input
+			ridge *= float64(steps)
+		}
+		products.Row(i)[i] += ridge
+		solved[i] += ridge * weights[i]
+	}
+	if products.SolveRidge(0, solved) && !floats.HasNaN(solved) {
 		copy(weights[:], solved)
 	}
 	return weights
