@@ -91,7 +91,8 @@ With --device, the rows are a switch's port counters, until interrupted.`,
 	flags.StringSliceVar(&f.series.Counters, "counters", nil, "cumulative `COLUMNS`, or all or none (default: found, except in a stream)")
 	flags.StringVarP(&f.output, "output", "o", "", "write the forecasts to this CSV `file`")
 	flags.BoolVar(&f.intervals, "intervals", false, "add each forecast's 90% interval to that file")
-	flags.StringVar(&f.horizon, "horizon", "", "also forecast every step up to this far past the end: `STEPS`, 6h or 7d")
+	flags.StringVar(&f.horizon, "horizon", "",
+		"also forecast every step up to this far past the end: `STEPS`, 6h or 7d")
 	flags.StringVar(&f.curve, "curve", "", "write those forecasts and their intervals to this CSV `file`")
 	flags.StringVar(&f.plots, "plots", "", "draw forecasts and errors in this `directory`")
 	flags.StringVar(&f.models, "save-models", "", "adp-lstm: freeze each port's model in this `directory`, for export and compile")

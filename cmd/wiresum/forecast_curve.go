@@ -91,7 +91,8 @@ func (c *forecastCurve) print(w io.Writer) {
 	for _, name := range c.names {
 		for step := (len(c.Times) - 1) % stride; step < len(c.Times); step += stride {
 			p := c.Ports[name][step]
-			fmt.Fprintf(w, "%s\t%s\t%s\t%s to %s\n", name, c.Times[step], amount(p.Forecast), amount(p.Low), amount(p.High))
+			fmt.Fprintf(w, "%s\t%s\t%s\t%s to %s\n", name, c.Times[step], amount(p.Forecast), amount(p.Low),
+				amount(p.High))
 		}
 	}
 	if stride > 1 {

@@ -58,9 +58,11 @@ bandwidth and route. --fail and --capacity add a second case beside the first.`,
 	flags.StringArrayVar(&f.capacities, "capacity", nil, "also predict with another capacity, `A,B=MBITS`; repeatable")
 	flags.BoolVar(&f.exact, "exact", false, "run the built-in simulator, and not the model")
 	flags.Float64Var(&f.duration, "duration", 0, "`seconds` that the flows run (default: the topology's, or 60)")
-	flags.Float64Var(&f.assumed.Bandwidth, "bandwidth", 0, "`Mbit/s` of a map's links without a speed (default: median)")
+	flags.Float64Var(&f.assumed.Bandwidth, "bandwidth", 0,
+		"`Mbit/s` of a map's links without a speed (default: median)")
 	flags.Float64Var(&f.assumed.Delay, "delay", 0, "`ms` of a map's links that have no length (default 1)")
-	flags.Float64Var(&f.assumed.QueueSize, "queue-size", 0, "`kB` of a map's queues (default: 10 ms of the fastest link)")
+	flags.Float64Var(&f.assumed.QueueSize, "queue-size", 0,
+		"`kB` of a map's queues (default: 10 ms of the fastest link)")
 	flags.StringVar(&f.save, "save", "", "also write the whole topology to this JSON `file`, for tcp simulate")
 	flags.StringVar(&f.model, "model", "", "use this `file`, not the embedded model")
 	flags.StringVar(&f.inputs, "onnx-inputs", "", "also write the inputs of the exported model to this JSON `file`")
@@ -99,7 +101,8 @@ func (f *tcpPredictFlags) run(ctx context.Context, path string) (*tcpPrediction,
 		return nil, fmt.Errorf("%s: %w", path, err)
 	}
 	if outside := m.Range.Outside(found); outside != nil {
-		r.Warnings = append(append(r.Warnings, outside...), "so the errors may be larger than stated; --exact simulates")
+		r.Warnings = append(append(r.Warnings, outside...),
+			"so the errors may be larger than stated; --exact simulates")
 	}
 	if f.save != "" {
 		err = t.Save(f.save)

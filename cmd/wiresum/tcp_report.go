@@ -57,7 +57,8 @@ func newTCPCase(t *netsim.Topology, queues []int, p ggnn.Prediction) tcpCase {
 	}
 	ends := func(from, to int) tcpEnds { return tcpEnds{from, to, names[from], names[to]} }
 	for i, f := range t.Flows {
-		flow := flowPrediction{ID: f.ID, tcpEnds: ends(f.HostA, f.HostB), Name: f.Label(), RTT: p.RTT[i], Rate: p.Rate[i]}
+		flow := flowPrediction{ID: f.ID, tcpEnds: ends(f.HostA, f.HostB), Name: f.Label(), RTT: p.RTT[i],
+			Rate: p.Rate[i]}
 		for _, node := range f.Route {
 			flow.Route = append(flow.Route, names[node])
 		}

@@ -69,7 +69,8 @@ func (f *tcpTrainFlags) register(flags *pflag.FlagSet) {
 	flags.IntVar(&f.trials, "search", 0, "first try `N` choices of cell, size, steps, rate and decay, and train the best")
 	flags.IntVar((*int)(&s.Representation), "representation", int(s.Representation), "of a network as a graph: 1, 2 or 3")
 	flags.StringVar((*string)(&s.Cell), "cell", string(s.Cell), "gru, lstm or residual")
-	flags.IntVar(&s.Opening, "opening", s.Opening, "`packets` that each prediction simulates; 0 for the shortest opening")
+	flags.IntVar(&s.Opening, "opening", s.Opening,
+		"`packets` that each prediction simulates; 0 for the shortest opening")
 	flags.IntVar(&s.Hidden, "hidden-size", s.Hidden, "width of a node's state")
 	flags.IntVar(&s.Steps, "unroll", s.Steps, "rounds of messages in each layer")
 	flags.IntVar(&s.Layers, "layers", s.Layers, "cells with weights of their own")

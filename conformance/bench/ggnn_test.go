@@ -26,7 +26,8 @@ func predictionSeconds(b *testing.B, m *ggnn.Model, t *netsim.Topology) float64 
 
 func storedExamples(b *testing.B, set string) []tcptrainer.Example {
 	paths := []string{storedNS3Runs + set + ".jsonl.gz"}
-	return must.Get(tcptrainer.ReadExamples(b.Context(), paths, tcptrainer.DefaultOptions().Shape, func(int, int) {}))(b)
+	return must.Get(tcptrainer.ReadExamples(b.Context(), paths, tcptrainer.DefaultOptions().Shape,
+		func(int, int) {}))(b)
 }
 
 // BenchmarkGGNNSpeed runs ns-3 and the embedded model on the first stored D2 topologies.

@@ -54,7 +54,8 @@ func Analyze(n *Network) (*Analysis, error) {
 	for i, port := range plain.Ports {
 		a.ports = append(a.ports, portFacts{Port: port, PortEstimate: estimate.Ports[i], reverseUse: estimate.Ports[i^1].Use})
 		if o := n.Opening; o.Time > 0 {
-			a.ports[i].opened, a.ports[i].openingUse = o.Time/n.Duration, o.Backlog[i]/fluid.PacketSize/port.Limit/o.Time
+			a.ports[i].opened, a.ports[i].openingUse = o.Time/n.Duration,
+				o.Backlog[i]/fluid.PacketSize/port.Limit/o.Time
 		}
 		a.Baseline.Use = append(a.Baseline.Use, estimate.Ports[i].Use)
 	}

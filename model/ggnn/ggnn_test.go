@@ -112,7 +112,8 @@ func TestVersion1StillLoads(t *testing.T) {
 	if m := must.Get(Decode("v1", data))(t); !bytes.Equal(must.Get(m.Encode())(t), data) {
 		t.Error("it does not encode as it was read")
 	}
-	for old, damage := range map[string]string{`"gru"`: `"rnn"`, `"hidden": 1`: `"hidden": 2`, `"values": [`: `"values": [1,`, `"version": 1`: `"version": 3`} {
+	for old, damage := range map[string]string{`"gru"`: `"rnn"`, `"hidden": 1`: `"hidden": 2`,
+		`"values": [`: `"values": [1,`, `"version": 1`: `"version": 3`} {
 		if _, err := Decode("v1", bytes.Replace(data, []byte(old), []byte(damage), 1)); err == nil {
 			t.Errorf("%s was accepted", damage)
 		}

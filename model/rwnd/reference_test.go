@@ -49,10 +49,12 @@ func TestWindowsKeepTheirPromises(t *testing.T) {
 func TestAPromiseIsUsedUpAtEveryScale(t *testing.T) {
 	for scale := range uint8(MaxScale + 1) {
 		r := limitedTo(256 << 10)
-		r.Window(time.Second, 1, Segment{Flow: testFlow, Flags: SYN | ACK, Options: []byte{OptionNOP, OptionScale, 3, scale}})
+		r.Window(time.Second, 1, Segment{Flow: testFlow, Flags: SYN | ACK,
+			Options: []byte{OptionNOP, OptionScale, 3, scale}})
 		var window uint16
 		for i := range uint32(200) {
-			window = r.Window(time.Second, 1, Segment{Flow: testFlow, Flags: ACK, Acknowledged: 1 + 1448*i, Window: 0xffff})
+			window = r.Window(time.Second, 1,
+				Segment{Flow: testFlow, Flags: ACK, Acknowledged: 1 + 1448*i, Window: 0xffff})
 			r.Choose = limitedTo(4 << 10).Choose
 		}
 		if got, want := int(window)<<scale, max(4<<10, 1<<scale); got != want {

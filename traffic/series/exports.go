@@ -31,9 +31,10 @@ var exports = []struct {
 
 func asTable(name, text string) (string, error) {
 	const start = 4096
+	lines := strings.NewReplacer("\r\n", "\n", "\r", "\n")
 	for _, export := range exports {
-		if export.start.MatchString(text[:min(start, len(text))]) {
-			return export.table(name, strings.NewReplacer("\r\n", "\n", "\r", "\n").Replace(text))
+		if export.start.MatchString(lines.Replace(text[:min(start, len(text))])) {
+			return export.table(name, lines.Replace(text))
 		}
 	}
 	return text, nil
@@ -146,7 +147,8 @@ func fromPrometheus(name, text string) (string, error) {
 	case err != nil || reply.Data.ResultType != "matrix":
 		return "", fmt.Errorf("%s: the only JSON that is read is Prometheus's reply to /api/v1/query_range", name)
 	case len(reply.Data.Result) == 0 || len(reply.Data.Result) > MaxPorts:
-		return "", fmt.Errorf("%s: the query found %d series, and must find 1 to %d", name, len(reply.Data.Result), MaxPorts)
+		return "", fmt.Errorf("%s: the query found %d series, and must find 1 to %d", name, len(reply.Data.Result),
+			MaxPorts)
 	}
 	// A row for each sample, which is then read as any such table.
 	rows := [][]string{{"time", "series", "value"}}

@@ -28,19 +28,23 @@ const (
 var exported = map[string]struct{ text, ports string }{
 	"Prometheus": {prometheus, "7 8"},
 	"xport":      {xport, "in"},
-	"fetch": {"   in   out\n\n1700006400: 1,0e+03 -nan\n1700006700: 2,0e+03 1\n1700007000: 1,5e+06 2\n1700007300: nan nan\n",
+	"fetch": {"   in   out\n\n1700006400: 1,0e+03 -nan\n1700006700: 2,0e+03 1\n" +
+		"1700007000: 1,5e+06 2\n1700007300: nan nan\n",
 		"in out"},
 	"Cacti, one series": {cacti + "\"\"\n\"Date\",\"in\"\n\"2023-11-15 00:00:00\",\"1000.0\"\n" +
 		"\"2023-11-15 00:05:00\",\"2000.0\"\n\"2023-11-15 00:10:00\",\"1500000.0\"\n", "in"},
-	"Cacti, a percentile": {cacti + "Nth Percentile,1.9,|95:bits|\n\nDate,in,out\n1,1000,1\n2,2000,2\n3,1500000,3\n", "in out"},
-	"units":               {"Time,a,b\n00:00,1000 b/s,1 KiB\n00:05,2 kb/s,undefined\n00:10,1.5 Mbps,9 B\n", "a b"},
-	"newest first":        {"time,a\n3,1500000\n2,2000\n1,1000\n", "a"},
-	"by port":             {"Series;Time;Value\na;1;1000\na;2;2000\na;3;1500000\nb;3;5\nb;2;6\n", "a b"},
-	"by time":             {"time,what,in,out\n1,a,1000,0\n1,b,1,0\n2,a,2000,0\n2,b,1,0\n3,a,1500000,0\n", "a/in a/out b/in b/out"},
-	"polled in turn":      {"time,port,in\n10,1/1,1000\n11,1/2,1\n20,1/1,2000\n22,1/2,1\n30,1/1,1500000\n", "1/1 1/2"},
-	"numbered ports":      {"time,ifIndex,in\n1,7,1000\n1,8,1\n2,7,2000\n2,8,1\n3,7,1500000\n3,8,1\n", "7 8"},
-	"a state is no port":  {"time,state,in\n1,up,1000\n2,down,2000\n3,up,1500000\n", "in"},
-	"CODES": {"# Format <LP ID> <Group ID> <Router ID> <Window ID> <Link Traffic>\n\n 4 0 0 3.0 1000 1\n 4 0 0 6.0 2000 1\n" +
+	"Cacti, a percentile": {cacti + "Nth Percentile,1.9,|95:bits|\n\nDate,in,out\n1,1000,1\n2,2000,2\n3,1500000,3\n",
+		"in out"},
+	"units":        {"Time,a,b\n00:00,1000 b/s,1 KiB\n00:05,2 kb/s,undefined\n00:10,1.5 Mbps,9 B\n", "a b"},
+	"newest first": {"time,a\n3,1500000\n2,2000\n1,1000\n", "a"},
+	"by port":      {"Series;Time;Value\na;1;1000\na;2;2000\na;3;1500000\nb;3;5\nb;2;6\n", "a b"},
+	"by time": {"time,what,in,out\n1,a,1000,0\n1,b,1,0\n2,a,2000,0\n2,b,1,0\n3,a,1500000,0\n",
+		"a/in a/out b/in b/out"},
+	"polled in turn":     {"time,port,in\n10,1/1,1000\n11,1/2,1\n20,1/1,2000\n22,1/2,1\n30,1/1,1500000\n", "1/1 1/2"},
+	"numbered ports":     {"time,ifIndex,in\n1,7,1000\n1,8,1\n2,7,2000\n2,8,1\n3,7,1500000\n3,8,1\n", "7 8"},
+	"a state is no port": {"time,state,in\n1,up,1000\n2,down,2000\n3,up,1500000\n", "in"},
+	"CODES": {"# Format <LP ID> <Group ID> <Router ID> <Window ID> <Link Traffic>\n\n" +
+		" 4 0 0 3.0 1000 1\n 4 0 0 6.0 2000 1\n" +
 		" 4 0 0 9.0 1500000 1\n 9 0 1 3.0 1 1\n 9 0 1 6.0 1 1\n 9 0 1 9.0 1 1\n", "R0P0 R0P1 R1P0 R1P1"},
 }
 
@@ -50,10 +54,11 @@ func readText(text string) (*Series, error) {
 
 func TestExportsOfOtherTools(t *testing.T) {
 	for name, c := range exported {
-		for _, text := range []string{c.text, strings.ReplaceAll(c.text, "\n", "\r\n")} {
+		for _, text := range []string{c.text, strings.ReplaceAll(c.text, "\n", "\r")} {
 			if s, err := readText(text); err != nil {
 				t.Errorf("%s: %v", name, err)
-			} else if got := s.Column(0); !slices.Equal(got, []float64{1000, 2000, 1.5e6}) || strings.Join(s.Ports, " ") != c.ports {
+			} else if got := s.Column(0); !slices.Equal(got, []float64{1000, 2000, 1.5e6}) ||
+				strings.Join(s.Ports, " ") != c.ports {
 				t.Errorf("%s: the ports are %q, and the first has %v", name, s.Ports, got)
 			}
 		}
@@ -134,7 +139,8 @@ func FuzzExports(f *testing.F) {
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		s, err := readText(text)
-		if err == nil && slices.ContainsFunc(s.Steps, func(step Step) bool { return len(step.Values) != len(s.Ports) }) {
+		if err == nil && slices.ContainsFunc(s.Steps,
+			func(step Step) bool { return len(step.Values) != len(s.Ports) }) {
 			t.Errorf("got %+v", s)
 		}
 	})

@@ -60,7 +60,8 @@ func (t *table) findKeys(readings []reading, timesShared bool) bool {
 		if len(t.ports) > 1 && keyName.MatchString(t.ports[port]) { // such as ifIndex
 			for i := range readings {
 				r := &readings[i]
-				r.words, r.values = append(r.words, strconv.FormatFloat(r.values[port], 'f', -1, 64)), without(r.values, port)
+				r.words, r.values = append(r.words, strconv.FormatFloat(r.values[port], 'f', -1, 64)),
+					without(r.values, port)
 				r.rests = without(r.rests, port)
 			}
 			names, t.ports = append(names, t.ports[port]), without(t.ports, port)
@@ -131,11 +132,13 @@ func (t *table) pivot(sorted, asWritten []reading) ([]reading, error) {
 			t.notes.add(repeatedNote, r.line, noPort)
 			continue
 		}
-		if n := len(joined); n == 0 || r.time.at > joined[n-1].time.at+step/2 || seen && before.time.at >= joined[n-1].time.at {
+		if n := len(joined); n == 0 || r.time.at > joined[n-1].time.at+step/2 || seen &&
+			before.time.at >= joined[n-1].time.at {
 			if n*len(t.ports) > 1<<16+20*len(sorted)*len(columns) {
 				return nil, fmt.Errorf("%s: most ports lack most times; were they polled at different times?", t.name)
 			}
-			joined = append(joined, reading{line: r.line, time: r.time, values: slices.Repeat([]float64{math.NaN()}, len(t.ports))})
+			joined = append(joined, reading{line: r.line, time: r.time,
+				values: slices.Repeat([]float64{math.NaN()}, len(t.ports))})
 		}
 		row := &joined[len(joined)-1]
 		if copy(row.values[places[r.key()]:], r.values); r.rests != nil {

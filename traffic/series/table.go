@@ -119,6 +119,9 @@ func newTable(rows *csvin.Reader, name string, options Options) (*table, error) 
 			t.ports, t.columns = append(t.ports, name), append(t.columns, column)
 		}
 	}
+	if n := len(t.labels); len(t.ports) == 0 && n > 0 {
+		return nil, rows.CellError(t.labels[n-1].column, "is not a number, which leaves 0 columns of ports")
+	}
 	if len(t.ports) == 0 || len(t.ports) > MaxPorts {
 		return nil, fmt.Errorf("%s: there are %d columns of ports, and must be 1 to %d", name, len(t.ports), MaxPorts)
 	}

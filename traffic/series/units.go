@@ -9,7 +9,8 @@ import (
 
 // withUnit is a cell as a dashboard shows it: 1.5 Mb/s, 12 KiB or 3.2 K.
 var withUnit = regexp.MustCompile(
-	`^([-+]?\d+)(?:([.,])(\d+))?[\s\p{Zs}]*(Mil|Bil|[kKMGTP]i?|m)?((?:[bB]|bits?|[bB]ytes?|p|pkts?|packets)(?:/s|ps)?|%)?$`)
+	`^([-+]?\d+)(?:([.,])(\d+))?[\s\p{Zs}]*(Mil|Bil|[kKMGTP]i?|m)?` +
+		`((?:[bB]|bits?|[bB]ytes?|p|pkts?|packets)(?:/s|ps)?|%)?$`)
 
 var prefixes = map[string]float64{
 	"": 1, "m": 1e-3, "k": 1e3, "K": 1e3, "M": 1e6, "G": 1e9, "T": 1e12, "P": 1e15, "Mil": 1e6, "Bil": 1e9,

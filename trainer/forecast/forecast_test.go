@@ -111,7 +111,8 @@ func TestRunEqualsObserveWhateverTheColumns(t *testing.T) {
 		o.Columns = []string{"LEAF2"}
 		f := must.Get(New(s.Ports, o))(t)
 		for step := range len(s.Steps) - o.Delay {
-			if got, want := must.Get(f.Observe(s.Steps[step].Values))(t)[0], all.forecasts()[2][step+o.Delay]; got != want {
+			if got, want := must.Get(f.Observe(s.Steps[step].Values))(t)[0],
+				all.forecasts()[2][step+o.Delay]; got != want {
 				t.Fatalf("%s, step %d: %g alone and %g among all", model, step, got, want)
 			}
 		}

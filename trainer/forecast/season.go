@@ -75,7 +75,8 @@ func (s *season) add(o *Options, value float64, c clock) {
 	}
 }
 
-// forecast returns the mean of the candidates, each weighed by how it has lately done. Without a season it is the blend.
+// forecast returns the mean of the candidates, each weighed by how it has lately done. Without a
+// season it is the blend.
 func (s *season) forecast(o *Options, blended float64, measured bool, bounded func(float64) float64) float64 {
 	c, final := candidates{}, blended
 	if o.Model == Best && (s.Day > 0 || !o.blends()) {

@@ -54,7 +54,8 @@ func TestSeasonsBeatTheNaiveForecasts(t *testing.T) {
 			if score.Day != hours {
 				t.Fatalf("timed %t: a day has %v steps", timed, score.Day)
 			}
-			if week := score.LastWeek; week.Model.MAE > 0.9*week.MAE && delay <= hours || week.Model.MAE > 1.2*week.MAE ||
+			if week := score.LastWeek; week.Model.MAE > 0.9*week.MAE && delay <= hours ||
+				week.Model.MAE > 1.2*week.MAE ||
 				week.MAE > score.Yesterday.MAE || math.Abs(*score.Coverage-0.9) > 0.05 {
 				t.Errorf("timed %t, delay %d: %+v, and %v are covered", timed, delay, week, *score.Coverage)
 			}
@@ -68,7 +69,8 @@ func TestTheCurveHasTheWeekendEvenAfterAnOutage(t *testing.T) {
 	f, _ := runAhead(t, s, cursor, 300)
 	for step, p := range must.Get(f.Curves(7 * hours))(t)[0] {
 		want := office(weeks*7*hours + step)
-		if math.Abs(p.Forecast/want-1) > 0.15 || p.Low > 0.99*p.Forecast || p.High < 1.01*p.Forecast || p.High > 1.5*want {
+		if math.Abs(p.Forecast/want-1) > 0.15 || p.Low > 0.99*p.Forecast || p.High < 1.01*p.Forecast ||
+			p.High > 1.5*want {
 			t.Errorf("step %d: %+v, want %.0f", step, p, want)
 		}
 	}

@@ -53,7 +53,8 @@ func DefaultOptions() Options {
 			Representation: ggnn.Interfaces, Cell: ggnn.GRU, Hidden: 32, Steps: 3, Layers: 1, LinearInput: true,
 			Opening: 150_000,
 		},
-		Seed: 1, Epochs: 20, BatchSize: 16, LearningRate: 0.004, RateFactor: 0.01, WeightDecay: 0.05, Clip: 1, Split: 0.9, Loss: Absolute,
+		Seed: 1, Epochs: 20, BatchSize: 16, LearningRate: 0.004, RateFactor: 0.01,
+		WeightDecay: 0.05, Clip: 1, Split: 0.9, Loss: Absolute,
 	}
 }
 

@@ -10,7 +10,7 @@ import (
 	"github.com/wiresum/wiresum/internal/csvin"
 )
 
-// flowColumns are the names that each column of a table of flows may have. Those of numbers allow a unit, but no other.
+// flowColumns are the names that each column of a table of flows may have.
 var flowColumns = map[string][]string{
 	"from":      {"from", "source", "src", "sender", "origin", "host_a"},
 	"to":        {"to", "destination", "dst", "dest", "target", "receiver", "host_b"},
@@ -42,7 +42,8 @@ func (t *Topology) ReadFlows(path string) (warnings []string, err error) {
 		return nil, err
 	}
 	defer rows.Close()
-	f := &flowTable{Topology: t, rows: rows, columns: map[string]int{}, nodes: t.directory(), fastest: map[int]float64{}}
+	f := &flowTable{Topology: t, rows: rows, columns: map[string]int{}, nodes: t.directory(),
+		fastest: map[int]float64{}}
 	unread := slices.Clone(rows.Columns)
 	for _, column := range slices.Sorted(maps.Keys(flowColumns)) {
 		if names := flowColumns[column]; rows.Has(names...) || column == "from" || column == "to" {
@@ -157,7 +158,7 @@ func (t *Topology) directory() directory {
 }
 
 func (d directory) find(name string) (Node, error) {
-	name = strings.TrimSpace(name)
+	name = strings.TrimSpace(printable(name))
 	found := d[strings.ToLower(name)]
 	if exact := slices.IndexFunc(found, func(n Node) bool { return n.Label() == name }); exact >= 0 {
 		return found[exact], nil

@@ -60,7 +60,8 @@ func (s *survey) number(item netmap.Item, b bounds, names ...string) (float64, e
 		if text := item.Attributes[name]; text != "" {
 			value, err := strconv.ParseFloat(text, 64)
 			if b.name = name; err != nil {
-				return 0, fmt.Errorf("%s:%d: %s is %.40q, and must be a number of%s", s.name, item.Line, name, text, b.unit)
+				return 0, fmt.Errorf("%s:%d: %s is %.40q, and must be a number of%s", s.name, item.Line, name, text,
+					b.unit)
 			} else if err := b.check(value); err != nil {
 				return 0, fmt.Errorf("%s:%d: %w", s.name, item.Line, err)
 			}
@@ -91,7 +92,8 @@ func (s *survey) addNodes(items []netmap.Item) error {
 			return err
 		}
 		if north, east := north*math.Pi/180, east*math.Pi/180; !math.IsNaN(north + east) {
-			s.places[i] = r3.Vec{X: math.Cos(north) * math.Cos(east), Y: math.Cos(north) * math.Sin(east), Z: math.Sin(north)}
+			s.places[i] = r3.Vec{X: math.Cos(north) * math.Cos(east), Y: math.Cos(north) * math.Sin(east),
+				Z: math.Sin(north)}
 		}
 	}
 	return nil
@@ -152,7 +154,8 @@ func (s *survey) bandwidth(item netmap.Item) (float64, error) {
 	if raw > 0 || errRaw != nil {
 		return max(bandwidthBounds.least, min(raw/1e6, bandwidthBounds.most)), errRaw
 	}
-	if parts := speedLabel.FindStringSubmatch(cmp.Or(item.Attributes["linklabel"], item.Attributes["label"])); parts != nil {
+	if parts := speedLabel.FindStringSubmatch(cmp.Or(item.Attributes["linklabel"],
+		item.Attributes["label"])); parts != nil {
 		speed, _ := strconv.ParseFloat(parts[1], 64) // as the pattern shows
 		return speed * map[string]float64{"k": 1e-3, "m": 1, "g": 1e3}[strings.ToLower(parts[2])], nil
 	}

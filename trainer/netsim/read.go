@@ -13,6 +13,7 @@ import (
 
 	textunicode "golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
+	"golang.org/x/text/unicode/norm"
 
 	"github.com/wiresum/wiresum/internal/jsonfile"
 	"github.com/wiresum/wiresum/trainer/netsim/internal/netmap"
@@ -42,7 +43,7 @@ func ReadNetwork(path string, assumed Assumptions) (t *Topology, warnings []stri
 	return decodeNetwork(path, data, assumed)
 }
 
-// foreign are the formats that hold no capacities or delays to read, or are programs.
+// foreign are formats that people also keep networks in.
 var foreign = []struct {
 	name string
 	sign *regexp.Regexp
@@ -69,23 +70,32 @@ func decodeNetwork(name string, data []byte, assumed Assumptions) (t *Topology, 
 		}
 		return fromMap(name, m, assumed)
 	}
-	for _, format := range foreign {
-		if format.sign.MatchString(text[:min(len(text), 4096)]) {
-			return nil, nil, fmt.Errorf("%s is %s, which wiresum does not read: save the network as GraphML or GML, "+
-				"as NetworkX can, or in the JSON that tcp generate writes", name, format.name)
-		}
-	}
-	if assumed != (Assumptions{}) {
-		return nil, nil, fmt.Errorf("%s gives its own bandwidths, delays and queue sizes; only a map takes others", name)
-	}
 	var w written
 	if err := jsonfile.Decode(name, []byte(text), &w); err != nil {
-		return nil, nil, err
+		return nil, nil, explain(name, text, err)
+	}
+	if assumed != (Assumptions{}) {
+		return nil, nil, fmt.Errorf("%s gives its own bandwidths, delays and queue sizes; only a map takes others",
+			name)
 	}
 	if t, err = w.topology(); err != nil {
 		return nil, nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return t, nil, nil
+}
+
+// embedded matches the names of Go's that an error gives to the fields of written.
+var embedded = regexp.MustCompile(`\b(Topology|Node|Link|Flow)\.([a-z_]+")`)
+
+// explain says why a text is no topology in JSON.
+func explain(name, text string, err error) error {
+	for _, format := range foreign {
+		if format.sign.MatchString(text[:min(len(text), 4096)]) {
+			return fmt.Errorf("%s is %s, and cannot be read: save the network as GraphML or GML, "+
+				"as NetworkX can, or in the JSON that tcp generate writes", name, format.name)
+		}
+	}
+	return errors.New(embedded.ReplaceAllString(err.Error(), "$2"))
 }
 
 // written is a Topology as people write it, with numbers or names for ids.
@@ -204,12 +214,12 @@ func (a Algorithm) usual() Algorithm {
 	return cmp.Or(map[string]Algorithm{"cubic": Cubic, "reno": Reno, "linuxreno": Reno, "newreno": NewReno}[plain], a)
 }
 
-// printable keeps a name from steering a terminal.
+// printable keeps a name from steering a terminal, and spells its accents one way.
 func printable(name string) string {
 	return strings.Map(func(c rune) rune {
 		if unicode.IsControl(c) {
 			return ' '
 		}
 		return c
-	}, name)
+	}, norm.NFC.String(name))
 }

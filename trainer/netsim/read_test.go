@@ -56,7 +56,8 @@ func TestMaps(t *testing.T) {
 		if !reflect.DeepEqual(got.Links, want) || got.Nodes[0].Name != "A & B" || got.Nodes[3].Name != "hub#7" {
 			t.Errorf("got %+v", got)
 		}
-		if all := strings.Join(warnings, "\n"); !strings.Contains(all, "without a speed") || !strings.Contains(all, "amid") {
+		if all := strings.Join(warnings, "\n"); !strings.Contains(all, "without a speed") ||
+			!strings.Contains(all, "amid") {
 			t.Errorf("the warnings are %q", warnings)
 		}
 	}
@@ -101,7 +102,8 @@ func TestTopologiesAsPeopleTypeThem(t *testing.T) {
           {"id": "c", "queue_size": 9, "tcp_congestion_algo": "reno"}],
 "links": [{"lhs": "a", "rhs": "c", "bandwidth": 1, "delay": 9}, {"lhs": "a", "rhs": "b", "bandwidth": 1, "delay": 1},
           {"lhs": "b", "rhs": "c", "bandwidth": 1, "delay": 1}],
-"flows": [{"id": "up", "host_a": "a", "host_b": "c"}, {"id": "down", "host_a": "c", "host_b": "a", "route": ["c", "a"]}]}`)))(t)
+"flows": [{"id": "up", "host_a": "a", "host_b": "c"},
+          {"id": "down", "host_a": "c", "host_b": "a", "route": ["c", "a"]}]}`)))(t)
 	if paths := must.Get(got.Paths())(t); !reflect.DeepEqual(paths, [][]int{{2, 4}, {1}}) ||
 		got.Nodes[0].Algorithm != Cubic || got.Nodes[2].Algorithm != Reno || got.Flows[1].Label() != "down" {
 		t.Errorf("got %+v", got)
@@ -113,6 +115,7 @@ func TestOtherFormatsAreNamed(t *testing.T) {
 		"name: ring\ntopology:\n  nodes:\n":     "containerlab",
 		"?SNDlib native format; type: network":  "SNDlib",
 		"graph g {\n a -- b\n}":                 "Graphviz",
+		`{"sim_duration": "1"}`:                 `"sim_duration" cannot be`,
 		"a,b\n":                                 "save the network as GraphML",
 		gml:                                     "4 nodes and 4 links",
 		gml[:len(gml)-1]:                        "f:11: the file ends",

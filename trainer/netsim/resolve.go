@@ -62,7 +62,8 @@ func (t *Topology) resolve() (*network.Network, error) {
 	if err := addEach("node", t.Nodes, func(n Node) (int, string) { return n.ID, n.Label() }, r.addNode); err != nil {
 		return nil, err
 	}
-	if err := addEach("link", t.Links, func(l Link) (int, string) { return l.ID, strconv.Itoa(l.ID) }, r.addLink); err != nil {
+	if err := addEach("link", t.Links, func(l Link) (int, string) { return l.ID, strconv.Itoa(l.ID) },
+		r.addLink); err != nil {
 		return nil, err
 	}
 	if err := addEach("flow", t.Flows, func(f Flow) (int, string) { return f.ID, f.Label() }, r.addFlow); err != nil {
@@ -132,7 +133,8 @@ func (r *resolver) addLink(link Link) error {
 		return fmt.Errorf("it joins node %s to itself", r.label(link.LHS))
 	}
 	if port, ok := r.portOf[[2]int{link.LHS, link.RHS}]; ok {
-		return fmt.Errorf("link %d already joins nodes %s and %s", r.Links[port/2].ID, r.label(link.LHS), r.label(link.RHS))
+		return fmt.Errorf("link %d already joins nodes %s and %s", r.Links[port/2].ID, r.label(link.LHS),
+			r.label(link.RHS))
 	}
 	for _, ends := range [][2]int{{link.LHS, link.RHS}, {link.RHS, link.LHS}} {
 		node := r.nodeByID[ends[0]]

@@ -47,7 +47,8 @@ func (t *Topology) WhatIf(changes []Change) (*Topology, error) {
 
 // findLink tries each comma, since a name may have one too.
 func (t *Topology) findLink(name string) (int, error) {
-	nodes, err := t.directory(), fmt.Errorf("there is no link %.60q; name its two nodes, as in Oslo,Berlin, or its id", name)
+	nodes, err := t.directory(), fmt.Errorf("there is no link %.60q; name its two nodes, as in Oslo,Berlin, or its id",
+		name)
 	if i := slices.IndexFunc(t.Links, func(l Link) bool { return strconv.Itoa(l.ID) == name }); i >= 0 {
 		return i, nil
 	}

@@ -26,7 +26,8 @@ import (
 func limiting(t *testing.T, p *rwnd.Policy, port rwnd.Port) (*xdpdevice.Device, rwnd.Limiter) {
 	xdptest.Require(t)
 	d := must.Get(xdpdevice.Unattached())(t)
-	must.Get(rollout.Deploy(t.Context(), d, must.Be(bundle.OfPolicy(t.Context(), xdp.Target{}, p)), rollout.Options{}))(t)
+	must.Get(rollout.Deploy(t.Context(), d, must.Be(bundle.OfPolicy(t.Context(), xdp.Target{}, p)),
+		rollout.Options{}))(t)
 	session := must.Get(d.Lock(t.Context()))(t)
 	l := must.Get(session.Limiter(t.Context()))(t)
 	t.Cleanup(func() { l.Close(); session.Unlock(); d.Close() })
@@ -47,7 +48,8 @@ func TestOffloadedChecksumsAreLeftAndFinalOnesPatched(t *testing.T) {
 		between("192.0.2.1:9", "198.51.100.255:80"), between("[2001:db8:ffff::1]:9", "[2001:db8::fffe:2]:80"),
 	} {
 		for _, size := range []int{0, 1, 44, 45, 1400} {
-			s := rwnd.Segment{Flow: flow, Flags: rwnd.SYN | rwnd.ACK, Payload: bytes.Repeat([]byte{0xa5}, size), VLANs: size % 2}
+			s := rwnd.Segment{Flow: flow, Flags: rwnd.SYN | rwnd.ACK, Payload: bytes.Repeat([]byte{0xa5}, size),
+				VLANs: size % 2}
 			addresses := slices.Concat(flow.Sender.Addr().AsSlice(), flow.Receiver.Addr().AsSlice())
 			partial := ^synth.Checksum(be.AppendUint16(append(addresses, 0, byte(traffic.TCP)), uint16(20+size)))
 			field := func(frame []byte) []byte { return frame[len(frame)-size-4:] }

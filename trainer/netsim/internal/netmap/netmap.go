@@ -68,7 +68,8 @@ func decodeGML(name, text string) (*Map, error) {
 			}
 			open = open[:len(open)-1]
 		case token == "]" || key == "" && (token == "[" || token[0] == '"'):
-			return nil, fmt.Errorf("%s:%d: GML has keys with a value each, and %.40q is out of place", name, line, token)
+			return nil, fmt.Errorf("%s:%d: GML has keys with a value each, and %.40q is out of place", name, line,
+				token)
 		case key == "":
 			key = strings.ToLower(token)
 		case token == "[":
