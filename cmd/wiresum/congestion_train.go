@@ -46,7 +46,7 @@ is that of the second example, which searches for the shortest completion times.
 			if err := setScenarios(&o, args, sizes); err != nil {
 				return err
 			}
-			if o.Reward.Searches() && !cmd.Flags().Changed("episodes") {
+			if o.Reward == rwndtrain.Time && !cmd.Flags().Changed("episodes") {
 				o.Episodes = 40 // since it runs them all for every try
 			}
 			o.Progress = c.progress("training")
@@ -65,8 +65,8 @@ is that of the second example, which searches for the shortest completion times.
 	flags.StringVarP(&output, "output", "o", "", "write the policy to this `file`")
 	flags.StringSliceVar(&windows, "windows", []string{"4K", "128K", "1M", "8M", "32M"}, "the `SIZES` to choose from, rising")
 	flags.StringVar((*string)(&o.Reward), "reward", string(rwndtrain.Share),
-		"share, short, paper for the thesis's Algorithm 1, or time or mean to search on completion times")
-	flags.IntVar(&o.Episodes, "episodes", 600, "simulated runs to learn from; 40 with --reward time or mean")
+		"share, short, paper for the thesis's Algorithm 1, or time to search on completion times")
+	flags.IntVar(&o.Episodes, "episodes", 600, "simulated runs to learn from; 40 with --reward time")
 	flags.Uint64Var(&o.Seed, "seed", 1, "the random seed")
 	flags.StringVar(&sizes, "sizes", "", sizesUsage)
 	require(cmd, "output")

@@ -126,9 +126,13 @@ func (r forecastReport) printSeasons(w io.Writer) {
 		return fmt.Sprintf("%.4g (%s: %.4g)", n.MAE, r.Model, n.Model.MAE)
 	}
 	for _, p := range r.Ports {
-		if p.Yesterday != nil && p.Coverage != nil {
-			fmt.Fprintf(w, "%s%s\t%.4g\t%s\t%s\t%.1f%%\n",
-				header, p.Port, p.Day, beside(p.Yesterday), beside(p.LastWeek), 100**p.Coverage)
+		covered := "-"
+		if p.Coverage != nil {
+			covered = fmt.Sprintf("%.1f%%", 100**p.Coverage)
+		}
+		if p.Yesterday != nil {
+			fmt.Fprintf(w, "%s%s\t%.4g\t%s\t%s\t%s\n",
+				header, p.Port, p.Day, beside(p.Yesterday), beside(p.LastWeek), covered)
 			header = ""
 		}
 	}

@@ -24,7 +24,8 @@ func TestTCPPredictsAtOnce(t *testing.T) {
 	const predict = "predict ../../examples/tcp/campus.json"
 	expectTCP(t, 0, predict, "flow from to RTT, ms rate, Mbit/s 0 10 30")
 	expectTCP(t, 0, predict, "warning: data limit (bytes) is 5000000, and the model was trained on only 0")
-	expectTCP(t, 0, predict+" --json --onnx-inputs "+filepath.Join(t.TempDir(), "in.json"), `"link": 0, "from": 1, "to": 2, "use":`)
+	expectTCP(t, 0, predict+" --json --onnx-inputs "+filepath.Join(t.TempDir(), "in.json"),
+		`"link": 0, "from": 1, "to": 2, "from_name": "1", "to_name": "2", "use":`)
 	expectTCP(t, exitBadInput, predict+" --model ../../examples/tcp/campus.json", "not a wiresum tcp model")
 }
 

@@ -48,9 +48,12 @@ type clock struct {
 func (s *season) add(o *Options, value float64, c clock) {
 	const searchEvery, searchUntil = 48, 3072 // steps
 	day := s.Day
-	if c.day >= 1 && c.day <= seasonal.MaxDay {
+	switch n := len(s.Roots); {
+	case c.day >= 1 && c.day <= seasonal.MaxDay:
 		day = c.day
-	} else if n := len(s.Roots); day == 0 && c.day == 0 && n%searchEvery == 0 && n <= searchUntil {
+	case c.day > 0: // as a stream learns only after its survey
+		day = 0
+	case day == 0 && n%searchEvery == 0 && n <= searchUntil:
 		day = s.FindDay()
 	}
 	if day != s.Day {

@@ -128,10 +128,9 @@ const (
 	Short Reward = "short"
 	// Paper is Algorithm 1 of the thesis.
 	Paper Reward = "paper"
-	// Time and Mean score no interval, and a Learner cannot use them: Train searches for
-	// the windows under which whole runs finish soonest. Time also bounds each size of flow.
+	// Time scores no interval, and a Learner cannot use it: Train searches for the
+	// windows under which whole runs finish soonest.
 	Time Reward = "time"
-	Mean Reward = "mean"
 )
 
 // outcome is what followed the choice of a window.
@@ -142,9 +141,6 @@ type outcome struct {
 	port                       *Observation
 }
 
-// Searches reports whether the reward is one of whole runs.
-func (r Reward) Searches() bool { return r == Time || r == Mean }
-
 func (r Reward) function() (func(outcome) float64, error) {
 	switch r {
 	case Share:
@@ -154,8 +150,8 @@ func (r Reward) function() (func(outcome) float64, error) {
 	case Paper:
 		return paperReward, nil
 	}
-	return nil, fmt.Errorf("there is no reward %q; choose %s, %s or %s, or in training %s or %s",
-		r, Share, Short, Paper, Time, Mean)
+	return nil, fmt.Errorf("there is no reward %q; choose %s, %s or %s, or in training %s",
+		r, Share, Short, Paper, Time)
 }
 
 // priorities weigh a flow by its stage.

@@ -66,8 +66,8 @@ func (t *trial) run(ctx context.Context, table *rwnd.Table) (sum totals, err err
 	return sum, nil
 }
 
-// cost is the logarithm of the time over all flows against CUBIC's. Time adds that by which a size is over its bound.
-func (o *Options) cost(ctx context.Context, trials []*trial, table rwnd.Table) (float64, error) {
+// cost is the logarithm of the time over all flows against CUBIC's, plus that by which each size is over its bound.
+func cost(ctx context.Context, trials []*trial, table rwnd.Table) (float64, error) {
 	var logs, counts totals
 	for _, t := range trials {
 		sum, err := t.run(ctx, &table)
@@ -82,7 +82,7 @@ func (o *Options) cost(ctx context.Context, trials []*trial, table rwnd.Table) (
 	}
 	total := logs[3] / counts[3]
 	for class, bound := range []float64{0.6, 1.05, 1.05} {
-		if o.Reward == Time && counts[class] > 0 {
+		if counts[class] > 0 {
 			total += max(0, logs[class]/counts[class]-math.Log(bound))
 		}
 	}
@@ -129,7 +129,7 @@ func (o *Options) search(ctx context.Context, p *rwnd.Policy) error {
 		}
 		if next.apply(p); !tried[p.Table()] {
 			tried[p.Table()] = true
-			c, err := o.cost(ctx, trials, p.Table())
+			c, err := cost(ctx, trials, p.Table())
 			if err != nil {
 				return err
 			}

@@ -75,7 +75,7 @@ func Train(ctx context.Context, o Options) (*rwnd.Policy, error) {
 		o.Progress = func(int, int) {}
 	}
 	learn := o.learn
-	if o.Reward.Searches() {
+	if o.Reward == Time {
 		learn = o.search
 	}
 	if err := learn(ctx, p); err != nil {
