@@ -134,12 +134,15 @@ func TestResumingChangesNothing(t *testing.T) {
 	}
 }
 
-func TestACheckpointOfVersion1Resumes(t *testing.T) {
-	options := small()
-	options.Shape.Hidden, options.Shape.Opening = 1, must.Get(OpeningOf("testdata/checkpoint-v1.json"))(t)
-	training := must.Get(NewTraining(examplesOf(t, stored(t, "D2")[:2]), options))(t)
-	if err := training.resume("testdata/checkpoint-v1.json"); err != nil || training.Epoch != 1 {
-		t.Fatal(training.Epoch, err)
+func TestStoredCheckpointsResume(t *testing.T) {
+	for _, path := range []string{"testdata/checkpoint-v1.json", "testdata/checkpoint-v2.json"} {
+		options := small()
+		options.Shape.Hidden, options.Shape.Opening = 1, must.Get(OpeningOf(path))(t)
+		examples := must.Get(analyzeRuns(t.Context(), stored(t, "D2")[:2], options.Shape, func(int, int) {}))(t)
+		training := must.Get(NewTraining(examples, options))(t)
+		if err := training.resume(path); err != nil || training.Epoch != 1 {
+			t.Fatal(training.Epoch, err)
+		}
 	}
 }
 
