@@ -211,3 +211,11 @@ func TestForecastCurve(t *testing.T) {
 	wantOutput(t, exitBadInput, "forecast a.csv --horizon soon", "neither a number of steps")
 	wantOutput(t, exitBadInput, "forecast a.csv --curve c.csv", "--curve needs --horizon")
 }
+
+func TestForecastOfSharedCountersThatWrapOften(t *testing.T) {
+	const path = "../../../shared/cases/counter32/a.csv"
+	if _, err := os.Stat(path); err != nil {
+		t.Skip(err)
+	}
+	wantOutput(t, 0, "forecast "+path, "1818893194")
+}

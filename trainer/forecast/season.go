@@ -95,10 +95,11 @@ func (s *season) forecast(o *Options, blended float64, measured bool, bounded fu
 		if math.IsNaN(c[lastWeekPlace]) {
 			c[lastWeekPlace] = c[yesterdayPlace]
 		}
-		// On the first day none has a record, and the blend cannot see more than an hour ahead.
-		if slices.Max(s.Misses[:]) > 0 {
+		switch hours := 24 * float64(o.Delay) / s.Day; {
+		case o.blends() && hours < 1 && len(s.Roots) < s.Days(2): // so near, the others need a day's record
+		case slices.Max(s.Misses[:]) > 0:
 			final = bounded(c.weighed(s.Misses))
-		} else if !o.blends() || float64(o.Delay) > s.Day/24 {
+		case !o.blends() || hours > 1: // none has a record yet, and the blend cannot see that far
 			final = own
 		}
 	}
