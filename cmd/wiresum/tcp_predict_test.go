@@ -6,6 +6,9 @@ import (
 	"path/filepath"
 	"strings"
 	"testing"
+
+	"github.com/wiresum/wiresum/internal/testing/must"
+	"github.com/wiresum/wiresum/trainer/netsim"
 )
 
 func expectCommand(t *testing.T, code int, line, want string) {
@@ -21,7 +24,8 @@ func TestTCPPredictsAtOnce(t *testing.T) {
 	const predict = "predict ../../examples/tcp/campus.json"
 	expectTCP(t, 0, predict, "flow from to RTT, ms rate, Mbit/s 0 10 30")
 	expectTCP(t, 0, predict, "warning: data limit (bytes) is 5000000, and the model was trained on only 0")
-	expectTCP(t, 0, predict+" --json --onnx-inputs "+filepath.Join(t.TempDir(), "in.json"), `"link": 0, "from": 1, "to": 2, "use":`)
+	expectTCP(t, 0, predict+" --json --onnx-inputs "+filepath.Join(t.TempDir(), "in.json"),
+		`"link": 0, "from": 1, "to": 2, "from_name": "1", "to_name": "2", "use":`)
 	expectTCP(t, exitBadInput, predict+" --model ../../examples/tcp/campus.json", "not a wiresum tcp model")
 }
 
@@ -74,5 +78,28 @@ func TestTCPTrainRefusesBadOptions(t *testing.T) {
 		"--linear-layer-input=false --hidden-size 8": "must hold all",
 	} {
 		expectTCP(t, exitBadInput, "train missing -o m.json "+flags, want)
+	}
+}
+
+func TestTCPPredictsOnAMap(t *testing.T) {
+	const nordic = "predict ../../examples/tcp/nordic.gml"
+	const predict = nordic + " --duration 4 --flows ../../examples/tcp/flows.csv"
+	expectTCP(t, exitBadInput, nordic, "5 nodes and 5 links, but there are no flows")
+	expectTCP(t, 0, predict+" --fail Oslo,Stockholm", "Oslo > Copenhagen > Stockholm > Helsinki")
+	expectTCP(t, 0, predict+" --fail helsinki,stockholm --json", `"rate_interval"`)
+	expectTCP(t, exitBadInput, predict+" --capacity Oslo,Helsinki=5", "no link joins Oslo and Helsinki")
+	expectTCP(t, exitBadInput, predict+" --capacity Oslo,Stockholm", "--capacity takes")
+
+	dir := t.TempDir()
+	saved := filepath.Join(dir, "saved.json")
+	exact := trainJSON[tcpPrediction](t, strings.Fields("tcp "+predict+" --exact --capacity 3=5 --save "+saved)...)
+	expectTCP(t, 0, "simulate "+saved+" -o "+dir, "simulated 1")
+	for i, want := range must.Get(netsim.ReadRuns(dir))(t)[0].Flows {
+		if got := exact.Flows[i]; got.Rate != want.Rate || got.RTT != want.RTT {
+			t.Errorf("--exact gives %+v, and simulate %+v", got, want)
+		}
+	}
+	if both := exact.WhatIf.Flows[0].Rate + exact.WhatIf.Flows[1].Rate; both < 3 || both > 5 {
+		t.Errorf("the backups have %v Mbit/s of 5", both)
 	}
 }

@@ -128,6 +128,9 @@ const (
 	Short Reward = "short"
 	// Paper is Algorithm 1 of the thesis.
 	Paper Reward = "paper"
+	// Time scores no interval, and a Learner cannot use it: Train searches for the
+	// windows under which whole runs finish soonest.
+	Time Reward = "time"
 )
 
 // outcome is what followed the choice of a window.
@@ -147,7 +150,8 @@ func (r Reward) function() (func(outcome) float64, error) {
 	case Paper:
 		return paperReward, nil
 	}
-	return nil, fmt.Errorf("there is no reward %q; choose %s, %s or %s", r, Share, Short, Paper)
+	return nil, fmt.Errorf("there is no reward %q; choose %s, %s or %s, or in training %s",
+		r, Share, Short, Paper, Time)
 }
 
 // priorities weigh a flow by its stage.
