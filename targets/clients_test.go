@@ -253,9 +253,8 @@ func (v visit) run() (from, to time.Time) {
 	for i := range digs {
 		clients.Go(func() error {
 			option := []string{"+edns", "+noedns", "+dnssec", "+norecurse"}[i]
-			_ = v.client.Run("dig", "-r", "@"+v.address, "-p", fmt.Sprint(dnsPorts[i]), "+tries=1",
-				fmt.Sprint("+qid=", queryID(lookups+i)),
-				"+time=1", option, "example.org", "MX")
+			_ = v.client.Run("dig", "-r", "@"+v.address, "-p", fmt.Sprint(dnsPorts[i]), "+tries=1", "+time=1",
+				fmt.Sprint("+qid=", queryID(lookups+i)), option, "example.org", "MX")
 			return nil
 		})
 	}
