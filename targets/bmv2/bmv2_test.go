@@ -16,12 +16,12 @@ import (
 	"github.com/wiresum/wiresum/targets/bmv2/frontend"
 )
 
-func link(t *testing.T, b *bundle.Bundle, kind frontend.Kind, program string) *bundle.Bundle {
+func link(t *testing.T, b *bundle.Bundle, kind frontend.Kind) *bundle.Bundle {
 	t.Helper()
 	if _, err := exec.LookPath("p4c-bm2-ss"); kind == frontend.P4C && err != nil {
 		t.Skip("p4c-bm2-ss is not on PATH")
 	}
-	linked, warnings, err := bmv2.Program{Frontend: kind, Source: program}.Host(t.Context(), b)
+	linked, warnings, err := bmv2.Program{Frontend: kind}.Host(t.Context(), b)
 	if err != nil || len(warnings) > 0 {
 		t.Fatalf("compiling with %s: %v; warnings: %q", kind, err, warnings)
 	}
@@ -31,7 +31,7 @@ func link(t *testing.T, b *bundle.Bundle, kind frontend.Kind, program string) *b
 func TestNothingMultipliesOrDivides(t *testing.T) {
 	comment, inP4, inJSON := regexp.MustCompile(`//.*`), regexp.MustCompile(`.*[*/%].*`), regexp.MustCompile(`"op" *: *"[*/%]"`)
 	for _, golden := range goldens {
-		files := link(t, sources(t, golden.model, golden.lowering), frontend.Builtin, "").Files
+		files := link(t, sources(t, golden.model, golden.lowering), frontend.Builtin).Files
 		code := comment.ReplaceAll(files[bmv2.MainFile], nil)
 		if !strings.Contains(string(code), "sums.accumulators") || !strings.Contains(string(files[bmv2.PipelineFile]), `"op"`) {
 			t.Fatalf("%s: the model's code is not there to check", golden.name)
@@ -45,8 +45,8 @@ func TestNothingMultipliesOrDivides(t *testing.T) {
 func TestFusedFirmwareHoldsNothingOfTheModel(t *testing.T) {
 	retrained := modeltest.Rich(2, 20, 4)
 	retrained.Classes[0], retrained.Decision.Threshold = `*/ "} evil`, 3
-	one := link(t, sources(t, modeltest.Rich(1, 20, 4), compiler.Fused), frontend.Builtin, "")
-	other := link(t, sources(t, retrained, compiler.Fused), frontend.Builtin, "")
+	one := link(t, sources(t, modeltest.Rich(1, 20, 4), compiler.Fused), frontend.Builtin)
+	other := link(t, sources(t, retrained, compiler.Fused), frontend.Builtin)
 	if !reflect.DeepEqual(one.Files, other.Files) {
 		t.Error("two models of one shape gave different firmware")
 	}

@@ -45,7 +45,7 @@ func TestBytesAndTunnelsEqualTheReference(t *testing.T) {
 	frontends := map[bmv2.Switch]frontend.Kind{bmv2.Embedded: frontend.Builtin, bmv2.Real: frontend.P4C}
 	for kind, by := range frontends {
 		t.Run(string(kind), func(t *testing.T) {
-			r := verify(t, link(t, b, by, ""), kind, records)
+			r := verify(t, link(t, b, by), kind, records)
 			if r.Skipped[traffic.Tunnel] == 0 || r.Skipped[traffic.Collision] == 0 {
 				t.Errorf("the traffic tried too little: %v", r.Skipped)
 			}
