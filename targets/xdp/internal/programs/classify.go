@@ -14,6 +14,9 @@ import (
 
 const classifierName = "wiresum_classify"
 
+// The classifier returns wantsHead, which is no treatment, to be called again once the length of the head is not headUnread.
+const wantsHead, headUnread = 1 << 15, 0xff
+
 // The classifier's registers, beside the model's.
 const (
 	packetBase  = asm.R6
@@ -35,21 +38,23 @@ func half(f bpfcode.Field, which int) bpfcode.Field {
 
 type classifier struct {
 	*bpfcode.Function
-	table    bundle.Frame
-	window   int32
-	byMargin bool
-	model    *infer.Model
+	table     bundle.Frame
+	window    int32
+	byMargin  bool
+	wantsHead bool
+	model     *infer.Model
 }
 
 // classify puts the rare paths first and the model last, so that no branch has
 // to span the model, however long that is.
 func classify(program *ir.Program, table bundle.Frame, m *infer.Model) (*bpfcode.Function, error) {
-	c := classifier{table: table, window: int32(program.Window), byMargin: program.Settling().ByMargin, model: m, Function: &bpfcode.Function{
-		Name: classifierName, Section: bpfcode.Subprogram, Argument: xdpabi.Packet,
-		Doc: "Classifies a parsed packet, and returns its treatment. r6 is the packet, r7 its slot, r9 this\n" +
-			"CPU's counters, and r8 the flow's bank or the control. Until a flow has settled, its bucket stays\n" +
-			"locked while it is read and written, so its packets take turns, whichever CPUs they arrive on.",
-	}}
+	c := classifier{table: table, window: int32(program.Window), byMargin: program.Settling().ByMargin, wantsHead: len(program.HeadFields()) > 0,
+		model: m, Function: &bpfcode.Function{
+			Name: classifierName, Section: bpfcode.Subprogram, Argument: xdpabi.Packet,
+			Doc: "Classifies a parsed packet, and returns its treatment. r6 is the packet, r7 its slot, r9 this\n" +
+				"CPU's counters, and r8 the flow's bank or the control. Until a flow has settled, its bucket stays\n" +
+				"locked while it is read and written, so its packets take turns, whichever CPUs they arrive on.",
+		}}
 	c.begin()
 	c.findBucket()
 	c.prepare()

@@ -62,8 +62,6 @@ func (p program) readHead(bufferLength bpfcode.Place) {
 	p.Comment("The first bytes of the payload.")
 	p.Set(local(xdpabi.PacketHeadLength), 0)
 	p.Load(length, local(bpfcode.PacketPayload))
-	p.Load(asm.R1, local(bpfcode.PacketSkip))
-	p.Emit(asm.JEq.Imm(length, 0, done), asm.JNE.Imm(asm.R1, 0, done))
 	p.Load(offset, local(xdpabi.PacketPayloadOffset))
 	p.Load(asm.R1, bufferLength)
 	p.Emit(asm.Sub.Reg(asm.R1, offset))
@@ -87,12 +85,23 @@ func (p program) readHead(bufferLength bpfcode.Place) {
 	p.Label(done)
 }
 
+// classify reads the payload only if the classifier asks for it, as it does for few packets.
 func (p program) classify(bufferLength bpfcode.Place) {
-	if p.readsHead {
-		p.readHead(bufferLength)
+	call := func() {
+		p.Address(asm.R1, local(bpfcode.KeyWords))
+		p.Emit(asm.Call.Label(classifierName))
 	}
-	p.Address(asm.R1, local(bpfcode.KeyWords))
-	p.Emit(asm.Call.Label(classifierName))
+	if !p.readsHead {
+		call()
+		return
+	}
+	p.Set(local(xdpabi.PacketHeadLength), headUnread)
+	call()
+	p.Emit(asm.Mov.Reg32(asm.R0, asm.R0))
+	p.Unless(asm.R0, asm.JNE, wantsHead, func() {
+		p.readHead(bufferLength)
+		call()
+	})
 }
 
 func ingress(readsHead bool) *bpfcode.Function {

@@ -59,7 +59,13 @@ func (c classifier) prepare() {
 	c.Emit(asm.JEq.Imm(asm.R1, 0, "no_model"))
 }
 
+// lock first asks for the payload, since no helper can fetch that under the lock.
 func (c classifier) lock() {
+	if c.wantsHead {
+		c.Load(asm.R1, packet(xdpabi.PacketHeadLength))
+		c.Load(asm.R2, packet(bpfcode.PacketPayload))
+		c.Unless(asm.R2, asm.JEq, 0, func() { c.Unless(asm.R1, asm.JNE, headUnread, func() { c.Return(wantsHead) }) })
+	}
 	c.Load(asm.R1, lockedBucket)
 	c.Emit(asm.FnSpinLock.Call())
 }
