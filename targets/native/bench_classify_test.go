@@ -1,6 +1,7 @@
 package native_test
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/csv"
 	"io"
@@ -16,28 +17,33 @@ import (
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/testing/bench"
 	"github.com/wiresum/wiresum/internal/testing/modeltest"
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/traffic"
 )
 
 const capturePackets = 5_000_000
 
-// BenchmarkNativeClassify compares the classify command with nDPI's reader, as
-// whole processes, on the example traffic played over and over.
+// BenchmarkNativeClassify compares "classify protocols" with nDPI's reader, as whole processes,
+// on the example traffic played over and over. It also compares two cores with one.
 func BenchmarkNativeClassify(b *testing.B) {
 	if _, err := exec.LookPath("ndpiReader"); err != nil {
 		b.Skip("the peer is ndpiReader, of Debian's libndpi-bin:", err)
 	}
 	dir := b.TempDir()
-	wiresum, firmware := filepath.Join(dir, "wiresum"), filepath.Join(dir, "bundle")
+	wiresum := filepath.Join(dir, "wiresum")
 	capture, flows := filepath.Join(dir, "load.pcap"), filepath.Join(dir, "flows.csv")
 	cpuTimeOf(b, "go", "build", "-o", wiresum, "../../cmd/wiresum")
-	if err := nativeBundle(b, modeltest.Rich(1, 32, 4)).Save(firmware); err != nil {
-		b.Fatal(err)
-	}
 	classify := func() time.Duration {
-		took, _ := cpuTimeOf(b, wiresum, "classify", firmware, capture, "-o", flows)
+		took, _ := cpuTimeOf(b, wiresum, "classify", "protocols", capture, "-o", flows)
 		return took
+	}
+	onCores := func(cores string) func() time.Duration {
+		return func() time.Duration {
+			start := time.Now()
+			cpuTimeOf(b, "taskset", "-c", cores, wiresum, "classify", "protocols", capture, "-o", flows+cores)
+			return time.Since(start)
+		}
 	}
 	ndpi := func() time.Duration {
 		took, report := cpuTimeOf(b, "ndpiReader", "-i", capture)
@@ -55,10 +61,14 @@ func BenchmarkNativeClassify(b *testing.B) {
 			}); err != nil {
 				b.Fatal(err)
 			}
-			times := bench.TakeTurns(b, 3, capturePackets, classify, ndpi)
+			times := bench.TakeTurns(b, 3, capturePackets, classify, ndpi, onCores("0"), onCores("0,1"))
 			if packets := packetsInRows(b, flows); packets != capturePackets {
 				b.Fatalf("the flows that classify wrote have %d packets", packets)
 			}
+			if !bytes.Equal(must.Get(os.ReadFile(flows+"0"))(b), must.Get(os.ReadFile(flows+"0,1"))(b)) {
+				b.Fatal("two cores wrote other rows than one")
+			}
+			b.ReportMetric(times[2]/times[3], "speedup-of-two-cores")
 			b.ReportMetric(times[0], "ns/packet")
 			b.ReportMetric(times[1]/times[0], "speedup-over-ndpiReader")
 		})
