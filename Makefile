@@ -28,4 +28,4 @@ $(BUILT_LINT):
 # make bench BENCH=Native
 BENCH := .
 bench:
-	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h ./...
+	go test -p 1 -run '^$$' -bench '$(BENCH)' -benchtime 1x -timeout 2h ./... | go run ./conformance/bench/aims

@@ -17,7 +17,7 @@ const storedNS3Runs = "../../examples/tcp/ns3/"
 
 // BenchmarkNetsimSpeed runs both engines on the first stored D2 topologies.
 func BenchmarkNetsimSpeed(b *testing.B) {
-	const topologies, leastSpeedup = 5, 50
+	const topologies = 5
 	if exec.Command("pkg-config", "--exists", "ns3-internet").Run() != nil {
 		b.Skip("needs ns-3 (libns3-dev) and pkg-config")
 	}
@@ -32,9 +32,6 @@ func BenchmarkNetsimSpeed(b *testing.B) {
 	b.ReportMetric(ns3/float64(b.N*topologies), "ns3-cpu-s/topology")
 	b.ReportMetric(builtin/float64(b.N*topologies), "cpu-s/topology")
 	b.ReportMetric(ns3/builtin, "x-ns3")
-	if ns3/builtin < leastSpeedup {
-		b.Errorf("the built-in simulator is %.0f times as fast as ns-3, want %d", ns3/builtin, leastSpeedup)
-	}
 }
 
 // BenchmarkNetsimAgreement compares the built-in simulator with each stored set
@@ -58,8 +55,8 @@ func BenchmarkNetsimAgreement(b *testing.B) {
 			b.ReportMetric(float64(gaps.identical), "identical")
 			b.ReportMetric(gaps.cpuSeconds/float64(len(runs)), "cpu-s/topology")
 			b.ReportMetric(100*stat.Mean(gaps.queue, nil), "queue-mean-points")
-			reportGaps(b, "rtt", gaps.rtt, 0.03)
-			reportGaps(b, "rate", gaps.rate, 0.10)
+			reportGaps(b, "rtt", gaps.rtt)
+			reportGaps(b, "rate", gaps.rate)
 		})
 	}
 }
@@ -87,15 +84,12 @@ func (g *engineGaps) add(want netsim.Run, got *netsim.Run) {
 	g.cpuSeconds += got.CPUSeconds
 }
 
-func reportGaps(b *testing.B, metric string, gaps []float64, mostMedian float64) {
+func reportGaps(b *testing.B, metric string, gaps []float64) {
 	slices.Sort(gaps)
 	median := stat.Quantile(0.5, stat.Empirical, gaps, nil)
 	b.ReportMetric(100*median, metric+"-median-%")
 	b.ReportMetric(100*stat.Mean(gaps, nil), metric+"-mean-%")
 	b.ReportMetric(100*gaps[len(gaps)-1], metric+"-max-%")
-	if median > mostMedian {
-		b.Errorf("the median difference in %s is %.4f, want at most %v", metric, median, mostMedian)
-	}
 }
 
 func readRuns(b *testing.B, path string) []netsim.Run {

@@ -97,6 +97,8 @@ type Machine struct {
 	// WantsMore and WantsHead say that packets need SetMore and SetHead as well as Set.
 	WantsMore, WantsHead bool
 
+	headPayloads uint16 // how many of a flow's payloads can have their bytes read
+
 	steps []func(packets int)
 	state []*sum // the last to write each per-flow value
 }
@@ -128,7 +130,7 @@ func (m *Machine) Admit(i int, flow uint32, f *traffic.Progress, p *traffic.Pack
 		f.DescribeMore(&o, p)
 		m.SetMore(i, &o)
 	}
-	if m.WantsHead && p.Payload > 0 {
+	if o.Position-1 < m.headPayloads {
 		m.SetHead(i, &p.Head, p.Payload)
 	}
 }

@@ -2,9 +2,11 @@ package kernel
 
 import (
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/wiresum/wiresum/compiler/ir"
+	"github.com/wiresum/wiresum/traffic"
 )
 
 // planner turns stages into steps. A value is either a column or a sum.
@@ -38,11 +40,35 @@ func plan(program *ir.Program, contents ir.Contents, set *Set, flows int) (*Mach
 	for _, v := range program.Values {
 		m.WantsMore = m.WantsMore || slices.Contains([]*Column{&m.Number, &m.Headers, &m.TTL, &m.TCPFlags, &m.Port}, p.columns[v.Name])
 	}
+	m.headPayloads = headPayloads(program)
 	for _, v := range program.State() {
 		m.state = append(m.state, p.sum(v.Name))
 	}
 	p.fuseDirect()
 	return m, nil
+}
+
+// headPayloads knows a bound only if bytes do nothing but select rows for the first payloads.
+func headPayloads(program *ir.Program) (most uint16) {
+	if len(program.HeadFields()) == 0 {
+		return 0
+	}
+	inHead := func(o ir.Operand) bool { return traffic.Field(o.Value).InHead() }
+	for _, stage := range program.Stages {
+		switch s := stage.(type) {
+		case ir.Accumulate:
+			if most = max(most, uint16(s.Payloads)); s.Payloads == 0 && slices.ContainsFunc(s.Row.Keys, inHead) {
+				return math.MaxUint16
+			}
+		case ir.Bin:
+			if inHead(s.In) {
+				return math.MaxUint16
+			}
+		case ir.Track:
+			return math.MaxUint16
+		}
+	}
+	return most
 }
 
 // stage has a case for each kind of stage.
