@@ -9,7 +9,6 @@ import (
 	"io"
 	"os"
 	"os/signal"
-	"runtime/debug"
 	"slices"
 	"strings"
 	"syscall"
@@ -66,7 +65,8 @@ func rootCommand(c *console) *cobra.Command {
 		Short: "Compile flow classifiers to firmware that only looks up and adds",
 		Long: `wiresum turns captures or a trained model into packet-processing firmware that
 only looks up and adds, shows how far that firmware is from the float model,
-and keeps it current on live devices. Start with "wiresum demo".
+and keeps it current on live devices. Start with "wiresum demo", or with
+"wiresum classify protocols CAPTURE" on a capture of your own.
 
 DATA is a directory with one folder of captures per class. Exit codes: 0 for
 success, 1 for a failed check, 2 for a usage or input error.`,
@@ -106,16 +106,10 @@ success, 1 for a failed check, 2 for a usage or input error.`,
 		tcpCommand(c),
 		congestionCommand(c),
 		forecastCommand(c),
+		manualCommand(),
 	)
+	completeValues(root)
 	return root
-}
-
-// version is what Go stamped into the binary: a tag, or a commit and its date.
-func version() string {
-	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" {
-		return info.Main.Version
-	}
-	return "unknown"
 }
 
 // arguments accepts from least to most arguments, and otherwise shows the usage line.
