@@ -2,8 +2,7 @@
 version: 1
 
 policy:
-  settle: 8                # act from a flow's eighth packet
-  act_on_midstream: false  # and not on TCP flows met without their SYN
+  act_on_midstream: false  # do not act on TCP flows met without their SYN
 
 classes:                   # a class that is left out is only counted
   mqtt: {dscp: EF}
