@@ -45,13 +45,16 @@ func refuse(*ir.Program) error { return errRefused }
 
 // A deployment reads its rows back, and probes the device against the reference.
 func TestWideLayersAndManyTreesRun(t *testing.T) {
+	standard := modeltest.Forest(1, 3, 3, 2)
+	standard.Statistics = traffic.StandardStatistics()
 	for name, m := range map[string]*model.Model{
+		"many statistics":  standard,
 		"wide temporaries": modeltest.Deep(1, true, 256, 3, model.Sign),
 		"wide state":       modeltest.Deep(1, false, 256, 3, model.Sign),
 		"many levels":      modeltest.Forest(1, 600, 1, 2),
 	} {
 		var options compiler.Options
-		if m.Kind == model.Forest {
+		if len(m.Trees) > 100 {
 			options.Room.Depth = 16 // more levels in all than the kernel's verifier can keep branches
 		}
 		t.Run(name, func(t *testing.T) {

@@ -9,6 +9,7 @@ import (
 // The most that a program may have. Every table is a lookup on each packet.
 const (
 	maxWordBits   = 2048 // p4c's own limit; wider values take several words
+	maxShift      = 256  // p4c assigns to a lane by a shift to the left, and allows none longer
 	maxTables     = 4096
 	maxEntries    = 1 << 18
 	maxCells      = 1 << 25

@@ -35,7 +35,13 @@ func (e *emitter) perWord(v ir.Value) int {
 	if e.apart(v) {
 		return 1
 	}
-	return min(v.Lanes, maxWordBits/v.Width)
+	bits := maxWordBits
+	for _, stage := range e.program.Stages {
+		if s, ok := stage.(ir.Track); ok && s.Into == v.Name {
+			bits = maxShift
+		}
+	}
+	return min(v.Lanes, bits/v.Width)
 }
 
 // suffix tells the variables of a value apart.

@@ -3,19 +3,23 @@ package bmv2
 import (
 	"fmt"
 	"math/big"
+	"slices"
 
 	"github.com/wiresum/wiresum/compiler/ir"
 	"github.com/wiresum/wiresum/traffic"
 )
 
 func (e *emitter) track(s ir.Track) {
-	into, b, initial := e.program.Value(s.Into), &e.body, new(big.Int)
-	for lane, value := range s.Lanes.Initial() {
-		initial.Or(initial, new(big.Int).Lsh(big.NewInt(int64(value)), uint(lane*into.Width)))
-	}
+	into, b := e.program.Value(s.Into), &e.body
 	b.line("// The flow's statistics. A minimum starts at its field's greatest value.")
 	b.line("if (first) {")
-	b.line("%s = 0x%x;", variable(into), initial)
+	for word, values := range slices.Collect(slices.Chunk(s.Lanes.Initial(), e.perWord(into))) {
+		initial := new(big.Int)
+		for lane, value := range values {
+			initial.Or(initial, new(big.Int).Lsh(big.NewInt(int64(value)), uint(lane*into.Width)))
+		}
+		b.line("%s = 0x%x;", variable(into)+e.suffix(into, word), initial)
+	}
 	b.line("}")
 	for lane, statistic := range s.Lanes {
 		value, update := e.lane(into, lane), "1"
