@@ -25,6 +25,7 @@ func TestNoErrorIsAboveItsBound(t *testing.T) {
 		machine, explainer, always := ref.NewMachine(compiled.Program, compiled.Contents), compiled.Explainer(), compiled.Bounds()
 		packets := rapid.SliceOfN(rapid.Custom(drawObservation), 40, 40).Draw(t, "packets")
 		for _, flow := range [][]traffic.Observation{packets[:1], packets[1:5], packets, slices.Repeat(packets[:1], 40)} {
+			flow = numbered(flow)
 			verdict, accumulators := machine.Evaluate(flow)
 			float, fixed := compiled.Model.Evaluate(flow), explainer.Trace(accumulators)
 			for layer, bounds := range compiled.BoundsFor(float) {

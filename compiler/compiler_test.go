@@ -55,17 +55,29 @@ func rounded(c *compiler.Compiled) *model.Model {
 func drawObservation(t *rapid.T) traffic.Observation {
 	size, flag := rapid.OneOf(rapid.Uint16Max(9), rapid.Uint16Max(1600), rapid.Uint16()), rapid.Uint16Max(1)
 	return traffic.Observation{
-		Size: size.Draw(t, "size"), Payload: size.Draw(t, "payload"), Position: size.Draw(t, "position"),
+		Size: size.Draw(t, "size"), Payload: size.Draw(t, "payload"),
 		Direction: flag.Draw(t, "direction"), Transport: flag.Draw(t, "transport"), Midstream: flag.Draw(t, "midstream"),
 		Number: size.Draw(t, "number"), Headers: size.Draw(t, "headers"),
 		TTL: rapid.Uint16Max(255).Draw(t, "ttl"), TCPFlags: rapid.Uint16Max(255).Draw(t, "flags"),
+		Head: traffic.Head{Bytes: [traffic.HeadSize]byte{rapid.Byte().Draw(t, "byte")}, Length: rapid.Uint8Max(2).Draw(t, "bytes")},
 	}
+}
+
+// numbered gives payloads their positions, since the compiler counts on a flow having only one of each.
+func numbered(flow []traffic.Observation) []traffic.Observation {
+	flow, position := slices.Clone(flow), uint16(0)
+	for i := range flow {
+		has := min(flow[i].Payload, 1)
+		position += has
+		flow[i].Position = position * has
+	}
+	return flow
 }
 
 func TestProgramEqualsTheRoundedFloatModel(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		compiled := modeltest.Draw(t)
-		flow := rapid.SliceOfN(rapid.Custom(drawObservation), 45, 45).Draw(t, "flow")
+		flow := numbered(rapid.SliceOfN(rapid.Custom(drawObservation), 45, 45).Draw(t, "flow"))
 		float, machine := rounded(compiled), ref.NewMachine(compiled.Program, compiled.Contents)
 		for length := 1; length <= len(flow); length += 4 {
 			want := float.Evaluate(flow[:length])

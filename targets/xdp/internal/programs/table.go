@@ -200,7 +200,7 @@ func (c classifier) startFlow() {
 // recognize takes a packet whose flow was found without the lock. Most packets are of a settled flow
 // that has just had one. No other flow can take its slot, and no count in it decides anything any more.
 func (c classifier) recognize() {
-	const doubts = asm.R0
+	const doubts, packets, mostCPUs = asm.R0, asm.R4, 4096
 	c.Label("recognized")
 	c.enterWay()
 	c.Comment("A settled flow in full swing needs no lock.")
@@ -211,6 +211,9 @@ func (c classifier) recognize() {
 	c.Load(asm.R1, slot("fins"))
 	c.Load(asm.R2, slot("outcome"))
 	c.Emit(asm.JEq.Imm(asm.R1, traffic.Closed, "take_lock"), asm.JEq.Imm(asm.R2, int32(frame.Dropped), "take_lock"))
+	c.Comment("Additions from several CPUs must not carry out of the count, so its last steps take the lock.")
+	c.Load(packets, slot("packets"))
+	c.Emit(asm.Mov.Reg(asm.R1, packets), asm.Sub.Imm(asm.R1, math.MaxUint16-mostCPUs), asm.JLT.Imm(asm.R1, mostCPUs, "take_lock"))
 	c.quietTime(asm.R3, slot("last_seen"))
 	c.Emit(asm.JSGT.Imm(asm.R3, int32(c.table.Brief()/2), "take_lock"), asm.Mov.Imm(asm.R1, 0))
 	c.Store(lockedBucket, asm.R1)
@@ -218,9 +221,8 @@ func (c classifier) recognize() {
 	c.Load(asm.R1, packet(bpfcode.PacketUDP))
 	c.Emit(asm.Xor.Imm(asm.R1, 1))
 	c.Store(slot("established"), asm.R1)
-	c.Load(asm.R1, slot("packets"))
-	c.Emit(asm.JEq.Imm(asm.R1, math.MaxUint16, "window_over"), asm.Add.Imm(asm.R1, 1))
-	c.Store(slot("packets"), asm.R1)
+	c.Emit(asm.JEq.Imm(packets, math.MaxUint16, "window_over"), asm.Mov.Imm(asm.R1, 1))
+	c.Emit(asm.AddAtomic.Mem(infer.Flow, asm.R1, asm.Word, int16(xdpabi.InFlow("packets").Offset)))
 	c.Goto("window_over")
 
 	c.Label("take_lock")
