@@ -27,7 +27,11 @@ func TestNoErrorIsAboveItsBound(t *testing.T) {
 		for _, flow := range [][]traffic.Observation{packets[:1], packets[1:5], packets, slices.Repeat(packets[:1], 40)} {
 			flow = numbered(flow)
 			verdict, accumulators := machine.Evaluate(flow)
-			float, fixed := compiled.Model.Evaluate(flow), explainer.Trace(accumulators)
+			run := compiled.Model.NewRun() // which might settle on another packet
+			for i := range verdict.Packets {
+				run.Observe(&flow[i])
+			}
+			float, fixed := run.Trace(), explainer.Trace(accumulators)
 			for layer, bounds := range compiled.BoundsFor(float) {
 				for unit, bound := range bounds {
 					if err := math.Abs(sumsOf(fixed)[layer][unit] - sumsOf(float)[layer][unit]); err > bound || bound > always[layer][unit]*(1+1e-6) {

@@ -30,7 +30,7 @@ type options struct {
 
 func main() {
 	opts := options{only: regexp.MustCompile("")}
-	flag.StringVar(&opts.out, "o", "examples", "write SET/captures/CLASS/NAME.pcap.gz under this `directory`")
+	flag.StringVar(&opts.out, "o", ".", "write the captures under this `directory`, as they lie in the repository")
 	flag.Uint64Var(&opts.seed, "seed", 1, "seed of every choice of link, name and payload")
 	flag.TextVar(opts.only, "only", regexp.MustCompile(""), "record the captures whose path matches this `pattern`")
 	flag.IntVar(&opts.parallel, "parallel", 2, "how many servers are recorded at once")

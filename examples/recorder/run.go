@@ -55,8 +55,8 @@ func (s site) runs(opts options) []*run {
 	return runs
 }
 
-// iotCapture is where a run is kept, relative to examples/.
-func iotCapture(run string) string { return "iot/captures/" + run + ".pcap.gz" }
+// iotCapture is where a run is kept, from the root of the repository.
+func iotCapture(run string) string { return "examples/iot/captures/" + run + ".pcap.gz" }
 
 func newLink(d dice) link {
 	l := link{

@@ -21,22 +21,33 @@ var scenarios embed.FS
 
 // A kind of scenario decides where its captures go and how large they may be.
 type kind struct {
-	set      string   // the folder under examples/
+	set      string   // the folder of its classes
 	suffixes []string // of a capture's name: a table is recorded once for each
 	budget   budget
 }
 
+// The sets, from the root of the repository.
+const (
+	taught    = "trainer/background/captures/taught"
+	unseen    = "trainer/background/captures/unseen"
+	encrypted = "examples/tls/captures"
+)
+
+// neverTaught are the protocols of the background that go to the set that no training meets.
+var neverTaught = strings.Fields(`babel beanstalkd collectd distcc epmd gearman giop git graphite mosh
+	munin nats nbd rmi srt svn tinc xdmcp z3950 zabbix`)
+
 var kinds = map[string]kind{
 	"protocols": {
-		set: "protocols", suffixes: []string{""},
+		set: taught, suffixes: []string{""},
 		budget: budget{bytes: 22_000, fewestPackets: 16, payload: snapLength},
 	},
 	"background": {
-		set: "protocols", suffixes: []string{""},
+		set: taught, suffixes: []string{""},
 		budget: budget{bytes: 7_000, fewestPackets: 12, payload: shortPayload},
 	},
 	"tls": {
-		set: "tls", suffixes: []string{"_1", "_2"},
+		set: encrypted, suffixes: []string{"_1", "_2"},
 		budget: budget{bytes: 60_000, fewestPackets: 32, payload: shortPayload},
 	},
 }
@@ -58,9 +69,13 @@ type visit struct {
 	commands       []string // templates, taken in turn
 }
 
-// capture is where a visit to s is kept, relative to examples/.
+// capture is where a visit to s is kept, from the root of the repository.
 func (s *stage) capture(v *visit) string {
-	return path.Join(s.set, "captures", v.class, s.name+"_"+v.client+s.suffix+".pcap.gz")
+	set := s.set
+	if slices.Contains(neverTaught, v.class) {
+		set = unseen
+	}
+	return path.Join(set, v.class, s.name+"_"+v.client+s.suffix+".pcap.gz")
 }
 
 // A block is a line at the margin and the indented lines below it.

@@ -79,15 +79,15 @@ func TestEveryVisitHasItsCapture(t *testing.T) {
 			want = append(want, s.capture(v))
 		}
 	}
-	for set, limit := range map[string]int64{"protocols": 4_000_000, "tls": 2_000_000} {
-		names, err := fs.Glob(os.DirFS(".."), set+"/captures/*/*")
+	for set, limit := range map[string]int64{taught: 3_800_000, unseen: 200_000, encrypted: 2_000_000} {
+		names, err := fs.Glob(os.DirFS("../.."), set+"/*/*")
 		if err != nil {
 			t.Fatal(err)
 		}
 		got = append(got, names...)
 		var size int64
 		for _, name := range names {
-			info, err := os.Stat(filepath.Join("..", name))
+			info, err := os.Stat(filepath.Join("../..", name))
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -108,7 +108,7 @@ func TestEachCaptureHoldsOnlyItsClass(t *testing.T) {
 	for _, s := range mustLoadStages(t) {
 		for _, v := range s.visits {
 			name := s.capture(v)
-			packets, err := readPackets(filepath.Join("..", name))
+			packets, err := readPackets(filepath.Join("../..", name))
 			if err != nil {
 				t.Error(err)
 				continue
@@ -119,7 +119,7 @@ func TestEachCaptureHoldsOnlyItsClass(t *testing.T) {
 				if !f.uses(s.ports[v.class]) {
 					t.Errorf("%s: %v to %v is not on a port of %s", name, f[0].from, f[0].to, v.class)
 				}
-				if s.set == "tls" && !opensWithClientHello(f) {
+				if s.set == encrypted && !opensWithClientHello(f) {
 					t.Errorf("%s: %v to %v does not open with TLS", name, f[0].from, f[0].to)
 				}
 			}
