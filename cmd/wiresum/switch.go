@@ -8,6 +8,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/wiresum/wiresum/internal/tlsfiles"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/targets/bmv2"
 )
@@ -34,8 +35,12 @@ func serve(
 	c *console, cmd *cobra.Command, start func(context.Context, device.ServerOptions) (device.Server, error),
 ) *device.ServerOptions {
 	options := new(device.ServerOptions)
+	var insecure bool
 	cmd.Args = arguments(0, 0)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
+		if err := checkPlaintext(*options); err != nil && !insecure {
+			return err
+		}
 		running, err := start(cmd.Context(), *options)
 		if err != nil {
 			return err
@@ -57,6 +62,19 @@ func serve(
 	flags.StringVar(&options.KeyFile, "tls-key", "", "PEM `FILE` with its key")
 	flags.StringVar(&options.ClientCAFile, "tls-client-ca", "",
 		"demand client certificates from the authority in this PEM `FILE`")
+	flags.BoolVar(&insecure, "insecure", false, "allow plaintext on addresses other than loopback")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	return options
+}
+
+func checkPlaintext(o device.ServerOptions) error {
+	switch {
+	case o.Listen != "" && o.CertFile == "" && !tlsfiles.OnLoopback(o.Listen):
+		return fmt.Errorf("--listen %s is not HOST:PORT on loopback, and plaintext lets anyone who reaches it "+
+			"change the tables; use --tls-cert and --tls-key, or --insecure", o.Listen)
+	case o.DataplaneListen != "" && !tlsfiles.OnLoopback(o.DataplaneListen):
+		return fmt.Errorf("--dataplane %s is not HOST:PORT on loopback, and has no TLS; leave the flag out "+
+			"to serve the data plane beside P4Runtime, or use --insecure", o.DataplaneListen)
+	}
+	return nil
 }

@@ -22,8 +22,8 @@ func undeployCommand(c *console) *cobra.Command {
 		Use:   "undeploy --interface NAME",
 		Short: "Take an xdp bundle off its interfaces",
 		Long: `Detach the programs from the interfaces and remove their pins, and with them the
-flows, counters and models. A bump in the wire then stops forwarding. Name the
-interfaces as they were named to deploy. Running it again changes nothing.`,
+flows, counters and models. A bump in the wire then stops forwarding. Name all its
+interfaces, in any order. Running it again changes nothing.`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			d, err := xdpdevice.Open(interfaces.options)
@@ -39,7 +39,8 @@ interfaces as they were named to deploy. Running it again changes nothing.`,
 				if result.Removed {
 					fmt.Fprintf(w, "%s\tremoved\n", result.Device)
 				} else {
-					fmt.Fprintf(w, "%s\tnothing is deployed under this name in %s\n", result.Device, interfaces.options.PinDirectory)
+					fmt.Fprintf(w, "%s\tnothing is deployed there, by the pins in %s\n",
+						result.Device, interfaces.options.PinDirectory)
 				}
 			})
 		},

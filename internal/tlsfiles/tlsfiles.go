@@ -6,6 +6,8 @@ import (
 	"crypto/x509"
 	"errors"
 	"fmt"
+	"net"
+	"net/netip"
 	"os"
 )
 
@@ -48,4 +50,11 @@ func load(cert, key, ca string) (*tls.Config, *x509.CertPool, error) {
 		err = fmt.Errorf("%s holds no PEM certificate", ca)
 	}
 	return config, authority, err
+}
+
+// OnLoopback reports whether HOST:PORT stays on this machine, where plaintext is safe.
+func OnLoopback(address string) bool {
+	host, _, _ := net.SplitHostPort(address) // what does not split has no host
+	ip, err := netip.ParseAddr(host)
+	return host == "localhost" || err == nil && ip.IsLoopback()
 }

@@ -8,7 +8,6 @@ import (
 	"crypto/tls"
 	"fmt"
 	"net"
-	"net/netip"
 	"sync/atomic"
 	"time"
 
@@ -18,6 +17,7 @@ import (
 	"google.golang.org/grpc/credentials"
 	"google.golang.org/grpc/credentials/insecure"
 
+	"github.com/wiresum/wiresum/internal/tlsfiles"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -60,7 +60,7 @@ var _ device.Device = (*Client)(nil)
 
 // Dial returns a client for the server at HOST:PORT. It connects on first use.
 func Dial(address string, options Options) (*Client, error) {
-	host, _, err := net.SplitHostPort(address)
+	_, _, err := net.SplitHostPort(address)
 	if err != nil {
 		return nil, fmt.Errorf("the device %q is not HOST:PORT", address)
 	}
@@ -70,7 +70,7 @@ func Dial(address string, options Options) (*Client, error) {
 	security := insecure.NewCredentials()
 	if options.TLS != nil {
 		security = credentials.NewTLS(options.TLS)
-	} else if !options.Insecure && !isLoopback(host) {
+	} else if !options.Insecure && !tlsfiles.OnLoopback(address) {
 		return nil, fmt.Errorf("%s is not on loopback, and plaintext lets anyone on the path change its tables; use TLS, or --insecure", address)
 	}
 	options.Timeout = cmp.Or(options.Timeout, DefaultTimeout)
@@ -86,11 +86,6 @@ func Dial(address string, options Options) (*Client, error) {
 		return nil, fmt.Errorf("%s: %w", address, err)
 	}
 	return &Client{address: address, options: options, conn: conn, rpc: p4v1.NewP4RuntimeClient(conn)}, nil
-}
-
-func isLoopback(host string) bool {
-	address, err := netip.ParseAddr(host)
-	return host == "localhost" || err == nil && address.IsLoopback()
 }
 
 // Name returns the address, with the device id if that is not 0.

@@ -40,6 +40,7 @@ type Options struct {
 // constructors fail with an error that names them and matches fs.ErrPermission.
 type Device struct {
 	name       string
+	pins       string
 	interfaces []string
 	ports      []string     // of a bump in the wire
 	site       *bpfpin.Site // nil if nothing is pinned
@@ -55,7 +56,7 @@ var _ device.Device = (*Device)(nil)
 // pinned, and stays until Undeploy or a reboot.
 func Open(options Options) (*Device, error) {
 	names := options.Interfaces
-	d := &Device{name: strings.Join(names, ","), interfaces: names}
+	d := &Device{name: strings.Join(names, ","), interfaces: names, pins: cmp.Or(options.PinDirectory, DefaultPinDirectory)}
 	if len(names) == 0 || slices.Contains(names, "") || len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
 		return nil, fmt.Errorf("%q: %w", d.name, errInterfaces)
 	}
@@ -71,7 +72,7 @@ func Open(options Options) (*Device, error) {
 			d.ports = names
 		}
 	}
-	d.site = bpfpin.NewSite(cmp.Or(options.PinDirectory, DefaultPinDirectory), d.name, hooks)
+	d.site = bpfpin.NewSite(d.pins, d.name, hooks)
 	return d, bpfpin.Check()
 }
 
@@ -162,8 +163,30 @@ func (d *Device) Lock(context.Context) (device.Session, error) {
 }
 
 // Undeploy detaches the programs and removes every pin, and with them the
-// flows and counters. It fails with device.ErrNoProgram if there is none.
+// flows and counters. The interfaces may be named in any order. It fails with
+// device.ErrNoProgram if none of them has anything.
 func (d *Device) Undeploy(ctx context.Context) error {
+	err := d.undeploy(ctx)
+	if d.site == nil || !errors.Is(err, device.ErrNoProgram) {
+		return err
+	}
+	for _, name := range d.site.Neighbours() {
+		theirs := strings.Split(name, ",")
+		if slices.Equal(slices.Sorted(slices.Values(theirs)), slices.Sorted(slices.Values(d.interfaces))) {
+			same, err := Open(Options{Interfaces: theirs, PinDirectory: d.pins})
+			if err != nil {
+				return err
+			}
+			return same.undeploy(ctx)
+		}
+		if slices.ContainsFunc(theirs, func(n string) bool { return slices.Contains(d.interfaces, n) }) {
+			err = fmt.Errorf("what runs there was deployed with --interface %s, and goes only as a whole", name)
+		}
+	}
+	return err
+}
+
+func (d *Device) undeploy(ctx context.Context) error {
 	s, err := d.Lock(ctx)
 	if err != nil {
 		return err

@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -40,6 +41,18 @@ func NewSite(root, name string, hooks []Hook) *Site {
 
 // A BPF file system reserves names with a dot.
 var escape = strings.NewReplacer("%", "%25", ".", "%2e", "/", "%2f").Replace
+
+// Neighbours returns the names of the other sites below the same root that hold anything.
+func (s *Site) Neighbours() (names []string) {
+	dirs, _ := facts(s.root, "") // without a root, there are none
+	for _, dir := range dirs {
+		pins, _ := facts(filepath.Join(s.root, dir), "")
+		if name, err := url.PathUnescape(dir); err == nil && len(pins) > 0 && dir != filepath.Base(s.dir) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
 
 func (s *Site) path(names ...string) string {
 	return filepath.Join(append([]string{s.dir}, names...)...)
