@@ -103,8 +103,10 @@ type connectionFlags struct {
 func (f *connectionFlags) register(cmd *cobra.Command) {
 	flags := cmd.Flags()
 	flags.Uint64Var(&f.DeviceID, "device-id", 0, "P4Runtime device id")
-	flags.Uint64Var(&f.options.ElectionID, "election-id", 0, "election id to write with, above 2 (default: from the clock)")
-	flags.BoolVar(&f.options.TakePrimary, "take-primary", false, "demote another controller while writing")
+	flags.Uint64Var(&f.options.ElectionID, "election-id", 0,
+		"election id to write with on a server without roles, above 2 (default: one that shuts nobody out)")
+	flags.BoolVar(&f.options.TakePrimary, "take-primary", false,
+		"demote another controller while writing, or load a program beside it")
 	flags.DurationVar(&f.options.Timeout, "timeout", p4rt.DefaultTimeout, "deadline of each call to a device")
 	flags.BoolVar(&f.Insecure, "insecure", false, "allow plaintext to addresses other than loopback")
 	flags.BoolVar(&f.TLS, "tls", false, "use TLS; the flags below imply it")

@@ -20,7 +20,15 @@ func switchCommand(c *console) *cobra.Command {
 		Long: `Run a switch that executes BMv2 JSON, and serves P4Runtime and BMv2's gRPC data
 plane, until it is interrupted. It starts without a program.`,
 	}
-	options := serve(c, cmd, bmv2.Embedded.Start)
+	var arbitration string
+	options := serve(c, cmd, func(ctx context.Context, options device.ServerOptions) (device.Server, error) {
+		if options.SpecArbitration = arbitration == "spec"; !options.SpecArbitration && arbitration != "bmv2" {
+			return nil, fmt.Errorf("--arbitration is bmv2 or spec, not %q", arbitration)
+		}
+		return bmv2.Embedded.Start(ctx, options)
+	})
+	cmd.Flags().StringVar(&arbitration, "arbitration", "bmv2",
+		"choose the primary by the `RULES` of bmv2, or of the P4Runtime specification: spec")
 	cmd.Flags().Uint32Var(&options.CPUPort, "cpu-port", 255, "port of packet-ins and packet-outs")
 	return cmd
 }

@@ -36,6 +36,7 @@ gap; the metrics come from the device's counters and lose nothing.`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			return devices.with(func(fleet rollout.Fleet) error {
+				options.CountersOnly = printer.quiet
 				watcher, err := telemetry.NewWatcher(fleet.Devices, options)
 				if err != nil {
 					return err
@@ -58,7 +59,7 @@ gap; the metrics come from the device's counters and lose nothing.`,
 	flags.DurationVar(&options.Interval, "interval", telemetry.DefaultInterval, "time between two readings of the counters")
 	flags.BoolVar(&options.Restore, "restore", false, "give a device that restarted empty the state last read from it")
 	flags.BoolVar(&printer.settled, "settled", false, "show only settled verdicts")
-	flags.BoolVarP(&printer.quiet, "quiet", "q", false, "show no verdicts")
+	flags.BoolVarP(&printer.quiet, "quiet", "q", false, "show no verdicts, and leave them to another watcher")
 	flags.IntVar(&printer.limit, "count", 0, "stop after showing `N` verdicts")
 	return cmd
 }

@@ -8,7 +8,7 @@ import (
 
 // SetForwardingPipelineConfig saves a program, commits it, or both.
 func (d *device) SetForwardingPipelineConfig(_ context.Context, req *p4v1.SetForwardingPipelineConfigRequest) (*p4v1.SetForwardingPipelineConfigResponse, error) {
-	if err := d.arbiter.authorize(req.GetDeviceId(), req.GetElectionId()); err != nil {
+	if err := d.arbiter.authorize(req.GetDeviceId(), req.GetRole(), req.GetElectionId()); err != nil {
 		return nil, err
 	}
 	if req.GetDeviceId() != d.id {

@@ -12,7 +12,7 @@ import (
 
 // Write applies each update in turn, whatever became of those before it.
 func (d *device) Write(_ context.Context, req *p4v1.WriteRequest) (*p4v1.WriteResponse, error) {
-	if err := d.arbiter.authorize(req.GetDeviceId(), req.GetElectionId()); err != nil {
+	if err := d.arbiter.authorize(req.GetDeviceId(), req.GetRole(), req.GetElectionId()); err != nil {
 		return nil, err
 	}
 	d.control.Lock()

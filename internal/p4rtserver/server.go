@@ -37,6 +37,7 @@ type Options struct {
 	DeviceID                        uint64
 	CPUPort                         uint32 // by default 255
 	CertFile, KeyFile, ClientCAFile string
+	SpecArbitration                 bool // in place of BMv2's
 }
 
 // A Server is a running device.
@@ -50,6 +51,7 @@ type Server struct {
 // Start serves a device that has no pipeline yet.
 func Start(target Target, opts Options) (*Server, error) {
 	d := &device{id: opts.DeviceID, cpuPort: cmp.Or(opts.CPUPort, defaultCPUPort), target: target}
+	d.arbiter.spec = opts.SpecArbitration
 	s := &Server{device: d}
 
 	var secure []grpc.ServerOption

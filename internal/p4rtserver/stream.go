@@ -6,6 +6,8 @@ import (
 	"sync"
 
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 )
 
 // maxBacklog bounds the packets and digests that wait for a slow controller.
@@ -14,9 +16,10 @@ const maxBacklog = 1 << 16
 
 // A controller is one open StreamChannel.
 type controller struct {
-	// The arbiter's lock guards these. election is nil until it has stood.
-	deviceID uint64
-	election *p4v1.Uint128
+	// The arbiter's lock guards these.
+	seat
+	standing bool
+	id       *p4v1.Uint128 // nil for a standby
 
 	mu      sync.Mutex
 	backlog []*p4v1.StreamMessageResponse
@@ -81,6 +84,9 @@ func (d *device) listen(c *controller, stream p4v1.P4Runtime_StreamChannelServer
 			return err
 		}
 		if update := req.GetArbitration(); update != nil {
+			if d.arbiter.spec && !c.standing && update.GetDeviceId() != d.id {
+				return status.Errorf(codes.NotFound, "this is device %d, not %d", d.id, update.GetDeviceId())
+			}
 			err = d.arbiter.stand(c, update)
 		} else if c.deviceID == d.id && d.arbiter.isPrimary(c) {
 			err = d.obey(req)
@@ -100,6 +106,9 @@ func (d *device) obey(req *p4v1.StreamMessageRequest) error {
 	}
 	switch m := req.GetUpdate().(type) {
 	case *p4v1.StreamMessageRequest_Packet:
+		if d.arbiter.spec && len(m.Packet.GetMetadata()) != len(p.packetOut) {
+			return nil // the specification wants every field
+		}
 		if frame, ok := p.packetOut.encode(m.Packet); ok {
 			return d.receive(0, d.cpuPort, frame)
 		}

@@ -25,4 +25,7 @@ type ServerOptions struct {
 	// CertFile and KeyFile, in PEM, put Listen under TLS. With ClientCAFile
 	// too, clients need a certificate.
 	CertFile, KeyFile, ClientCAFile string
+	// SpecArbitration has one of wiresum's own servers choose its primary as the
+	// P4Runtime specification says, and not as BMv2 does.
+	SpecArbitration bool
 }

@@ -25,8 +25,10 @@ import (
 // DefaultTimeout is the deadline of each call, unless Options sets another.
 const DefaultTimeout = 30 * time.Second
 
-// A Read returns a whole table in one message.
-const maxMessageSize = 256 << 20
+const (
+	maxMessageSize = 256 << 20 // a Read returns a whole table in one message
+	maxHeaderSize  = 16 << 20  // a failed Write has a result for each update in its trailers
+)
 
 // Options configure a client. The zero Options suit a switch on loopback.
 type Options struct {
@@ -37,11 +39,12 @@ type Options struct {
 	Insecure bool
 	// Timeout is the deadline of each call.
 	Timeout time.Duration
-	// TakePrimary allows writing while another controller is connected, which
-	// demotes that controller for the time being.
+	// TakePrimary allows writing while another controller is primary, which
+	// demotes that controller for the time being. On a server with roles nobody
+	// is demoted, and only loading a program needs it.
 	TakePrimary bool
-	// ElectionID, if set, is the id to write with. It must be above 2 and
-	// should never be reused. By default it comes from the clock.
+	// ElectionID, if set, is the id to write with on a server without roles. It
+	// must be above 2 and should never be reused.
 	ElectionID uint64
 	// DialOptions are added to gRPC's, for interceptors and the like.
 	DialOptions []grpc.DialOption
@@ -79,6 +82,7 @@ func Dial(address string, options Options) (*Client, error) {
 	conn, err := grpc.NewClient("passthrough:///"+address, append([]grpc.DialOption{
 		grpc.WithTransportCredentials(security),
 		grpc.WithNoProxy(),
+		grpc.WithMaxHeaderListSize(maxHeaderSize),
 		grpc.WithConnectParams(grpc.ConnectParams{Backoff: reconnect, MinConnectTimeout: 2 * options.Timeout}),
 		grpc.WithDefaultCallOptions(grpc.MaxCallRecvMsgSize(maxMessageSize), grpc.MaxCallSendMsgSize(maxMessageSize)),
 	}, options.DialOptions...)...)

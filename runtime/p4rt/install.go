@@ -9,6 +9,8 @@ import (
 
 	p4configv1 "github.com/p4lang/p4runtime/go/p4/config/v1"
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
+	"google.golang.org/grpc/codes"
+	"google.golang.org/grpc/status"
 	"google.golang.org/protobuf/proto"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
@@ -41,7 +43,8 @@ func (c *Client) Runs(ctx context.Context, b *bundle.Bundle) (bool, error) {
 	if err != nil {
 		return false, err
 	}
-	running, err := c.pipeline(ctx, p4v1.GetForwardingPipelineConfigRequest_COOKIE_ONLY)
+	// Asked for its cookie alone, a program that has none looks like no program.
+	running, err := c.pipeline(ctx, p4v1.GetForwardingPipelineConfigRequest_P4INFO_AND_COOKIE)
 	return proto.Equal(running.GetCookie(), wanted.GetCookie()), err
 }
 
@@ -71,12 +74,23 @@ func (s *session) commit(ctx context.Context, config *p4v1.ForwardingPipelineCon
 		return err
 	}
 	c := s.client
-	ctx, cancel := c.deadline(ctx)
-	defer cancel()
-	if _, err := c.rpc.SetForwardingPipelineConfig(ctx, &p4v1.SetForwardingPipelineConfigRequest{
-		DeviceId: c.options.DeviceID, ElectionId: s.primary.election, Config: config,
-		Action: p4v1.SetForwardingPipelineConfigRequest_VERIFY_AND_COMMIT,
-	}); err != nil {
+	if s.besideController && !c.options.TakePrimary {
+		return fmt.Errorf("%w, and loading a program would empty its tables; --take-primary allows it", ErrOtherController)
+	}
+	set := func(action p4v1.SetForwardingPipelineConfigRequest_Action, config *p4v1.ForwardingPipelineConfig) error {
+		ctx, cancel := c.deadline(ctx)
+		defer cancel()
+		_, err := c.rpc.SetForwardingPipelineConfig(ctx, &p4v1.SetForwardingPipelineConfigRequest{
+			DeviceId: c.options.DeviceID, Role: s.primary.role, ElectionId: s.primary.election, Action: action, Config: config,
+		})
+		return err
+	}
+	err := set(p4v1.SetForwardingPipelineConfigRequest_VERIFY_AND_COMMIT, config)
+	// BMv2 takes no program while one that was saved awaits its commit, and cannot drop that one.
+	if status.Code(err) == codes.Unknown && set(p4v1.SetForwardingPipelineConfigRequest_COMMIT, nil) == nil {
+		err = set(p4v1.SetForwardingPipelineConfigRequest_VERIFY_AND_COMMIT, config)
+	}
+	if err != nil {
 		// BMv2 lets a wrong device id through arbitration, and fails only here.
 		return c.explain(fmt.Sprintf("loading the program onto device id %d", c.options.DeviceID), err)
 	}

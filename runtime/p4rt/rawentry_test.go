@@ -2,7 +2,10 @@ package p4rt
 
 import (
 	"bytes"
+	"net"
 	"testing"
+
+	"github.com/wiresum/wiresum/internal/tlsfiles"
 
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
 	"google.golang.org/protobuf/proto"
@@ -38,7 +41,7 @@ func FuzzRawEntry(f *testing.F) {
 
 func TestPlaintextNeedsLoopbackOrConsent(t *testing.T) {
 	for host, want := range map[string]bool{"localhost": true, "127.0.0.2": true, "::1": true, "192.0.2.1": false, "localhost.example": false, "": false} {
-		if isLoopback(host) != want {
+		if tlsfiles.OnLoopback(net.JoinHostPort(host, "1")) != want {
 			t.Errorf("%q: want %v", host, want)
 		}
 	}

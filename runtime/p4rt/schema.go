@@ -91,6 +91,19 @@ func (s *schema) digest() (uint32, error) {
 	return 0, fmt.Errorf("the program has no digest wiresum_verdict_t")
 }
 
+// packetOutMetadata is a zero for each field of the program's packet-out header,
+// without which the specification has a server drop the packet.
+func (s *schema) packetOutMetadata() (metadata []*p4v1.PacketMetadata) {
+	for _, header := range s.info.GetControllerPacketMetadata() {
+		if header.GetPreamble().GetName() == "packet_out" {
+			for _, field := range header.GetMetadata() {
+				metadata = append(metadata, &p4v1.PacketMetadata{MetadataId: field.GetId(), Value: canonical(0)})
+			}
+		}
+	}
+	return metadata
+}
+
 func (c *Client) pipeline(ctx context.Context, parts p4v1.GetForwardingPipelineConfigRequest_ResponseType) (*p4v1.ForwardingPipelineConfig, error) {
 	ctx, cancel := c.deadline(ctx)
 	defer cancel()

@@ -15,7 +15,7 @@ import (
 
 const (
 	// maxBatch keeps the per-update results of a failed Write, which travel in
-	// gRPC trailers, within what clients accept.
+	// gRPC trailers, within maxHeaderSize.
 	maxBatch = 4096
 	// probesInFlight stays below BMv2's egress queue of 64, which drops silently.
 	probesInFlight = 48
@@ -24,11 +24,12 @@ const (
 // session implements device.Session.
 type session struct {
 	writer
-	guard, primary *stream
-	packets        chan []byte
-	demoted        chan struct{}
-	demote         func()
-	digests        atomic.Pointer[func(*p4v1.DigestList)] // if set, is given each; it must not block
+	guard, primary   *stream
+	besideController bool // which is primary in another role
+	packets          chan []byte
+	demoted          chan struct{}
+	demote           func()
+	digests          atomic.Pointer[func(*p4v1.DigestList)] // if set, is given each; it must not block
 }
 
 func newSession(c *Client) *session {
@@ -76,30 +77,36 @@ func (s *session) sendWrites(ctx context.Context, tables *schema, updates []*p4v
 		if err := s.held(); err != nil {
 			return err
 		}
-		if err := s.client.write(ctx, tables, s.primary.election, batch); err != nil {
+		if err := s.client.write(ctx, tables, s.primary, batch); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c *Client) write(ctx context.Context, s *schema, election *p4v1.Uint128, updates []*p4v1.Update) error {
+func (c *Client) write(ctx context.Context, s *schema, as *stream, updates []*p4v1.Update) error {
 	ctx, cancel := c.deadline(ctx)
 	defer cancel()
-	if _, err := c.rpc.Write(ctx, &p4v1.WriteRequest{DeviceId: c.options.DeviceID, ElectionId: election, Updates: updates}); err != nil {
+	request := &p4v1.WriteRequest{DeviceId: c.options.DeviceID, Role: as.role, ElectionId: as.election, Updates: updates}
+	if _, err := c.rpc.Write(ctx, request); err != nil {
 		return c.explainWrite(s, updates, err)
 	}
 	return nil
 }
 
 func (s *session) Probe(ctx context.Context, run device.ProbeRun, probes []device.Probe) ([]device.Answer, error) {
+	tables, err := s.client.schema(ctx)
+	if err != nil {
+		return nil, err
+	}
+	metadata := tables.packetOutMetadata()
 	answers := make([]device.Answer, 0, len(probes))
 	timeout := s.client.options.Timeout
 	patience := time.NewTimer(timeout)
 	defer patience.Stop()
 	for sent := 0; len(answers) < len(probes); {
 		for ; sent < len(probes) && sent-len(answers) < probesInFlight; sent++ {
-			packet := &p4v1.PacketOut{Payload: run.Encode(uint32(sent), probes[sent])}
+			packet := &p4v1.PacketOut{Payload: run.Encode(uint32(sent), probes[sent]), Metadata: metadata}
 			_ = s.primary.send(&p4v1.StreamMessageRequest{Update: &p4v1.StreamMessageRequest_Packet{Packet: packet}}) // a failure ends the stream
 		}
 		select {

@@ -12,10 +12,14 @@ import (
 	"google.golang.org/grpc/status"
 )
 
-var errElectionIDTaken = errors.New("the election id is taken")
+var (
+	errElectionIDTaken = errors.New("the election id is taken")
+	errRoleRefused     = errors.New("the device refuses the role")
+)
 
 // stream is a StreamChannel that has been through arbitration.
 type stream struct {
+	role     string // empty for the default role
 	election *p4v1.Uint128
 	first    *p4v1.MasterArbitrationUpdate // the answer to ours
 	timeout  time.Duration
@@ -27,27 +31,30 @@ type stream struct {
 	err     error // why, once ended is closed
 }
 
-func isPrimary(update *p4v1.MasterArbitrationUpdate) bool {
-	return codes.Code(update.GetStatus().GetCode()) == codes.OK
-}
-
 // openStream passes every message after the first to receive, which may be nil
 // and must not block. The stream lives until close; ctx bounds only the opening.
-func (c *Client) openStream(ctx context.Context, election *p4v1.Uint128, receive func(*p4v1.StreamMessageResponse)) (*stream, error) {
+func (c *Client) openStream(
+	ctx context.Context, role string, election *p4v1.Uint128, receive func(*p4v1.StreamMessageResponse),
+) (*stream, error) {
 	opening, done := c.deadline(ctx)
 	defer done()
 	life, cancel := context.WithCancel(context.WithoutCancel(ctx))
 	spare := context.AfterFunc(opening, cancel)
 
-	s := &stream{election: election, timeout: c.options.Timeout, cancel: cancel, ended: make(chan struct{})}
+	s := &stream{role: role, election: election, timeout: c.options.Timeout, cancel: cancel, ended: make(chan struct{})}
 	err := s.arbitrate(life, c)
 	if !spare() {
 		err = opening.Err()
 	}
 	if err != nil {
 		cancel()
-		if status.Code(err) == codes.InvalidArgument {
+		switch code := status.Code(err); {
+		case code == codes.InvalidArgument:
 			return nil, errElectionIDTaken
+		case role != "" && (code == codes.Unimplemented || code == codes.PermissionDenied):
+			return nil, fmt.Errorf("%w %s", errRoleRefused, role)
+		case code == codes.NotFound:
+			return nil, fmt.Errorf("the server has no device id %d", c.options.DeviceID)
 		}
 		return nil, c.explain("opening a stream", err)
 	}
@@ -70,9 +77,12 @@ func (s *stream) arbitrate(ctx context.Context, c *Client) (err error) {
 	if s.channel, err = c.rpc.StreamChannel(ctx); err != nil {
 		return err
 	}
-	_ = s.send(&p4v1.StreamMessageRequest{Update: &p4v1.StreamMessageRequest_Arbitration{ // Recv has the cause of a failure
-		Arbitration: &p4v1.MasterArbitrationUpdate{DeviceId: c.options.DeviceID, ElectionId: s.election},
-	}})
+	bid := &p4v1.MasterArbitrationUpdate{DeviceId: c.options.DeviceID, ElectionId: s.election}
+	if s.role != "" {
+		bid.Role = &p4v1.Role{Name: s.role}
+	}
+	// Recv has the cause of a failure.
+	_ = s.send(&p4v1.StreamMessageRequest{Update: &p4v1.StreamMessageRequest_Arbitration{Arbitration: bid}})
 	for s.first == nil { // a digest can overtake the answer
 		message, err := s.channel.Recv()
 		if err != nil {

@@ -3,6 +3,9 @@ package p4rt
 import (
 	"context"
 	"errors"
+	"fmt"
+	"sync/atomic"
+	"time"
 
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
 
@@ -11,8 +14,12 @@ import (
 	"github.com/wiresum/wiresum/traffic"
 )
 
-// Watch implements device.Device. Digests reach only the primary, so those
-// that fall into an update are lost.
+// digestCheck is the time between two looks at whether digests still come: a
+// new program starts without them, and a controller may have taken them.
+const digestCheck = 500 * time.Millisecond
+
+// Watch implements device.Device. Digests reach only a role's primary. So on
+// BMv2 those that fall into an update are lost, and another controller ends the watch.
 func (c *Client) Watch(ctx context.Context, announce func(device.Announcement)) error {
 	s, err := c.fetchSchema(ctx)
 	if err != nil {
@@ -22,28 +29,16 @@ func (c *Client) Watch(ctx context.Context, announce func(device.Announcement)) 
 	if err != nil {
 		return err
 	}
-	marker, err := c.openStream(ctx, &p4v1.Uint128{Low: peekElectionID}, nil)
-	if errors.Is(err, errElectionIDTaken) {
-		return errors.New("another wiresum is watching the device, and digests reach only one")
-	} else if err != nil {
-		return err
-	}
-	defer marker.close()
-	if err := checkPrimary(marker.first); errors.Is(err, ErrOtherController) {
-		return err
-	}
-
-	promoted := make(chan struct{}, 1)
-	notePromotion := func(update *p4v1.MasterArbitrationUpdate) {
-		if update != nil && isPrimary(update) {
+	var latest atomic.Pointer[p4v1.MasterArbitrationUpdate]
+	changed := make(chan struct{}, 1)
+	watcher, err := c.openWatcher(ctx, func(message *p4v1.StreamMessageResponse) {
+		if update := message.GetArbitration(); update != nil {
+			latest.Store(update)
 			select {
-			case promoted <- struct{}{}:
+			case changed <- struct{}{}:
 			default:
 			}
 		}
-	}
-	watcher, err := c.openStream(ctx, &p4v1.Uint128{Low: watchElectionID}, func(message *p4v1.StreamMessageResponse) {
-		notePromotion(message.GetArbitration())
 		if list := message.GetDigest(); list.GetDigestId() == digest {
 			for _, data := range list.GetData() {
 				if announcement, ok := decodeAnnouncement(data); ok {
@@ -56,30 +51,69 @@ func (c *Client) Watch(ctx context.Context, announce func(device.Announcement)) 
 		return err
 	}
 	defer watcher.close()
-	notePromotion(watcher.first)
-	for {
+	latest.CompareAndSwap(nil, watcher.first)
+	for seen := (*p4v1.MasterArbitrationUpdate)(nil); ; {
+		standing := latest.Load()
+		switch {
+		case isPrimary(standing):
+			if standing != seen || !c.digestEnabled(ctx, digest) {
+				if err := c.enableDigest(ctx, s, digest, watcher); err != nil && !errors.Is(err, device.ErrLostLock) {
+					return err
+				}
+			}
+		case standing == seen && !isWriter(standing.GetElectionId()): // it has outlasted a writer's first steps
+			return fmt.Errorf("%w, with election id %s, and gets the verdicts",
+				ErrOtherController, electionText(standing.GetElectionId()))
+		}
+		seen = standing
 		select {
+		case <-changed: // if this is of the update just seen, it must not count as time passing
+			if latest.Load() == seen {
+				seen = nil
+			}
+		case <-time.After(digestCheck):
 		case <-ctx.Done():
 			return ctx.Err()
 		case <-watcher.ended:
 			return c.explain("watching", watcher.err)
-		case <-promoted: // the writer before may have loaded a new program
-			if err := c.enableDigest(ctx, s, digest, watcher.election); err != nil && !errors.Is(err, device.ErrLostLock) {
-				return err
-			}
 		}
 	}
 }
 
-// enableDigest asks for every digest at once, and for none to be held back as a duplicate.
-func (c *Client) enableDigest(ctx context.Context, s *schema, digest uint32, election *p4v1.Uint128) error {
-	entity := func(config *p4v1.DigestEntry_Config) *p4v1.Entity {
-		return &p4v1.Entity{Entity: &p4v1.Entity_DigestEntry{DigestEntry: &p4v1.DigestEntry{DigestId: digest, Config: config}}}
+func (c *Client) openWatcher(ctx context.Context, receive func(*p4v1.StreamMessageResponse)) (*stream, error) {
+	found, err := c.survey(ctx)
+	role, election := "", &p4v1.Uint128{Low: watchElectionID}
+	switch {
+	case err != nil:
+		return nil, err
+	case found.arbitration == oneRole:
+		return nil, errors.New("the server has no roles and promotes nobody, so a watcher would shut controllers out")
+	case found.arbitration == byRole:
+		role, election = watcherRole, &p4v1.Uint128{Low: 1} // some servers take 0 for no id
 	}
-	config := &p4v1.DigestEntry_Config{MaxListSize: 1}
-	err := c.write(ctx, s, election, []*p4v1.Update{{Type: p4v1.Update_MODIFY, Entity: entity(config)}})
+	watcher, err := c.openStream(ctx, role, election, receive)
+	if errors.Is(err, errElectionIDTaken) {
+		return nil, errors.New("another wiresum is watching the device, and digests reach only one")
+	}
+	return watcher, err
+}
+
+func digestEntity(digest uint32, config *p4v1.DigestEntry_Config) *p4v1.Entity {
+	entry := &p4v1.DigestEntry{DigestId: digest, Config: config}
+	return &p4v1.Entity{Entity: &p4v1.Entity_DigestEntry{DigestEntry: entry}}
+}
+
+func (c *Client) digestEnabled(ctx context.Context, digest uint32) bool {
+	entries, err := c.read(ctx, "the digest's configuration", digestEntity(digest, nil))
+	return err == nil && len(entries) > 0
+}
+
+// enableDigest asks for every digest at once, and for none to be held back as a duplicate.
+func (c *Client) enableDigest(ctx context.Context, s *schema, digest uint32, as *stream) error {
+	entity := digestEntity(digest, &p4v1.DigestEntry_Config{MaxListSize: 1})
+	err := c.write(ctx, s, as, []*p4v1.Update{{Type: p4v1.Update_MODIFY, Entity: entity}})
 	if err != nil {
-		err = c.write(ctx, s, election, []*p4v1.Update{{Type: p4v1.Update_INSERT, Entity: entity(config)}})
+		err = c.write(ctx, s, as, []*p4v1.Update{{Type: p4v1.Update_INSERT, Entity: entity}})
 	}
 	return err
 }

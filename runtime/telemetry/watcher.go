@@ -30,6 +30,8 @@ type Options struct {
 	// Restore gives a device that restarted empty the program and entries that
 	// were last read from it. The devices must be device.Restorable.
 	Restore bool
+	// CountersOnly leaves the verdicts, which reach only one watcher, to another.
+	CountersOnly bool
 }
 
 // Watcher follows devices. It is also a prometheus.Collector.
@@ -42,7 +44,7 @@ func NewWatcher(devices []device.Device, options Options) (*Watcher, error) {
 	}
 	w := &Watcher{}
 	for _, d := range devices {
-		f := &follower{device: d, interval: cmp.Or(options.Interval, DefaultInterval)}
+		f := &follower{device: d, interval: cmp.Or(options.Interval, DefaultInterval), countersOnly: options.CountersOnly}
 		if options.Restore {
 			restorable, ok := d.(device.Restorable)
 			if !ok {
@@ -80,6 +82,8 @@ type follower struct {
 	interval time.Duration
 	backup   device.Backup // nil unless restoring
 	emit     func(Event)
+
+	countersOnly bool
 
 	next       uint32 // the sequence number to come, if inSequence
 	inSequence bool
@@ -125,7 +129,9 @@ func (f *follower) listen(ctx context.Context) error {
 		case <-ticker.C:
 			err = f.poll(ctx)
 		case <-reopen:
-			stream.Go(func() { ended <- f.device.Watch(ctx, offerTo(announcements)) })
+			if !f.countersOnly {
+				stream.Go(func() { ended <- f.device.Watch(ctx, offerTo(announcements)) })
+			}
 		case cause := <-ended:
 			// A stream that fails once may only have met a writer at the door.
 			if err = f.poll(ctx); err == nil && pause > 0 {

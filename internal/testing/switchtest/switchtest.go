@@ -41,13 +41,26 @@ func EachWith(t *testing.T, opts Options, test func(*testing.T, Switch)) {
 	}
 }
 
+// Spec is the kind of the embedded switch when it arbitrates as the specification says.
+const Spec bmv2.Switch = "spec"
+
+// EachArbitration is Each, and runs test on a Spec switch too.
+func EachArbitration(t *testing.T, test func(*testing.T, Switch)) {
+	Each(t, test)
+	t.Run(string(Spec), func(t *testing.T) { test(t, Start(t, Spec, Options{})) })
+}
+
 // Start starts one switch, for a benchmark or a test that needs several. It
 // skips the test if BMv2 is asked for and not installed, and fails it if BMv2
 // crashes.
 func Start(t testing.TB, kind bmv2.Switch, opts Options) Switch {
 	t.Helper()
 	options := device.ServerOptions{Listen: opts.Listen, DeviceID: opts.DeviceID, CPUPort: opts.CPUPort}
-	if kind == bmv2.Embedded {
+	implementation := kind
+	if kind == Spec {
+		implementation, options.SpecArbitration = bmv2.Embedded, true
+	}
+	if implementation == bmv2.Embedded {
 		options.DataplaneListen = "127.0.0.1:0" // apart from TLS, as on BMv2
 	}
 	if c := opts.TLS; c != nil {
@@ -58,7 +71,7 @@ func Start(t testing.TB, kind bmv2.Switch, opts Options) Switch {
 	}
 	ctx, cancel := context.WithTimeout(t.Context(), time.Minute)
 	defer cancel()
-	server, err := kind.Start(ctx, options)
+	server, err := implementation.Start(ctx, options)
 	if errors.Is(err, exec.ErrNotFound) {
 		t.Skip(err)
 	}
