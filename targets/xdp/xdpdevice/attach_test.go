@@ -230,7 +230,7 @@ func TestLibbpfLoadsTheObject(t *testing.T) {
 	island, b, dir := xdptest.NewIsland(t), smallBundle(t, 64), filepath.Join(t.TempDir(), "bundle")
 	must.Do(t, b.Save(dir))
 	object, current := filepath.Join(dir, "classifier.o"), filepath.Join(island.Pins, "own", "current")
-	must.Do(t, island.Run("ip", "link", "set", xdptest.Interface, "xdp", "object", object, "section", "xdp"))
+	must.Do(t, island.Run("ip", "link", "set", xdptest.Interface, "xdp", "object", object, "section", "xdp.frags"))
 	if shown := links(t, island.Namespace); !strings.Contains(shown, "name wiresum_xdp") {
 		t.Errorf("ip loaded:\n%s", shown)
 	}

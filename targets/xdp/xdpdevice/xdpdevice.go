@@ -68,7 +68,7 @@ func Open(options Options) (*Device, error) {
 			hooks = append(hooks, bpfpin.Hook{Interface: name, Program: xdpabi.IngressProgram},
 				bpfpin.Hook{Interface: name, Program: xdpabi.EgressProgram, Egress: true})
 		case xdpabi.Ports:
-			hooks = append(hooks, bpfpin.Hook{Interface: name, Program: xdpabi.IngressProgram, Promiscuous: true})
+			hooks = append(hooks, bpfpin.Hook{Interface: name, Program: xdpabi.IngressProgram, Port: true})
 			d.ports = names
 		}
 	}

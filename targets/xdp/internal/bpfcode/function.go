@@ -13,7 +13,7 @@ import (
 
 // The ELF sections that tell a loader what a function is.
 const (
-	XDP        = "xdp"
+	XDP        = "xdp.frags" // a driver with jumbo frames refuses plain "xdp"
 	TC         = "tc"
 	Subprogram = ".text" // global, so the verifier walks it once however often it is called
 )

@@ -17,9 +17,9 @@ type Hook struct {
 	Interface, Program string
 	// Egress is TC's egress hook, in place of XDP.
 	Egress bool
-	// Promiscuous has the interface take frames for other hosts, for as long as
-	// the program is attached.
-	Promiscuous bool
+	// Port marks one of the interfaces between which the program forwards. It
+	// takes frames for other hosts, for as long as the program is attached.
+	Port bool
 }
 
 // Index returns the number of an Ethernet interface in the caller's network namespace.
@@ -74,12 +74,59 @@ func (s *Site) verifyHook(h Hook) error {
 	return nil
 }
 
-func (s *Site) attach(h Hook, program *ebpf.Program) error {
+// checkPorts fails if frames could not cross between the ports, whatever the mode.
+func checkPorts(hooks []Hook) (err error) {
+	for _, h := range hooks {
+		if h.Port {
+			err = errors.Join(err, checkPeer(h.Interface))
+		}
+	}
+	return err
+}
+
+// attachAll leaves the programs to the drivers if they can do the job, and else to the kernel's generic XDP.
+func (s *Site) attachAll(hooks []Hook, programs map[string]*ebpf.Program) error {
+	attach := func(mode link.XDPAttachFlags) error {
+		for _, h := range hooks {
+			if err := s.attach(h, programs[h.Program], mode); err != nil {
+				return fmt.Errorf("attaching to %s: %w", h.Interface, err)
+			}
+		}
+		return nil
+	}
+	err := attach(0) // the driver's, if it has any
+	if errors.Is(err, errOccupied) || err == nil && portsAgree(hooks) {
+		return err
+	}
+	for _, h := range hooks {
+		if err := s.unlink(h); err != nil {
+			return err
+		}
+	}
+	return attach(link.XDPGenericMode)
+}
+
+// portsAgree reports whether frames cross. A driver drops, without a word, what
+// it redirects to a port whose own driver does not take it.
+func portsAgree(hooks []Hook) bool {
+	anyNative, allForward := false, true
+	for _, h := range hooks {
+		if h.Port {
+			native, forwards, err := driverMode(h.Interface)
+			anyNative, allForward = anyNative || native || err != nil, allForward && forwards
+		}
+	}
+	return allForward || !anyNative
+}
+
+var errOccupied = errors.New("it has an XDP program already")
+
+func (s *Site) attach(h Hook, program *ebpf.Program, mode link.XDPAttachFlags) error {
 	index, err := Index(h.Interface)
 	if err != nil {
 		return err
 	}
-	if h.Promiscuous {
+	if h.Port {
 		if changed, err := setPromiscuous(h.Interface, true); err != nil {
 			return err
 		} else if changed {
@@ -97,20 +144,24 @@ func (s *Site) attach(h Hook, program *ebpf.Program) error {
 	if err := os.RemoveAll(s.linkPath(h)); err != nil {
 		return err
 	}
-	err = newLink(s.linkPath(h), index, h.Egress, program)
+	err = newLink(s.linkPath(h), index, h.Egress, program, mode)
 	if errors.Is(err, syscall.EBUSY) || errors.Is(err, syscall.EEXIST) {
-		return fmt.Errorf("it has an XDP program already, which `ip link show dev %s` names", h.Interface)
+		return fmt.Errorf("%w, which `ip link show dev %s` names", errOccupied, h.Interface)
 	}
 	return err
 }
 
-// detach does not leave it to unpinning, which takes effect some time later.
 func (s *Site) detach(h Hook) error {
 	if _, err := os.Stat(s.promiscuousFact(h)); err == nil {
 		if _, err := setPromiscuous(h.Interface, false); err != nil && !errors.Is(err, syscall.ENODEV) {
 			return err
 		}
 	}
+	return s.unlink(h)
+}
+
+// unlink does not leave it to unpinning, which takes effect some time later.
+func (s *Site) unlink(h Hook) error {
 	l, err := openLink(s.linkPath(h))
 	if errors.Is(err, ErrAbsent) {
 		return nil
@@ -121,12 +172,12 @@ func (s *Site) detach(h Hook) error {
 	return l.Detach()
 }
 
-func newLink(path string, index int, egress bool, program *ebpf.Program) (err error) {
+func newLink(path string, index int, egress bool, program *ebpf.Program, mode link.XDPAttachFlags) (err error) {
 	var l link.Link
 	if egress {
 		l, err = link.AttachTCX(link.TCXOptions{Interface: index, Program: program, Attach: ebpf.AttachTCXEgress})
 	} else {
-		l, err = link.AttachXDP(link.XDPOptions{Interface: index, Program: program})
+		l, err = link.AttachXDP(link.XDPOptions{Interface: index, Program: program, Flags: mode})
 	}
 	if err != nil {
 		return err

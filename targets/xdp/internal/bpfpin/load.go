@@ -13,7 +13,7 @@ import (
 )
 
 // acceptsFragments is BPF_F_XDP_HAS_FRAGS, without which a driver refuses a
-// program on an interface with jumbo frames.
+// program on an interface with jumbo frames. The section of older objects does not imply it.
 const acceptsFragments = 1 << 5
 
 // Load loads an ELF object into the kernel. Its XDP programs must take a

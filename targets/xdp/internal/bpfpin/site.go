@@ -161,6 +161,9 @@ func lockDirectory(dir string) (release func(), err error) {
 // either the old object or ErrAbsent. The caller holds the lock.
 func (s *Site) Install(object *ebpf.Collection) error {
 	hooks := s.hooksOf(func(program string) bool { return object.Programs[program] != nil })
+	if err := checkPorts(hooks); err != nil {
+		return err
+	}
 	if old := s.hooksOf(s.pinned); len(old) > 0 && !slices.Equal(old, hooks) { // firmware of another kind
 		if err := s.Remove(); err != nil {
 			return err
@@ -172,10 +175,8 @@ func (s *Site) Install(object *ebpf.Collection) error {
 	if err := errors.Join(os.RemoveAll(s.path("current")), os.Rename(s.path("next"), s.path("current"))); err != nil {
 		return err
 	}
-	for _, hook := range hooks {
-		if err := s.attach(hook, object.Programs[hook.Program]); err != nil {
-			return errors.Join(fmt.Errorf("attaching to %s: %w", hook.Interface, err), s.Remove())
-		}
+	if err := s.attachAll(hooks, object.Programs); err != nil {
+		return errors.Join(err, s.Remove())
 	}
 	return nil
 }

@@ -23,3 +23,5 @@ func checkFileSystem(string) error              { return errNotLinux }
 func lock(*os.File) error                       { return errNotLinux }
 func namespace() (string, error)                { return "", errNotLinux }
 func setPromiscuous(string, bool) (bool, error) { return false, errNotLinux }
+func driverMode(string) (bool, bool, error)     { return false, false, errNotLinux }
+func checkPeer(string) error                    { return errNotLinux }
