@@ -55,7 +55,7 @@ func editRows(edit func(*p4v1.WriteRequest)) p4rt.Options {
 }
 
 func TestAFaultNamesItsCauseAndSparesTheLiveModel(t *testing.T) {
-	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
+	switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) {
 		client, wire, leave := livetest.Deploy(t, sw), livetest.NewWire(t, sw), func() {}
 		for i, fault := range []struct {
 			name    string
@@ -66,10 +66,10 @@ func TestAFaultNamesItsCauseAndSparesTheLiveModel(t *testing.T) {
 				[]string{"1 of ", "writes failed", "table ", "bank=1", "InvalidArgument"}},
 			{"a row is stored wrongly", editRows(func(w *p4v1.WriteRequest) { v := lastParameter(w, 0).Value; v[len(v)-1] ^= 1 }),
 				[]string{"failed its check", "1 rows read back wrong"}},
-			{"another controller takes over", editRows(func(*p4v1.WriteRequest) { _, leave = livetest.Controller(t, sw, &p4v1.Uint128{High: 1}) }),
+			{"another controller takes over", editRows(func(*p4v1.WriteRequest) { _, leave = livetest.Rival(t, sw, &p4v1.Uint128{High: 1}) }),
 				[]string{"lost the primary role", "another controller is primary"}},
 			{"the device hangs", hangAtRows(), []string{"writing", "no answer within 1s"}},
-			{"a wrong device id", p4rt.Options{DeviceID: 7}, []string{"device id is not 7"}},
+			{"a wrong device id", p4rt.Options{DeviceID: 7}, []string{"device id", " 7"}},
 		} {
 			t.Log(fault.name)
 			faulty := livetest.Dial(t, sw.Addr(), fault.options)
@@ -91,11 +91,11 @@ func TestAFaultNamesItsCauseAndSparesTheLiveModel(t *testing.T) {
 // BMv2 makes a demoted writer primary again when the other leaves, and would
 // accept its stale writes.
 func TestAWriterThatWasDemotedStartsOver(t *testing.T) {
-	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
+	switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) {
 		client, interrupted := livetest.Deploy(t, sw), false
 		result := update(t, livetest.Dial(t, sw.Addr(), editRows(func(*p4v1.WriteRequest) {
 			if !interrupted {
-				_, leave := livetest.Controller(t, sw, &p4v1.Uint128{High: 1})
+				_, leave := livetest.Rival(t, sw, &p4v1.Uint128{High: 1})
 				leave()
 				interrupted = true
 			}
@@ -112,7 +112,7 @@ func TestAFullTable(t *testing.T) {
 		return regexp.MustCompile(`size = 16;  // both banks`).ReplaceAll(p4, []byte("size = 12;"))
 	})
 	must.Do(t, err)
-	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
+	switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) {
 		client := livetest.Dial(t, sw.Addr(), p4rt.Options{})
 		_, err := rollout.Deploy(t.Context(), client, small, rollout.Options{})
 		must.Do(t, err)

@@ -42,7 +42,7 @@ func wantFates(t *testing.T, fleet rollout.Fleet, outcomes []rollout.Outcome, li
 }
 
 func TestFleet(t *testing.T) {
-	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
+	switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) {
 		fleet, first := newFleet(t, sw), livetest.First(t)
 		fleet.Canary = rollout.Canary{Soak: time.Millisecond, MinVerdicts: 10}
 		outcomes, err := fleet.Update(t.Context(), second, rollout.Options{})
@@ -88,7 +88,7 @@ func TestAFleetIsPutBackWhenADeviceDies(t *testing.T) {
 		"staging on 3 devices":    {rollout.Staged, rollout.Staged, rollout.Uncertain},
 		"going live on 2 devices": {rollout.PutBack, rollout.PutBack, rollout.Uncertain},
 	} {
-		switchtest.Each(t, func(t *testing.T, doomed switchtest.Switch) {
+		switchtest.EachArbitration(t, func(t *testing.T, doomed switchtest.Switch) {
 			fleet := newFleet(t, doomed)
 			slices.Reverse(fleet.Devices)
 			fleet.Progress = func(now string) {

@@ -85,7 +85,7 @@ func (s *brokenStream) SendMsg(m any) error {
 func TestAnInterruptionAtEveryRPC(t *testing.T) {
 	for name, killed := range map[string]bool{"killed": true, "cut": false} {
 		t.Run(name, func(t *testing.T) {
-			switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) { interruptEverywhere(t, sw, killed) })
+			switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) { interruptEverywhere(t, sw, killed) })
 		})
 	}
 }
@@ -128,7 +128,7 @@ func interruptEverywhere(t *testing.T, sw switchtest.Switch, killed bool) {
 }
 
 func TestUpdatesAtOnceNeverCorruptABank(t *testing.T) {
-	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
+	switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) {
 		client, wire := livetest.Deploy(t, sw), livetest.NewWire(t, sw)
 		stop := wire.Background()
 		var mu sync.Mutex

@@ -25,7 +25,7 @@ func TestDeployIsIdempotentAndReplacesOnlyWhenAsked(t *testing.T) {
 	other.Frame.Slots = 64
 	other, err := other.Linked(t.Context(), bmv2.Target{})
 	must.Do(t, err)
-	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
+	switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) {
 		livetest.Deploy(t, sw)
 		writes := 0
 		client := livetest.Dial(t, sw.Addr(), onWrite(func(*p4v1.WriteRequest) { writes++ }))
@@ -44,7 +44,7 @@ func TestDeployIsIdempotentAndReplacesOnlyWhenAsked(t *testing.T) {
 }
 
 func TestRollbackIsOneWriteOrRefused(t *testing.T) {
-	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
+	switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) {
 		livetest.Deploy(t, sw)
 		updates := 0
 		client := livetest.Dial(t, sw.Addr(), onWrite(func(w *p4v1.WriteRequest) { updates += len(w.GetUpdates()) }))
@@ -66,7 +66,7 @@ func TestRollbackIsOneWriteOrRefused(t *testing.T) {
 }
 
 func TestDriftIsFoundAndMended(t *testing.T) {
-	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
+	switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) {
 		client, b := livetest.Deploy(t, sw), livetest.First(t)
 		table := b.Program.Tables[slices.IndexFunc(b.Program.Tables, func(t ir.Table) bool { return t.Kind == ir.Weights })].Name
 		session, err := client.Lock(t.Context())
@@ -87,12 +87,14 @@ func TestDriftIsFoundAndMended(t *testing.T) {
 }
 
 func TestAnotherControllerSendsWhatIsEmitted(t *testing.T) {
-	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
+	switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) {
 		client, election := livetest.Deploy(t, sw), &p4v1.Uint128{Low: 1}
 		update(t, client, second)
 		rpc, _ := livetest.Controller(t, sw, election)
-		if _, err := rollout.Update(t.Context(), client, third, rollout.Options{}); !errors.Is(err, p4rt.ErrOtherController) {
-			t.Fatalf("got %v", err)
+		if sw.Kind != switchtest.Spec { // where wiresum has a role of its own
+			if _, err := rollout.Update(t.Context(), client, third, rollout.Options{}); !errors.Is(err, p4rt.ErrOtherController) {
+				t.Fatalf("got %v", err)
+			}
 		}
 		before, options := stateOf(t, client), rollout.Options{Config: &device.Config{Policy: device.DefaultPolicy, Treatments: map[string]device.Treatment{"new": {Steer: true, Port: 1}}}}
 		preview, err := rollout.DryRun(t.Context(), client, third, options)

@@ -13,7 +13,7 @@ import (
 )
 
 func TestAThousandFlipsUnderTraffic(t *testing.T) {
-	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
+	switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) {
 		flips := 1000
 		if sw.Kind == bmv2.Real && os.Getenv("WIRESUM_LONG") == "" {
 			flips = 100 // it is several times slower
@@ -73,7 +73,7 @@ func TestAThousandFlipsUnderTraffic(t *testing.T) {
 }
 
 func TestAFlowThatOutlivesItsBankKeepsItsVerdict(t *testing.T) {
-	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
+	switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) {
 		client, wire := livetest.Deploy(t, sw), livetest.NewWire(t, sw)
 		flow := wire.Begin(1, 3)
 		update(t, client, second)

@@ -83,7 +83,7 @@ func (w *watch) awaitMetric(line string) string {
 }
 
 func TestAWatchGoesOnThroughAnUpdate(t *testing.T) {
-	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
+	switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) {
 		client, wire := livetest.Deploy(t, sw), livetest.NewWire(t, sw)
 		w := startWatch(t, sw, telemetry.Options{Interval: time.Hour})
 		prod := func() { wire.Begin(7, 1) }
@@ -91,7 +91,7 @@ func TestAWatchGoesOnThroughAnUpdate(t *testing.T) {
 			t.Errorf("got %+v %+v", e, e.Verdict)
 		}
 
-		// Digests go to whoever writes.
+		// Without roles, digests go to whoever writes.
 		session, err := client.Lock(t.Context())
 		must.Do(t, err)
 		for range 3 {
@@ -99,7 +99,9 @@ func TestAWatchGoesOnThroughAnUpdate(t *testing.T) {
 		}
 		time.Sleep(300 * time.Millisecond) // BMv2 sends digests a moment after their packets
 		session.Unlock()
-		if e := w.await(telemetry.KindGap, prod); e.Missed < 3 {
+		if sw.Kind == switchtest.Spec {
+			w.awaitMetric(fmt.Sprintf("wiresum_watch_gaps_total{device=%q} 0", sw.Addr()))
+		} else if e := w.await(telemetry.KindGap, prod); e.Missed < 3 {
 			t.Errorf("got %+v", e)
 		}
 
@@ -117,11 +119,13 @@ func TestAWatchGoesOnThroughAnUpdate(t *testing.T) {
 func TestMetricsNeedNoPrimaryRoleAndFeedTheDashboard(t *testing.T) {
 	dashboard, err := os.ReadFile("../../examples/grafana/dashboard.json")
 	must.Do(t, err)
-	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
+	switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) {
 		livetest.Deploy(t, sw)
 		livetest.Controller(t, sw, &p4v1.Uint128{Low: 1})
 		w, wire := startWatch(t, sw, telemetry.Options{Interval: 50 * time.Millisecond}), livetest.NewWire(t, sw)
-		if e := w.await(telemetry.KindDeaf, nil); !strings.Contains(e.Reason, "another controller is primary") {
+		if sw.Kind == switchtest.Spec {
+			w.await(telemetry.KindModel, nil)
+		} else if e := w.await(telemetry.KindDeaf, nil); !strings.Contains(e.Reason, "another controller is primary") {
 			t.Errorf("got %+v", e)
 		}
 		wire.Begin(1, 2)
@@ -136,7 +140,7 @@ func TestMetricsNeedNoPrimaryRoleAndFeedTheDashboard(t *testing.T) {
 }
 
 func TestARestartedDeviceIsRestored(t *testing.T) {
-	switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
+	switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) {
 		client, second := livetest.Deploy(t, sw), livetest.Model(2, "c", "new", "a")
 		w := startWatch(t, sw, telemetry.Options{Interval: 50 * time.Millisecond, Restore: true})
 		w.await(telemetry.KindModel, nil)
@@ -169,5 +173,16 @@ func TestARestartedDeviceIsRestored(t *testing.T) {
 		if status, err = rollout.Inspect(t.Context(), client, second, nil); err != nil || status.Drift != nil {
 			t.Errorf("the idle bank was restored as %+v, %v", status, err)
 		}
+	})
+}
+
+func TestAWatcherOfCountersLeavesTheVerdictsToAnother(t *testing.T) {
+	switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) {
+		livetest.Deploy(t, sw)
+		first, wire := startWatch(t, sw, telemetry.Options{Interval: 20 * time.Millisecond, CountersOnly: true}), livetest.NewWire(t, sw)
+		first.await(telemetry.KindModel, nil)
+		wire.Begin(1, 1)
+		first.awaitMetric(fmt.Sprintf("wiresum_flows_started_total{device=%q} 1", sw.Addr()))
+		startWatch(t, sw, telemetry.Options{}).await(telemetry.KindVerdict, func() { wire.Begin(1, 1) })
 	})
 }

@@ -104,13 +104,22 @@ func Deploy(t testing.TB, sw switchtest.Switch) *p4rt.Client {
 
 // Controller connects as someone else's controller, until leave or the test's end.
 func Controller(t testing.TB, sw switchtest.Switch, election *p4v1.Uint128) (rpc p4v1.P4RuntimeClient, leave func()) {
+	return bid(t, sw, &p4v1.MasterArbitrationUpdate{ElectionId: election})
+}
+
+// Rival is a Controller that contends with wiresum's writers, on a server with roles too.
+func Rival(t testing.TB, sw switchtest.Switch, election *p4v1.Uint128) (rpc p4v1.P4RuntimeClient, leave func()) {
+	return bid(t, sw, &p4v1.MasterArbitrationUpdate{Role: &p4v1.Role{Name: "wiresum"}, ElectionId: election})
+}
+
+func bid(t testing.TB, sw switchtest.Switch, update *p4v1.MasterArbitrationUpdate) (p4v1.P4RuntimeClient, func()) {
 	conn, err := grpc.NewClient(sw.Addr(), grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy())
 	must.Do(t, err)
 	t.Cleanup(func() { conn.Close() })
-	rpc = p4v1.NewP4RuntimeClient(conn)
+	rpc := p4v1.NewP4RuntimeClient(conn)
 	stream, err := rpc.StreamChannel(t.Context())
 	must.Do(t, err)
-	must.Do(t, stream.Send(&p4v1.StreamMessageRequest{Update: &p4v1.StreamMessageRequest_Arbitration{Arbitration: &p4v1.MasterArbitrationUpdate{ElectionId: election}}}))
+	must.Do(t, stream.Send(&p4v1.StreamMessageRequest{Update: &p4v1.StreamMessageRequest_Arbitration{Arbitration: update}}))
 	_, err = stream.Recv()
 	must.Do(t, err)
 	return rpc, func() {
