@@ -189,6 +189,9 @@ func TestDeployingAgainMendsAnInstallation(t *testing.T) {
 func TestRefusals(t *testing.T) {
 	b := smallBundle(t, 1)
 	_, island := deployed(t, b)
+	for _, name := range []string{"wire1", xdptest.Interface} {
+		must.Do(t, island.Run("ethtool", "-K", name, "tx", "off"))
+	}
 	for text, r := range map[string]rig{
 		`no interface "absent"`:      newRig(t, island.Namespace, island.Pins, "absent"),
 		"no Ethernet interface":      newRig(t, island.Namespace, island.Pins, "lo"),

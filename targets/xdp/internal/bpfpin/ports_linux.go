@@ -32,8 +32,9 @@ func driverMode(name string) (native, forwards bool, err error) {
 		return true, false, err
 	}
 	request := nl.NewNetlinkRequest(int(family.ID), 0)
-	request.AddData(&nl.Genlmsg{Command: netdevGet, Version: 1})
-	request.AddData(nl.NewRtAttr(netdevIndex, nl.Uint32Attr(uint32(l.Attrs().Index))))
+	// The header is written out, since nl.Genlmsg leaves its reserved bytes to chance.
+	request.AddRawData([]byte{netdevGet, 1, 0, 0})
+	request.AddRawData(nl.NewRtAttr(netdevIndex, nl.Uint32Attr(uint32(l.Attrs().Index))).Serialize())
 	replies, err := request.Execute(unix.NETLINK_GENERIC, 0)
 	if err != nil || len(replies) == 0 {
 		return true, false, err
