@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -27,12 +28,14 @@ func updateCommand(c *console) *cobra.Command {
 make it live in one write. If the command is interrupted, run it again.
 
 A fleet is staged first; then the canary goes live, then the rest. A failure
-puts the old model back. With --soak, the canary's verdicts are counted for that
-long before its flip and again after, and must keep their shares.`,
+puts the old model back. The canary's verdicts are counted before its flip and
+again after, and must keep their shares. Without --soak, a canary that has too
+little traffic to judge is reported, and the rest follow.`,
 		Example: `  wiresum update firmware-v2 --device 127.0.0.1:9559 --dry-run
   wiresum update firmware-v2 --inventory fleet.yaml --soak 2m --max-shift 0.05`,
 		Args: arguments(1, 1),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			canary.Lenient = !cmd.Flags().Changed("soak")
 			if err := checkCanary(cmd, canary); err != nil {
 				return err
 			}
@@ -59,7 +62,8 @@ long before its flip and again after, and must keep their shares.`,
 	set.BoolVar(&dryRun, "dry-run", false, "show the plan, and write nothing")
 	set.BoolVar(&emit, "emit", false, "print the requests as P4Runtime text, for another controller to send")
 	set.IntVar(&canary.Devices, "canaries", 1, "go live on the first `N` devices before the rest")
-	set.DurationVar(&canary.Soak, "soak", 0, "count the canaries' verdicts for this long, before the flip and after")
+	set.DurationVar(&canary.Soak, "soak", 5*time.Second,
+		"count the canaries' verdicts for this long, before the flip and after; 0 judges nothing")
 	set.Float64Var(&canary.MaxShift, "max-shift", 0.1, "fail the soak if a class's `SHARE` of the verdicts moves by more than this")
 	set.Uint64Var(&canary.MinVerdicts, "min-verdicts", 100, "fail the soak if it sees fewer than `N` verdicts")
 	only(cmd, bundle.Classifier, "soak", "max-shift", "min-verdicts")
@@ -76,8 +80,10 @@ func checkCanary(cmd *cobra.Command, canary rollout.Canary) error {
 		return errors.New("--soak must not be negative")
 	case !(canary.MaxShift >= 0 && canary.MaxShift <= 1):
 		return errors.New("--max-shift is a share from 0 to 1: 0.05 for five points")
-	case canary.Soak == 0 && (cmd.Flags().Changed("max-shift") || cmd.Flags().Changed("min-verdicts")):
-		return errors.New("--max-shift and --min-verdicts need --soak")
+	case canary.Soak == 0 && cmd.Flags().Changed("max-shift"):
+		return errors.New("--max-shift judges nothing with --soak 0")
+	case (canary.Soak == 0 || canary.Lenient) && cmd.Flags().Changed("min-verdicts"):
+		return errors.New("to demand verdicts with --min-verdicts, you need --soak")
 	}
 	return nil
 }

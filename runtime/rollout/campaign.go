@@ -21,7 +21,10 @@ func (f Fleet) Update(ctx context.Context, b *bundle.Bundle, options Options) ([
 	if err != nil {
 		return nil, err
 	}
-	if len(f.Devices) == 1 && f.Canary.Soak == 0 {
+	if b.Kind != bundle.Classifier && f.Canary.Lenient {
+		f.Canary.Soak = 0 // it makes no verdicts
+	}
+	if len(f.Devices) == 1 && (f.Canary.Soak == 0 || f.Canary.Lenient) {
 		return f.separately(ctx, Updated, func(d device.Device) (*Result, error) { return Update(ctx, d, b, options) })
 	}
 	c := &campaign{Fleet: f, outcomes: make([]Outcome, len(f.Devices))}
@@ -75,10 +78,11 @@ func (c *campaign) run(ctx context.Context, b *bundle.Bundle, options Options) e
 		return c.phase("going live on", members, func(m *member) { m.flip(ctx) })
 	}
 	n := min(max(c.Canary.Devices, 1), len(waiting))
-	if err := c.Canary.try(ctx, c.subset(waiting[:n]), func() error { return flip(waiting[:n]) }); err != nil {
+	canaries, rest := waiting[:n], waiting[n:]
+	if err := c.Canary.try(ctx, c.subset(canaries), len(rest) > 0, func() error { return flip(canaries) }); err != nil {
 		return err
 	}
-	return flip(waiting[n:])
+	return flip(rest)
 }
 
 func (c *campaign) subset(members []*member) Fleet {

@@ -1,10 +1,10 @@
 package rollout
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"strings"
 	"time"
 
@@ -27,66 +27,87 @@ type Canary struct {
 	MaxShift float64
 	// MinVerdicts is the least that each count must reach.
 	MinVerdicts uint64
+	// Lenient suits a soak that nobody chose for the traffic. Too few verdicts
+	// are then reported and no failure, nor is a shift that chance explains, and
+	// nothing soaks unless other devices wait for the result.
+	Lenient bool
 }
 
-// verdicts are counts by class name, since devices number classes differently.
-type verdicts map[string]uint64
+// tooFew says why a count cannot be judged.
+type tooFew string
 
-func (v verdicts) total() (sum uint64) {
-	for _, n := range v {
-		sum += n
-	}
-	return sum
-}
+func (t tooFew) Error() string { return string(t) }
 
-func (c Canary) try(ctx context.Context, canaries Fleet, flip func() error) error {
-	if c.Soak == 0 {
-		return flip()
+// try flips the canaries and judges them. It says if others are to follow one that was not judged.
+func (c Canary) try(ctx context.Context, canaries Fleet, othersWait bool, flip func() error) error {
+	unjudged := func(why error) error {
+		if othersWait {
+			canaries.tell(fmt.Sprintf("the canary could not be judged (%v), and the rest will follow", why))
+		}
+		return nil
 	}
+	if c.Soak == 0 || c.Lenient && !othersWait {
+		if err := flip(); err != nil {
+			return err
+		}
+		return unjudged(errors.New("there is no soak"))
+	}
+	var after telemetry.Mix
 	before, err := c.count(ctx, canaries, "old")
-	if err != nil {
-		return err
+	if _, few := errors.AsType[tooFew](err); err == nil || few && c.Lenient {
+		if err := flip(); err != nil {
+			return err
+		}
 	}
-	if err := flip(); err != nil {
-		return err
+	if err == nil {
+		after, err = c.count(ctx, canaries, "new")
 	}
-	after, err := c.count(ctx, canaries, "new")
-	if err != nil {
-		return err
+	if _, few := errors.AsType[tooFew](err); few && c.Lenient {
+		return unjudged(err)
+	} else if few {
+		return fmt.Errorf("%w: %w; soak longer, or on a busier device", ErrCanaryFailed, err)
 	}
-	return c.judge(before, after)
+	return cmp.Or(err, c.judge(before, after))
 }
 
 // count returns the verdicts of one soak.
-func (c Canary) count(ctx context.Context, canaries Fleet, which string) (verdicts, error) {
-	canaries.tell(fmt.Sprintf("counting the %s model's verdicts for %s on", which, c.Soak))
+func (c Canary) count(ctx context.Context, canaries Fleet, which string) (sum telemetry.Mix, _ error) {
 	first, err := sampleAll(ctx, canaries)
 	if err != nil {
-		return nil, err
+		return sum, err
 	}
+	var flows uint64
+	for _, sample := range first {
+		flows += sample.Counters.FlowsStarted
+	}
+	if c.Lenient && flows == 0 {
+		return sum, tooFew("it has never seen a flow")
+	}
+	canaries.tell(fmt.Sprintf("counting the %s model's verdicts for %s on", which, c.Soak))
 	select {
 	case <-ctx.Done():
-		return nil, fmt.Errorf("the soak was cut short: %w", ctx.Err())
+		return sum, fmt.Errorf("the soak was cut short: %w", ctx.Err())
 	case <-time.After(c.Soak):
 	}
 	last, err := sampleAll(ctx, canaries)
 	if err != nil {
-		return nil, err
+		return sum, err
 	}
-	counts := verdicts{}
 	for i, sample := range last {
-		if sample.State.Live != first[i].State.Live || sample.Counters.FlowsStarted < first[i].Counters.FlowsStarted {
-			return nil, fmt.Errorf("%s: someone else changed the device during the soak", canaries.Devices[i].Name())
+		mix, ok := sample.Since(first[i])
+		if !ok {
+			return sum, fmt.Errorf("%s: someone else changed the device during the soak", canaries.Devices[i].Name())
 		}
-		for id, class := range sample.Counters.Classes {
-			counts[sample.State.ClassName(id)] += class.Verdicts - first[i].Counters.Classes[id].Verdicts
-		}
+		sum = sum.Plus(mix)
 	}
-	if total := counts.total(); total < c.MinVerdicts {
-		return nil, fmt.Errorf("%w: the %s model made %d verdicts in %s, and %d are needed to judge; soak longer, or on a busier device",
-			ErrCanaryFailed, which, total, c.Soak, c.MinVerdicts)
+	if total := sum.Total(); total < c.MinVerdicts {
+		return sum, tooFew(fmt.Sprintf("the %s model made %d verdicts in %s, and %d are needed to judge",
+			which, total, c.Soak, c.MinVerdicts))
+	} else if c.Lenient && sum.Flows < telemetry.FewestFlows {
+		return sum, tooFew(fmt.Sprintf("the %s model met %d flows in %s, and %d are needed to judge",
+			which, sum.Flows, c.Soak, telemetry.FewestFlows))
 	}
-	return counts, nil
+	return sum, nil
 }
 
 func sampleAll(ctx context.Context, f Fleet) ([]*telemetry.Sample, error) {
@@ -98,19 +119,14 @@ func sampleAll(ctx context.Context, f Fleet) ([]*telemetry.Sample, error) {
 	return samples, errors.Join(errs...)
 }
 
-func (c Canary) judge(before, after verdicts) error {
-	was, is := float64(before.total()), float64(after.total())
-	if was == 0 || is == 0 { // MinVerdicts allowed it
-		return nil
-	}
+func (c Canary) judge(before, after telemetry.Mix) error {
 	var moved []string
-	for _, name := range keysOfBoth(before, after) {
-		if from, to := float64(before[name])/was, float64(after[name])/is; math.Abs(to-from) > c.MaxShift {
-			moved = append(moved, fmt.Sprintf("%q went from %.1f%% to %.1f%%", name, 100*from, 100*to))
-		}
+	for _, s := range before.Shifts(after, c.MaxShift, c.Lenient) {
+		moved = append(moved, fmt.Sprintf("%q went from %.1f%% to %.1f%%", s.Class, 100*s.From, 100*s.To))
 	}
 	if moved != nil {
-		return fmt.Errorf("%w: %s of the verdicts, and the limit is %.1f points", ErrCanaryFailed, strings.Join(moved, ", "), 100*c.MaxShift)
+		return fmt.Errorf("%w: %s of the verdicts, and the limit is %.1f points",
+			ErrCanaryFailed, strings.Join(moved, ", "), 100*c.MaxShift)
 	}
 	return nil
 }
