@@ -5,6 +5,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -19,6 +21,7 @@ func switchCommand(c *console) *cobra.Command {
 		Short: "Run the embedded P4 switch",
 		Long: `Run a switch that executes BMv2 JSON, and serves P4Runtime and BMv2's gRPC data
 plane, until it is interrupted. It starts without a program.`,
+		Example: "  sudo wiresum switch --port 0=veth0 --port 1=veth2",
 	}
 	var arbitration string
 	options := serve(c, cmd, func(ctx context.Context, options device.ServerOptions) (device.Server, error) {
@@ -44,9 +47,14 @@ func serve(
 ) *device.ServerOptions {
 	options := new(device.ServerOptions)
 	var insecure bool
+	var ports []string
 	cmd.Args = arguments(0, 0)
 	cmd.RunE = func(cmd *cobra.Command, _ []string) error {
 		if err := checkPlaintext(*options); err != nil && !insecure {
+			return err
+		}
+		var err error
+		if options.Ports, err = parseInterfaces(ports); err != nil {
 			return err
 		}
 		running, err := start(cmd.Context(), *options)
@@ -70,6 +78,7 @@ func serve(
 	flags.StringVar(&options.KeyFile, "tls-key", "", "PEM `FILE` with its key")
 	flags.StringVar(&options.ClientCAFile, "tls-client-ca", "",
 		"demand client certificates from the authority in this PEM `FILE`")
+	flags.StringSliceVar(&ports, "port", nil, "connect a port to a Linux interface, as `N=INTERFACE`; repeat it for each")
 	flags.BoolVar(&insecure, "insecure", false, "allow plaintext on addresses other than loopback")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	return options
@@ -85,4 +94,19 @@ func checkPlaintext(o device.ServerOptions) error {
 			"to serve the data plane beside P4Runtime, or use --insecure", o.DataplaneListen)
 	}
 	return nil
+}
+
+func parseInterfaces(ports []string) (map[uint32]string, error) {
+	interfaces := map[uint32]string{}
+	for _, port := range ports {
+		digits, name, _ := strings.Cut(port, "=")
+		number, err := strconv.ParseUint(digits, 10, 32)
+		if err != nil || name == "" {
+			return nil, fmt.Errorf("--port %s is not N=INTERFACE, as in 0=veth0", port)
+		} else if interfaces[uint32(number)] != "" {
+			return nil, fmt.Errorf("--port names port %d twice", number)
+		}
+		interfaces[uint32(number)] = name
+	}
+	return interfaces, nil
 }

@@ -47,8 +47,10 @@ func (d *dataplane) PacketStream(stream packetStream) error {
 	}
 }
 
-// ports holds the data plane's client, if there is one.
+// ports holds the data plane's client, if there is one. It has the ports that are not links.
 type ports struct {
+	links map[uint32]*link // fixed from the start
+
 	mu     sync.Mutex
 	client packetStream
 }
@@ -70,6 +72,10 @@ func (p *ports) unplug() {
 }
 
 func (p *ports) transmit(packet *dataplanepb.PacketStreamResponse) {
+	if l := p.links[packet.GetPort()]; l != nil {
+		l.send(packet.GetPacket())
+		return
+	}
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	if p.client != nil {

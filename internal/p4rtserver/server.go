@@ -9,8 +9,11 @@ package p4rtserver
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"maps"
 	"net"
+	"slices"
 	"sync"
 	"sync/atomic"
 
@@ -26,6 +29,7 @@ import (
 
 const (
 	defaultCPUPort = 255
+	dropPort       = 511
 	maxRequest     = 256 << 20 // bytes, as on BMv2
 )
 
@@ -37,7 +41,8 @@ type Options struct {
 	DeviceID                        uint64
 	CPUPort                         uint32 // by default 255
 	CertFile, KeyFile, ClientCAFile string
-	SpecArbitration                 bool // in place of BMv2's
+	SpecArbitration                 bool              // in place of BMv2's
+	Ports                           map[uint32]string // Linux interfaces
 }
 
 // A Server is a running device.
@@ -68,8 +73,10 @@ func Start(target Target, opts Options) (*Server, error) {
 	}
 	dataplanepb.RegisterDataplaneInterfaceServer(data, &dataplane{device: d})
 
-	var err error
-	s.addr, err = s.serve(control, cmp.Or(opts.Listen, "127.0.0.1:0"))
+	err := s.connect(opts.Ports)
+	if err == nil {
+		s.addr, err = s.serve(control, cmp.Or(opts.Listen, "127.0.0.1:0"))
+	}
 	s.dataplaneAddr = s.addr
 	if err == nil && data != control {
 		s.dataplaneAddr, err = s.serve(data, opts.DataplaneListen)
@@ -79,6 +86,35 @@ func Start(target Target, opts Options) (*Server, error) {
 		return nil, err
 	}
 	return s, nil
+}
+
+// connect makes ports of interfaces.
+func (s *Server) connect(interfaces map[uint32]string) error {
+	d, names := s.device, slices.Sorted(maps.Values(interfaces))
+	if len(slices.Compact(names)) < len(interfaces) {
+		return errors.New("an interface can be only one port")
+	}
+	d.ports.links = map[uint32]*link{}
+	for port, name := range interfaces {
+		if port == d.cpuPort || port >= dropPort {
+			return fmt.Errorf("port %d cannot be %s: ports end at %d, and %d is the CPU's", port, name, dropPort-1, d.cpuPort)
+		}
+		l, err := openLink(name)
+		if err != nil {
+			return err
+		}
+		d.ports.links[port] = l
+	}
+	for port, l := range d.ports.links {
+		s.serving.Go(func() {
+			l.listen(func(frame []byte) {
+				if d.live.Load() != nil {
+					_ = d.receive(0, port, frame) // a frame that breaks the program is lost, and no more
+				}
+			})
+		})
+	}
+	return nil
 }
 
 func (s *Server) newGRPC(opts ...grpc.ServerOption) *grpc.Server {
@@ -107,6 +143,9 @@ func (s *Server) Close() error {
 	// All at once: a handler of one service may be waiting for the other's client.
 	for _, server := range s.servers {
 		s.serving.Go(server.Stop)
+	}
+	for _, l := range s.device.ports.links {
+		l.close()
 	}
 	s.serving.Wait()
 	return nil

@@ -28,4 +28,7 @@ type ServerOptions struct {
 	// SpecArbitration has one of wiresum's own servers choose its primary as the
 	// P4Runtime specification says, and not as BMv2 does.
 	SpecArbitration bool
+	// Ports gives one of wiresum's own servers Linux interfaces, by port number.
+	// Its other ports stay with the data plane's client.
+	Ports map[uint32]string
 }
