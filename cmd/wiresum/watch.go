@@ -35,6 +35,9 @@ gap; the metrics come from the device's counters and lose nothing.`,
   wiresum watch --inventory fleet.yaml --metrics 127.0.0.1:9464 --restore --quiet`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
+			if options.StateDirectory != "" && !options.Restore {
+				return errors.New("--state needs --restore")
+			}
 			return devices.with(func(fleet rollout.Fleet) error {
 				options.CountersOnly = printer.quiet
 				watcher, err := telemetry.NewWatcher(fleet.Devices, options)
@@ -58,6 +61,8 @@ gap; the metrics come from the device's counters and lose nothing.`,
 	flags.StringVar(&metrics, "metrics", "", "serve Prometheus metrics on `HOST:PORT`, at /metrics")
 	flags.DurationVar(&options.Interval, "interval", telemetry.DefaultInterval, "time between two readings of the counters")
 	flags.BoolVar(&options.Restore, "restore", false, "give a device that restarted empty the state last read from it")
+	flags.StringVar(&options.StateDirectory, "state", "",
+		"with --restore and --interface, keep that state in `DIRECTORY`, so that it outlives a reboot")
 	flags.BoolVar(&printer.settled, "settled", false, "show only settled verdicts")
 	flags.BoolVarP(&printer.quiet, "quiet", "q", false, "show no verdicts, and leave them to another watcher")
 	flags.IntVar(&printer.limit, "count", 0, "stop after showing `N` verdicts")

@@ -10,7 +10,14 @@ type Restorable interface {
 	NewBackup() Backup
 }
 
-// Backup is a copy, in memory, of a device's program and the classifier's
+// Durable is a device that restarts together with its controller, which so keeps the backup on disk.
+type Durable interface {
+	Restorable
+	// OpenBackup returns the backup that a directory holds, or an empty one. Refresh writes it there.
+	OpenBackup(directory string) (Backup, error)
+}
+
+// Backup is a copy of a device's program and the classifier's
 // entries. Flows and counters are no part of it. It serves one goroutine.
 type Backup interface {
 	// Refresh reads the device again, if it has a live model and has changed.

@@ -30,6 +30,8 @@ type Options struct {
 	// Restore gives a device that restarted empty the program and entries that
 	// were last read from it. The devices must be device.Restorable.
 	Restore bool
+	// StateDirectory, with Restore, keeps those on disk. The devices must be device.Durable.
+	StateDirectory string
 	// CountersOnly leaves the verdicts, which reach only one watcher, to another.
 	CountersOnly bool
 }
@@ -42,19 +44,33 @@ func NewWatcher(devices []device.Device, options Options) (*Watcher, error) {
 	if options.Interval < 0 {
 		return nil, errors.New("the interval must be positive")
 	}
+	options.Interval = cmp.Or(options.Interval, DefaultInterval)
 	w := &Watcher{}
 	for _, d := range devices {
-		f := &follower{device: d, interval: cmp.Or(options.Interval, DefaultInterval), countersOnly: options.CountersOnly}
-		if options.Restore {
-			restorable, ok := d.(device.Restorable)
-			if !ok {
-				return nil, fmt.Errorf("%s is not a kind of device that can be restored", d.Name())
-			}
-			f.backup = restorable.NewBackup()
+		f := &follower{device: d, options: options}
+		var err error
+		if f.backup, err = options.backupOf(d); err != nil {
+			return nil, err
 		}
 		w.followers = append(w.followers, f)
 	}
 	return w, nil
+}
+
+func (o Options) backupOf(d device.Device) (device.Backup, error) {
+	restorable, canRestore := d.(device.Restorable)
+	durable, canStore := d.(device.Durable)
+	switch {
+	case !o.Restore:
+		return nil, nil
+	case !canRestore:
+		return nil, fmt.Errorf("%s is not a kind of device that can be restored", d.Name())
+	case o.StateDirectory == "":
+		return restorable.NewBackup(), nil
+	case !canStore:
+		return nil, fmt.Errorf("%s is not a kind of device whose state can be kept on disk", d.Name())
+	}
+	return durable.OpenBackup(o.StateDirectory)
 }
 
 // Run passes events to handle, one at a time, until ctx ends. A device that
@@ -78,12 +94,10 @@ func (w *Watcher) Run(ctx context.Context, handle func(Event)) {
 
 // follower follows one device.
 type follower struct {
-	device   device.Device
-	interval time.Duration
-	backup   device.Backup // nil unless restoring
-	emit     func(Event)
-
-	countersOnly bool
+	device  device.Device
+	options Options
+	backup  device.Backup // nil unless restoring
+	emit    func(Event)
 
 	next       uint32 // the sequence number to come, if inSequence
 	inSequence bool
@@ -109,6 +123,10 @@ func (f *follower) run(ctx context.Context) {
 		case <-time.After(pause.next()):
 		}
 	}
+	if f.options.StateDirectory != "" && f.backup != nil {
+		// An update just before a shutdown must not wait for a poll. After a failure, the last copy stands.
+		_ = f.backup.Refresh(context.WithoutCancel(ctx))
+	}
 }
 
 // listen passes on verdicts and polls, until a poll fails.
@@ -118,7 +136,7 @@ func (f *follower) listen(ctx context.Context) error {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	announcements, ended := make(chan device.Announcement, backlog), make(chan error, 1)
-	ticker := time.NewTicker(f.interval)
+	ticker := time.NewTicker(f.options.Interval)
 	defer ticker.Stop()
 	var pause backOff
 	for reopen := time.After(0); ; {
@@ -129,7 +147,7 @@ func (f *follower) listen(ctx context.Context) error {
 		case <-ticker.C:
 			err = f.poll(ctx)
 		case <-reopen:
-			if !f.countersOnly {
+			if !f.options.CountersOnly {
 				stream.Go(func() { ended <- f.device.Watch(ctx, offerTo(announcements)) })
 			}
 		case cause := <-ended:

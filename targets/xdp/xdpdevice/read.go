@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"fmt"
 	"slices"
 
@@ -96,7 +95,7 @@ func (d *Device) Runs(ctx context.Context, b *bundle.Bundle) (same bool, err err
 		return false, err
 	}
 	err = d.with(ctx, func(f *firmware) error {
-		same = sha256.Sum256(object) == [sha256.Size]byte(xdpabi.ControlObject.Bytes(f.control))
+		same = f.control.runs(object)
 		return nil
 	})
 	return same, err

@@ -51,24 +51,39 @@ func (s *session) Install(ctx context.Context, b *bundle.Bundle) error {
 	if b.Kind == bundle.Classifier && len(s.device.interfaces) > xdpabi.Ports {
 		return errInterfaces
 	}
+	return s.device.install(object, func(*Device) error { return nil })
+}
+
+// install loads an object, lets prepare write to it, and only then attaches it. The caller holds the lock.
+func (d *Device) install(object []byte, prepare func(unattached *Device) error) error {
 	loaded, err := bpfpin.Load(object)
 	if err != nil {
-		return fmt.Errorf("loading %s: %w", objectName(b), err)
+		return fmt.Errorf("loading the programs: %w", err)
 	}
-	d := s.device
-	err = withObjects(bpfpin.Unpinned{Collection: loaded}, func(f *firmware) error {
+	unattached := &Device{name: d.name, ports: d.ports}
+	unattached.unpinned.Store(loaded)
+	if err = withObjects(bpfpin.Unpinned{Collection: loaded}, func(f *firmware) error {
 		sum := sha256.Sum256(object)
 		copy(xdpabi.ControlObject.Bytes(f.control), sum[:])
 		return f.control.setPorts(d.ports)
-	})
+	}); err == nil {
+		err = prepare(unattached)
+	}
 	if err == nil && d.site == nil {
 		return d.installUnpinned(loaded)
 	}
 	defer loaded.Close()
+	if err == nil {
+		err = keepObject(loaded, object)
+	}
 	if err != nil {
 		return err
 	}
 	return d.site.Install(loaded)
+}
+
+func (c control) runs(object []byte) bool {
+	return sha256.Sum256(object) == [sha256.Size]byte(xdpabi.ControlObject.Bytes(c))
 }
 
 func (c control) setPorts(names []string) error {
