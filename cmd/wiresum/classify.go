@@ -17,6 +17,7 @@ import (
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/internal/csvout"
+	"github.com/wiresum/wiresum/runtime/ipfix"
 	"github.com/wiresum/wiresum/targets/native"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -24,6 +25,7 @@ import (
 func classifyCommand(c *console) *cobra.Command {
 	var output string
 	var job classification
+	var collector ipfixFlag
 	cmd := &cobra.Command{
 		Use:   "classify MODEL CAPTURE...",
 		Short: "Name the class of every flow in captures",
@@ -43,10 +45,17 @@ verdicts that a device would.`,
 			if err != nil {
 				return err
 			}
+			if err := collector.open(c); err != nil {
+				return err
+			}
+			defer collector.close()
 			write := func(w io.Writer) error {
 				rows := newFlowWriter(w, c.json)
 				job.pause = rows.flush
-				return rows.finish(job.run(readingContext(cmd.Context(), args), c, b, corpus, rows.write))
+				return rows.finish(job.run(readingContext(cmd.Context(), args), c, b, corpus, func(r flowRow) error {
+					collector.export(r.flow())
+					return rows.write(r)
+				}))
 			}
 			if output == "" || output == "-" {
 				if isTerminal(c.out) {
@@ -60,6 +69,7 @@ verdicts that a device would.`,
 	cmd.Flags().StringVarP(&output, "output", "o", "", "write to `FILE` instead of standard output")
 	cmd.Flags().IntVar(&job.maxFlows, "max-flows", native.DefaultMaxFlows, "hold at most `N` flows; beyond, the quietest are written early")
 	cmd.Flags().BoolVar(&job.early, "early", false, "write a flow's row as soon as its verdict settles")
+	collector.register(cmd, "the flows")
 	return cmd
 }
 
@@ -79,6 +89,16 @@ type flowRow struct {
 	SettledAt       *int       `json:"settled_at"` // the packet that settled the verdict
 
 	key traffic.Key
+	end time.Time
+}
+
+func (r flowRow) flow() ipfix.Flow {
+	return ipfix.Flow{
+		Domain: 1, Protocol: r.key.Protocol, Class: r.Class,
+		Source:      netip.AddrPortFrom(r.Source, r.SourcePort),
+		Destination: netip.AddrPortFrom(r.Destination, r.DestinationPort),
+		Packets:     uint64(r.Packets), Bytes: uint64(r.Bytes), Start: r.Start, End: r.end,
+	}
 }
 
 // classification is how captures are classified.
@@ -114,7 +134,7 @@ func (job classification) run(
 				settledAt = &f.SettledAt[0]
 			}
 			return emit(flowRow{
-				key: f.Key, Settled: settledAt != nil, SettledAt: settledAt,
+				key: f.Key, end: time.Unix(0, int64(f.Recorded.End)), Settled: settledAt != nil, SettledAt: settledAt,
 				File: capture.Name, Protocol: f.Protocol.String(),
 				Source: f.Source.Addr(), SourcePort: f.Source.Port(),
 				Destination: f.Destination.Addr(), DestinationPort: f.Destination.Port(),

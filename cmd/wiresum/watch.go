@@ -24,6 +24,7 @@ func watchCommand(c *console) *cobra.Command {
 	var options telemetry.Options
 	var printer eventPrinter
 	var metrics string
+	var collector ipfixFlag
 	cmd := &cobra.Command{
 		Use:   "watch --device HOST:PORT",
 		Short: "Show verdicts as they come, and serve Prometheus metrics",
@@ -39,7 +40,7 @@ gap; the metrics come from the device's counters and lose nothing.`,
 				return errors.New("--state needs --restore")
 			}
 			return devices.with(func(fleet rollout.Fleet) error {
-				options.CountersOnly = printer.quiet
+				options.CountersOnly = printer.quiet && collector.address == ""
 				watcher, err := telemetry.NewWatcher(fleet.Devices, options)
 				if err != nil {
 					return err
@@ -51,11 +52,16 @@ gap; the metrics come from the device's counters and lose nothing.`,
 					}
 					defer server.Close()
 				}
-				return printer.follow(cmd.Context(), c, watcher)
+				if err := collector.open(c); err != nil {
+					return err
+				}
+				defer collector.close()
+				return printer.follow(cmd.Context(), c, watcher, collector.exportVerdicts(fleet.Devices))
 			})
 		},
 	}
 	devices.register(cmd)
+	collector.register(cmd, "settled verdicts")
 	flags := cmd.Flags()
 	cobra.CheckErr(flags.MarkHidden("parallel")) // every device is watched at once
 	flags.StringVar(&metrics, "metrics", "", "serve Prometheus metrics on `HOST:PORT`, at /metrics")
@@ -64,7 +70,7 @@ gap; the metrics come from the device's counters and lose nothing.`,
 	flags.StringVar(&options.StateDirectory, "state", "",
 		"with --restore and --interface, keep that state in `DIRECTORY`, so that it outlives a reboot")
 	flags.BoolVar(&printer.settled, "settled", false, "show only settled verdicts")
-	flags.BoolVarP(&printer.quiet, "quiet", "q", false, "show no verdicts, and leave them to another watcher")
+	flags.BoolVarP(&printer.quiet, "quiet", "q", false, "show no verdicts; without --ipfix, leave them to another watcher")
 	flags.IntVar(&printer.limit, "count", 0, "stop after showing `N` verdicts")
 	return cmd
 }
@@ -89,7 +95,9 @@ type eventPrinter struct {
 	limit, shown   int
 }
 
-func (p *eventPrinter) follow(ctx context.Context, c *console, watcher *telemetry.Watcher) error {
+func (p *eventPrinter) follow(
+	ctx context.Context, c *console, watcher *telemetry.Watcher, export func(telemetry.Event),
+) error {
 	if p.limit < 0 {
 		return errors.New("--count must not be negative")
 	}
@@ -97,6 +105,7 @@ func (p *eventPrinter) follow(ctx context.Context, c *console, watcher *telemetr
 	defer stop()
 	var err error
 	watcher.Run(ctx, func(event telemetry.Event) {
+		export(event)
 		if err = p.print(c, event); err != nil || p.limit > 0 && p.shown == p.limit {
 			stop()
 		}
