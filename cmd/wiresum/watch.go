@@ -29,15 +29,19 @@ func watchCommand(c *console) *cobra.Command {
 		Use:   "watch --device HOST:PORT",
 		Short: "Show verdicts as they come, and serve Prometheus metrics",
 		Long: `Show each flow's first verdict, when it changes or settles, and which action it
-then meets, until interrupted. With --json, every event is a line of JSON. A device that fails is
-tried again for ever. Verdicts made during an update are lost, and counted as a
-gap; the metrics come from the device's counters and lose nothing.`,
+then meets, until interrupted. Also report a class whose share of the verdicts
+drifts. With --json, every event is a line of JSON. A device that fails is tried
+again for ever. Verdicts that are lost, as on BMv2 during an update, are counted
+as a gap; the metrics come from the device's counters and lose nothing.`,
 		Example: `  wiresum watch --device 127.0.0.1:9559 --settled
   wiresum watch --inventory fleet.yaml --metrics 127.0.0.1:9464 --restore --quiet`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if options.StateDirectory != "" && !options.Restore {
 				return errors.New("--state needs --restore")
+			}
+			if options.DriftWindow == 0 || options.MaxDrift == 0 { // which the library would take for its defaults
+				return errors.New("--drift-window and --max-drift must be positive")
 			}
 			return devices.with(func(fleet rollout.Fleet) error {
 				options.CountersOnly = printer.quiet && collector.address == ""
@@ -69,6 +73,10 @@ gap; the metrics come from the device's counters and lose nothing.`,
 	flags.BoolVar(&options.Restore, "restore", false, "give a device that restarted empty the state last read from it")
 	flags.StringVar(&options.StateDirectory, "state", "",
 		"with --restore and --interface, keep that state in `DIRECTORY`, so that it outlives a reboot")
+	flags.DurationVar(&options.DriftWindow, "drift-window", telemetry.DefaultDriftWindow,
+		"time over which each class's share of the verdicts is counted")
+	flags.Float64Var(&options.MaxDrift, "max-drift", telemetry.DefaultMaxDrift,
+		"report a class whose `SHARE` is further than this from its baseline; 1 reports none")
 	flags.BoolVar(&printer.settled, "settled", false, "show only settled verdicts")
 	flags.BoolVarP(&printer.quiet, "quiet", "q", false, "show no verdicts; without --ipfix, leave them to another watcher")
 	flags.IntVar(&printer.limit, "count", 0, "stop after showing `N` verdicts")
@@ -168,6 +176,9 @@ func describeEvent(e telemetry.Event) string {
 		return "counters only: " + e.Reason
 	case telemetry.KindFull:
 		return "warning: " + fullTable(uint64(e.Missed))
+	case telemetry.KindDrift, telemetry.KindSteady:
+		return fmt.Sprintf("%s: %q has %.1f%% of the verdicts, and its baseline is %.1f%%",
+			e.Kind, e.Drift.Class, 100*e.Drift.Share, 100*e.Drift.Baseline)
 	case telemetry.KindRestored:
 		return "it had restarted, and has its program and entries back"
 	}

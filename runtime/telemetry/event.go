@@ -20,6 +20,8 @@ const (
 	KindDeaf     Kind = "deaf"     // it answers, but its verdicts cannot be had
 	KindFull     Kind = "full"     // new flows found no slot since the last poll
 	KindRestored Kind = "restored" // it had restarted, and has its state again
+	KindDrift    Kind = "drift"    // a class's share of the verdicts has left its baseline
+	KindSteady   Kind = "steady"   // it is back
 )
 
 // Event is one thing that a Watcher saw.
@@ -30,6 +32,7 @@ type Event struct {
 	Version uint32    `json:"version,omitzero"` // of the verdict, or the live one
 	Missed  uint32    `json:"missed,omitzero"`  // verdicts in a gap, or packets without a slot
 	Reason  string    `json:"reason,omitzero"`  // why the device is down or deaf
+	Drift   *Drift    `json:"drift,omitzero"`
 	*Verdict
 }
 

@@ -43,6 +43,9 @@ var (
 	flowsCutOff   = newMetric("flows_cut_off_total", "Flows whose bank was rewritten before their window ended.")
 	slots         = newMetric("flow_table_slots", "The size of the flow table.")
 	slotsFilled   = newMetric("flow_table_slots_filled", "Slots that have held a flow.")
+	classShare    = newMetric("class_share", "A class's share of the verdicts in the last drift window.", "class")
+	classBaseline = newMetric("class_baseline_share", "That share in the earlier windows without drift.", "class")
+	classDrifting = newMetric("class_drifting", "1 if the two differ by more than the limit and chance allow.", "class")
 	watchReceived = newMetric("watch_received_total", "Verdicts that reached the watcher.")
 	watchMissed   = newMetric("watch_missed_total", "Verdicts that were lost on their way to the watcher.")
 	watchGaps     = newMetric("watch_gaps_total", "Runs of lost verdicts.")
@@ -72,6 +75,7 @@ func (w *Watcher) Collect(out chan<- prometheus.Metric) {
 		} else {
 			put(up, 1)
 			sample.collect(put)
+			f.trend.Load().collect(out, label(f.device.Name()), sample.State.Classes)
 		}
 	}
 }
@@ -110,6 +114,25 @@ func (s *Sample) collect(put func(metric, uint64, ...string)) {
 	put(slotsFilled, counters.SlotsFilled)
 	if size, err := strconv.ParseUint(state.Signature.Get("slots"), 10, 64); err == nil {
 		put(slots, size)
+	}
+}
+
+// collect gives nothing until a window has ended.
+func (t *trend) collect(out chan<- prometheus.Metric, deviceName string, classes []device.Class) {
+	done := map[string]bool{}
+	for _, class := range classes {
+		name, drifting := label(class.Name), 0.0
+		if t.last.Total() == 0 || done[name] {
+			continue
+		}
+		if done[name] = true; t.drifting[class.Name] {
+			drifting = 1
+		}
+		for m, value := range map[metric]float64{
+			classShare: t.last.Share(class.Name), classBaseline: t.baseline.Share(class.Name), classDrifting: drifting,
+		} {
+			out <- prometheus.MustNewConstMetric(m.Desc, m.kind, value, deviceName, name)
+		}
 	}
 }
 

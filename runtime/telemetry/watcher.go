@@ -34,6 +34,10 @@ type Options struct {
 	StateDirectory string
 	// CountersOnly leaves the verdicts, which reach only one watcher, to another.
 	CountersOnly bool
+	// DriftWindow is the least time over which shares are counted, and MaxDrift
+	// how far one may be from its baseline. 0 means the default.
+	DriftWindow time.Duration
+	MaxDrift    float64
 }
 
 // Watcher follows devices. It is also a prometheus.Collector.
@@ -44,10 +48,16 @@ func NewWatcher(devices []device.Device, options Options) (*Watcher, error) {
 	if options.Interval < 0 {
 		return nil, errors.New("the interval must be positive")
 	}
+	if options.DriftWindow < 0 || !(options.MaxDrift >= 0 && options.MaxDrift <= 1) {
+		return nil, errors.New("the drift window must be positive, and the limit of drift a share from 0 to 1")
+	}
+	options.DriftWindow = cmp.Or(options.DriftWindow, DefaultDriftWindow)
+	options.MaxDrift = cmp.Or(options.MaxDrift, DefaultMaxDrift)
 	options.Interval = cmp.Or(options.Interval, DefaultInterval)
 	w := &Watcher{}
 	for _, d := range devices {
 		f := &follower{device: d, options: options}
+		f.trend.Store(&trend{})
 		var err error
 		if f.backup, err = options.backupOf(d); err != nil {
 			return nil, err
@@ -106,6 +116,7 @@ type follower struct {
 
 	// For metrics.
 	sample                           atomic.Pointer[Sample] // nil while the device is down
+	trend                            atomic.Pointer[trend]
 	received, missed, gaps, restores atomic.Uint64
 }
 
@@ -202,6 +213,11 @@ func (f *follower) poll(ctx context.Context) error {
 	}
 	if homeless := sample.Counters.Skipped[traffic.Collision]; last != nil && homeless > last.Counters.Skipped[traffic.Collision] {
 		f.emit(Event{Kind: KindFull, Missed: uint32(homeless - last.Counters.Skipped[traffic.Collision])})
+	}
+	next, events := f.trend.Load().advance(sample, f.options.DriftWindow, f.options.MaxDrift)
+	f.trend.Store(&next)
+	for _, event := range events {
+		f.emit(event)
 	}
 	return nil
 }
