@@ -78,7 +78,8 @@ func serve(
 	flags.StringVar(&options.KeyFile, "tls-key", "", "PEM `FILE` with its key")
 	flags.StringVar(&options.ClientCAFile, "tls-client-ca", "",
 		"demand client certificates from the authority in this PEM `FILE`")
-	flags.StringSliceVar(&ports, "port", nil, "connect a port to a Linux interface, as `N=INTERFACE`; repeat it for each")
+	flags.StringSliceVar(&ports, "port", nil,
+		"connect a port to a Linux interface, as `N=INTERFACE`; repeat it for each")
 	flags.BoolVar(&insecure, "insecure", false, "allow plaintext on addresses other than loopback")
 	cmd.MarkFlagsRequiredTogether("tls-cert", "tls-key")
 	return options

@@ -78,7 +78,8 @@ as a gap; the metrics come from the device's counters and lose nothing.`,
 	flags.Float64Var(&options.MaxDrift, "max-drift", telemetry.DefaultMaxDrift,
 		"report a class whose `SHARE` is further than this from its baseline; 1 reports none")
 	flags.BoolVar(&printer.settled, "settled", false, "show only settled verdicts")
-	flags.BoolVarP(&printer.quiet, "quiet", "q", false, "show no verdicts; without --ipfix, leave them to another watcher")
+	flags.BoolVarP(&printer.quiet, "quiet", "q", false,
+		"show no verdicts; without --ipfix, leave them to another watcher")
 	flags.IntVar(&printer.limit, "count", 0, "stop after showing `N` verdicts")
 	return cmd
 }

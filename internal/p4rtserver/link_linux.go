@@ -81,7 +81,8 @@ func strippedTag(control []byte) []byte {
 	messages, _ := unix.ParseSocketControlMessage(control) // without any, there is no tag
 	for _, m := range messages {
 		host, wire := binary.NativeEndian, binary.BigEndian
-		if m.Header.Type == unix.PACKET_AUXDATA && len(m.Data) >= 20 && host.Uint32(m.Data)&unix.TP_STATUS_VLAN_VALID != 0 {
+		if m.Header.Type == unix.PACKET_AUXDATA && len(m.Data) >= 20 &&
+			host.Uint32(m.Data)&unix.TP_STATUS_VLAN_VALID != 0 {
 			return wire.AppendUint16(wire.AppendUint16(nil, host.Uint16(m.Data[18:])), host.Uint16(m.Data[16:]))
 		}
 	}

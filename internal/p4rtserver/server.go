@@ -97,7 +97,8 @@ func (s *Server) connect(interfaces map[uint32]string) error {
 	d.ports.links = map[uint32]*link{}
 	for port, name := range interfaces {
 		if port == d.cpuPort || port >= dropPort {
-			return fmt.Errorf("port %d cannot be %s: ports end at %d, and %d is the CPU's", port, name, dropPort-1, d.cpuPort)
+			return fmt.Errorf("port %d cannot be %s: ports end at %d, and %d is the CPU's",
+				port, name, dropPort-1, d.cpuPort)
 		}
 		l, err := openLink(name)
 		if err != nil {

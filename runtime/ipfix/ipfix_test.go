@@ -71,12 +71,14 @@ func TestWiresharkReadsEveryFlow(t *testing.T) {
 		}
 		want["timedelta"] = append(want["timedelta"], "1.500000000")
 		want[field] = append(want[field], address.String())
-		want["dstport"], want["packets"] = append(want["dstport"], fmt.Sprint(i)), append(want["packets"], fmt.Sprint(i+1))
+		want["dstport"] = append(want["dstport"], fmt.Sprint(i))
+		want["packets"] = append(want["packets"], fmt.Sprint(i+1))
 		flows = append(flows, f)
 	}
 	want["appl_id.classification_engine_id"] = slices.Repeat([]string{"6"}, 100+2*7)
 	fields := []string{
-		"appl_id.classification_engine_id", "srcaddr", "srcaddrv6", "dstport", "packets", "octets", "timedelta", "appl_name",
+		"appl_id.classification_engine_id", "srcaddr", "srcaddrv6", "dstport",
+		"packets", "octets", "timedelta", "appl_name",
 	}
 	tshark := exec.Command("tshark", "-n", "-r", "-", "-T", "fields", "-e", "_ws.expert")
 	for _, field := range fields {

@@ -29,7 +29,8 @@ type controller struct {
 }
 
 func connect(t *testing.T, sw switchtest.Switch, id *p4v1.Uint128) *controller {
-	conn := must.Be(grpc.NewClient(sw.Addr(), grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy()))
+	conn := must.Be(grpc.NewClient(sw.Addr(),
+		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy()))
 	t.Cleanup(func() { conn.Close() })
 	c := &controller{P4RuntimeClient: p4v1.NewP4RuntimeClient(conn), id: id}
 	c.stream = must.Be(c.StreamChannel(t.Context()))
@@ -81,7 +82,8 @@ func TestAControllerKeepsOrRegainsItsRole(t *testing.T) {
 		client, taker := livetest.Deploy(t, sw), livetest.Dial(t, sw.Addr(), p4rt.Options{TakePrimary: true})
 		theirs := connect(t, sw, &p4v1.Uint128{Low: 7})
 		_, err := rollout.Update(t.Context(), client, second, rollout.Options{})
-		if hasRoles := sw.Kind == switchtest.Spec; hasRoles && err != nil || !hasRoles && !errors.Is(err, p4rt.ErrOtherController) {
+		hasRoles := sw.Kind == switchtest.Spec
+		if hasRoles && err != nil || !hasRoles && !errors.Is(err, p4rt.ErrOtherController) {
 			t.Fatalf("got %v", err)
 		}
 		session := must.Be(taker.Lock(t.Context()))
@@ -114,7 +116,8 @@ func (s roleless) SendMsg(m any) error {
 func TestWithoutRolesTheHighestIDIsOnlyBorrowed(t *testing.T) {
 	sw := switchtest.Start(t, switchtest.Spec, switchtest.Options{})
 	hide := grpc.WithStreamInterceptor(func(
-		ctx context.Context, d *grpc.StreamDesc, c *grpc.ClientConn, method string, open grpc.Streamer, o ...grpc.CallOption,
+		ctx context.Context, d *grpc.StreamDesc, c *grpc.ClientConn,
+		method string, open grpc.Streamer, o ...grpc.CallOption,
 	) (grpc.ClientStream, error) {
 		stream, err := open(ctx, d, c, method, o...)
 		return roleless{stream}, err
@@ -166,7 +169,8 @@ func TestAWatcherLetsAControllerInAndSaysIfItLosesTheVerdicts(t *testing.T) {
 		_, err := rollout.Update(t.Context(), client, second, rollout.Options{Force: true})
 		if sw.Kind == switchtest.Spec {
 			must.Do(t, errors.Join(err, await(3)))
-		} else if lost := await(3); !errors.Is(lost, p4rt.ErrOtherController) || !errors.Is(err, p4rt.ErrOtherController) {
+		} else if lost := await(3); !errors.Is(lost, p4rt.ErrOtherController) ||
+			!errors.Is(err, p4rt.ErrOtherController) {
 			t.Errorf("the watcher got %v, and the writer %v", lost, err)
 		}
 	})
@@ -174,11 +178,13 @@ func TestAWatcherLetsAControllerInAndSaysIfItLosesTheVerdicts(t *testing.T) {
 
 func TestReplacingWhatAnotherToolLeft(t *testing.T) {
 	for _, action := range []p4v1.SetForwardingPipelineConfigRequest_Action{
-		p4v1.SetForwardingPipelineConfigRequest_VERIFY_AND_SAVE, p4v1.SetForwardingPipelineConfigRequest_VERIFY_AND_COMMIT,
+		p4v1.SetForwardingPipelineConfigRequest_VERIFY_AND_SAVE,
+		p4v1.SetForwardingPipelineConfigRequest_VERIFY_AND_COMMIT,
 	} {
 		switchtest.Each(t, func(t *testing.T, sw switchtest.Switch) {
 			client, tool := livetest.Deploy(t, sw), connect(t, sw, &p4v1.Uint128{Low: 7})
-			config := must.Be(tool.GetForwardingPipelineConfig(t.Context(), &p4v1.GetForwardingPipelineConfigRequest{})).Config
+			config := must.Be(tool.GetForwardingPipelineConfig(t.Context(),
+				&p4v1.GetForwardingPipelineConfigRequest{})).Config
 			config.Cookie = nil
 			must.Be(tool.SetForwardingPipelineConfig(t.Context(),
 				&p4v1.SetForwardingPipelineConfigRequest{ElectionId: tool.id, Action: action, Config: config}))

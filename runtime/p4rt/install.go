@@ -75,13 +75,15 @@ func (s *session) commit(ctx context.Context, config *p4v1.ForwardingPipelineCon
 	}
 	c := s.client
 	if s.besideController && !c.options.TakePrimary {
-		return fmt.Errorf("%w, and loading a program would empty its tables; --take-primary allows it", ErrOtherController)
+		return fmt.Errorf("%w, and loading a program would empty its tables; --take-primary allows it",
+			ErrOtherController)
 	}
 	set := func(action p4v1.SetForwardingPipelineConfigRequest_Action, config *p4v1.ForwardingPipelineConfig) error {
 		ctx, cancel := c.deadline(ctx)
 		defer cancel()
 		_, err := c.rpc.SetForwardingPipelineConfig(ctx, &p4v1.SetForwardingPipelineConfigRequest{
-			DeviceId: c.options.DeviceID, Role: s.primary.role, ElectionId: s.primary.election, Action: action, Config: config,
+			DeviceId: c.options.DeviceID, Role: s.primary.role, ElectionId: s.primary.election,
+			Action: action, Config: config,
 		})
 		return err
 	}

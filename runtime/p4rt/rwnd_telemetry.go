@@ -77,7 +77,8 @@ func (d *limiter) Snapshot(ctx context.Context) (s rwnd.Snapshot, err error) {
 	if d.dropped == nil {
 		d.dropped, d.reports = map[uint32]uint64{}, map[rwnd.Flow]flowReport{}
 		d.digests.Store(new(d.note))
-		if err := d.client.enableDigest(ctx, d.tables, d.tables.info.GetDigests()[0].GetPreamble().GetId(), d.primary); err != nil {
+		digest := d.tables.info.GetDigests()[0].GetPreamble().GetId()
+		if err := d.client.enableDigest(ctx, d.tables, digest, d.primary); err != nil {
 			return s, err
 		}
 	}

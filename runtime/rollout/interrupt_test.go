@@ -85,7 +85,9 @@ func (s *brokenStream) SendMsg(m any) error {
 func TestAnInterruptionAtEveryRPC(t *testing.T) {
 	for name, killed := range map[string]bool{"killed": true, "cut": false} {
 		t.Run(name, func(t *testing.T) {
-			switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) { interruptEverywhere(t, sw, killed) })
+			switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) {
+				interruptEverywhere(t, sw, killed)
+			})
 		})
 	}
 }

@@ -92,7 +92,8 @@ func TestAnotherControllerSendsWhatIsEmitted(t *testing.T) {
 		update(t, client, second)
 		rpc, _ := livetest.Controller(t, sw, election)
 		if sw.Kind != switchtest.Spec { // where wiresum has a role of its own
-			if _, err := rollout.Update(t.Context(), client, third, rollout.Options{}); !errors.Is(err, p4rt.ErrOtherController) {
+			_, err := rollout.Update(t.Context(), client, third, rollout.Options{})
+			if !errors.Is(err, p4rt.ErrOtherController) {
 				t.Fatalf("got %v", err)
 			}
 		}

@@ -34,7 +34,8 @@ func TestHostsWithOffloadsTalkThroughTheSwitch(t *testing.T) {
 		end := netns.End{Namespace: hosts[i], Name: "eth0"}
 		end.Addresses = []netip.Prefix{netip.MustParsePrefix(c[1]), netip.MustParsePrefix(c[2])}
 		must.Do(t, netns.Veth(end, netns.End{Namespace: middle, Name: c[0]}, 0))
-		must.Do(t, hosts[i].Run("ethtool", "-K", "eth0", "tx", "on", "sg", "on", "tso", "on", "gso", "on")) // as a new veth has
+		// As a new veth has them.
+		must.Do(t, hosts[i].Run("ethtool", "-K", "eth0", "tx", "on", "sg", "on", "tso", "on", "gso", "on"))
 	}
 	var sw *softswitch.Switch
 	must.Do(t, middle.Do(func() (err error) {

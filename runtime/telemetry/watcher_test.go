@@ -179,7 +179,8 @@ func TestARestartedDeviceIsRestored(t *testing.T) {
 func TestAWatcherOfCountersLeavesTheVerdictsToAnother(t *testing.T) {
 	switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) {
 		livetest.Deploy(t, sw)
-		first, wire := startWatch(t, sw, telemetry.Options{Interval: 20 * time.Millisecond, CountersOnly: true}), livetest.NewWire(t, sw)
+		first := startWatch(t, sw, telemetry.Options{Interval: 20 * time.Millisecond, CountersOnly: true})
+		wire := livetest.NewWire(t, sw)
 		first.await(telemetry.KindModel, nil)
 		wire.Begin(1, 1)
 		first.awaitMetric(fmt.Sprintf("wiresum_flows_started_total{device=%q} 1", sw.Addr()))

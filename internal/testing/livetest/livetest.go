@@ -119,7 +119,8 @@ func bid(t testing.TB, sw switchtest.Switch, update *p4v1.MasterArbitrationUpdat
 	rpc := p4v1.NewP4RuntimeClient(conn)
 	stream, err := rpc.StreamChannel(t.Context())
 	must.Do(t, err)
-	must.Do(t, stream.Send(&p4v1.StreamMessageRequest{Update: &p4v1.StreamMessageRequest_Arbitration{Arbitration: update}}))
+	request := &p4v1.StreamMessageRequest{Update: &p4v1.StreamMessageRequest_Arbitration{Arbitration: update}}
+	must.Do(t, stream.Send(request))
 	_, err = stream.Recv()
 	must.Do(t, err)
 	return rpc, func() {

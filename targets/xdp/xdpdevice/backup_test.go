@@ -21,8 +21,10 @@ func TestABackupOutlivesThePinsAndItsProcess(t *testing.T) {
 	left, right, r, _ := wired(t)
 	first, second := smallBundle(t, 64), build(t, modeltest.Paper(2), bundle.Frame{Slots: 64})
 	config := &device.Config{
-		Policy: device.Policy{Settle: 3}, Treatments: map[string]device.Treatment{"unknown": {Mark: true, DSCP: 8, Limit: 9000}},
-		Never: []traffic.Match{must.Be(traffic.ParseMatch("net 192.0.2.0/24 port 53"))}, Forwarding: map[uint32]uint32{0: 1},
+		Policy:     device.Policy{Settle: 3},
+		Treatments: map[string]device.Treatment{"unknown": {Mark: true, DSCP: 8, Limit: 9000}},
+		Never:      []traffic.Match{must.Be(traffic.ParseMatch("net 192.0.2.0/24 port 53"))},
+		Forwarding: map[uint32]uint32{0: 1},
 	}
 	must.Do(t, r.deploy(first, rollout.Options{Config: config}))
 	must.Do(t, r.deploy(second, rollout.Options{}))

@@ -60,7 +60,8 @@ func TestABumpRefusesUnfinishedFramesWithTheRemedy(t *testing.T) {
 	left, _, r, _ := wired(t)
 	must.Do(t, left.Namespace.Run("ethtool", "-K", left.Name, "tx", "on"))
 	err := r.deploy(smallBundle(t, 64), rollout.Options{})
-	if wantError(t, err, "m0 sends frames without checksums"); t.Failed() || strings.Contains(links(t, r.namespace), "xdp") {
+	wantError(t, err, "m0 sends frames without checksums")
+	if t.Failed() || strings.Contains(links(t, r.namespace), "xdp") {
 		t.Fatal("something was attached")
 	}
 	remedy := strings.Fields(regexp.MustCompile("`(.*)`").FindStringSubmatch(err.Error())[1])

@@ -56,7 +56,8 @@ var _ device.Device = (*Device)(nil)
 // pinned, and stays until Undeploy or a reboot.
 func Open(options Options) (*Device, error) {
 	names := options.Interfaces
-	d := &Device{name: strings.Join(names, ","), interfaces: names, pins: cmp.Or(options.PinDirectory, DefaultPinDirectory)}
+	d := &Device{name: strings.Join(names, ","), interfaces: names}
+	d.pins = cmp.Or(options.PinDirectory, DefaultPinDirectory)
 	if len(names) == 0 || slices.Contains(names, "") || len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
 		return nil, fmt.Errorf("%q: %w", d.name, errInterfaces)
 	}
