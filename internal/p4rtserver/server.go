@@ -9,6 +9,7 @@ package p4rtserver
 import (
 	"cmp"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"maps"
@@ -41,6 +42,7 @@ type Options struct {
 	DeviceID                        uint64
 	CPUPort                         uint32 // by default 255
 	CertFile, KeyFile, ClientCAFile string
+	TLS                             *tls.Config
 	SpecArbitration                 bool              // in place of BMv2's
 	Ports                           map[uint32]string // Linux interfaces
 }
@@ -62,7 +64,7 @@ func Start(target Target, opts Options) (*Server, error) {
 	var secure []grpc.ServerOption
 	if config, err := tlsfiles.Server(opts.CertFile, opts.KeyFile, opts.ClientCAFile); err != nil {
 		return nil, err
-	} else if config != nil {
+	} else if config = cmp.Or(opts.TLS, config); config != nil {
 		secure = append(secure, grpc.Creds(credentials.NewTLS(config)))
 	}
 	control := s.newGRPC(secure...)

@@ -1,5 +1,7 @@
 package device
 
+import "crypto/tls"
+
 // Server is a P4Runtime device that runs on this machine. It starts without a program.
 type Server interface {
 	// Addr is the address of the P4Runtime service.
@@ -25,6 +27,8 @@ type ServerOptions struct {
 	// CertFile and KeyFile, in PEM, put Listen under TLS. With ClientCAFile
 	// too, clients need a certificate.
 	CertFile, KeyFile, ClientCAFile string
+	// TLS does that for one of wiresum's own servers without files.
+	TLS *tls.Config
 	// SpecArbitration has one of wiresum's own servers choose its primary as the
 	// P4Runtime specification says, and not as BMv2 does.
 	SpecArbitration bool

@@ -2,6 +2,7 @@ package bmv2
 
 import (
 	"context"
+	"errors"
 	"fmt"
 
 	"github.com/wiresum/wiresum/internal/p4rtserver"
@@ -25,6 +26,9 @@ func (s Switch) Start(ctx context.Context, options device.ServerOptions) (device
 	case Embedded, "":
 		return p4rtserver.Start(v1model.Load, p4rtserver.Options(options))
 	case Real:
+		if options.TLS != nil {
+			return nil, errors.New("BMv2 takes its certificates from files")
+		}
 		return simpleswitch.Start(ctx, options)
 	}
 	return nil, fmt.Errorf("there is no switch %q; choose %s or %s", s, Embedded, Real)
