@@ -41,7 +41,7 @@ manual:
 
 # CORPUS has a folder of captures for each protocol; see docs/protocols.md.
 protocols:
-	go run ./examples/protocols $(CORPUS) -o model/protocols/protocols.json.gz
+	go run ./examples/protocols $(CORPUS) -o model/protocols/protocols.gob.gz
 
 PLATFORMS := linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 NFPM := go run github.com/goreleaser/nfpm/v2/cmd/nfpm@v2.46.0

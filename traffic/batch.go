@@ -8,7 +8,7 @@ import (
 )
 
 // batchSize makes handing a batch over cheap, and keeps all of them in the second cache.
-const batchSize, batches = 1024, 4
+const batchSize, batches = 1024, 8
 
 // Batch is some packets of a capture, without those that are skipped.
 type Batch struct {
@@ -51,20 +51,20 @@ func (r *Reader) EachBatch(ctx context.Context, visit func(*Batch) error) error 
 	return err
 }
 
-func (r *Reader) fill(b *Batch) error {
-	b.Packets, b.Times, b.Now = b.Packets[:0], b.Times[:0], 0
+func (r *Reader) fill(b *Batch) (err error) {
+	packets, times := b.Packets[:0], b.Times[:0]
 	for range batchSize {
-		if err := r.step(); errors.Is(err, errTick) {
-			b.Now = r.live.tick(r.clock)
-			return nil
-		} else if err != nil {
-			return err
+		if err = r.step(); err != nil {
+			break
 		}
 		if r.counts.count(&r.packet); r.packet.Skip == NotSkipped {
-			b.Packets, b.Times = append(b.Packets, r.packet), append(b.Times, r.record.Time)
+			packets, times = append(packets, r.packet), append(times, r.record.Time)
 		}
 	}
-	return nil
+	if *b = (Batch{Packets: packets, Times: times}); errors.Is(err, errTick) {
+		b.Now, err = r.live.tick(r.clock), nil
+	}
+	return err
 }
 
 // packetCounts is the part of a Summary that needs no flows.

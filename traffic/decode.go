@@ -181,8 +181,12 @@ func (p *Packet) decodeTransport(protocol Protocol, ip []byte, offset, length in
 	}
 	p.Flags, p.Length, p.Payload = flags, uint16(length), uint16(payload)
 	switch rest := ip[min(len(ip), offset+transportLength):]; {
-	case min(payload, len(rest)) >= HeadSize: // a copy of a fixed size needs no call
-		p.Head = Head{[HeadSize]byte(rest), HeadSize}
+	case min(payload, len(rest)) >= HeadSize:
+		le, head := binary.LittleEndian, &p.Head.Bytes // word by word, since Go would copy an array through the stack
+		le.PutUint64(head[:], le.Uint64(rest))
+		le.PutUint64(head[8:], le.Uint64(rest[8:]))
+		le.PutUint64(head[16:], le.Uint64(rest[16:]))
+		p.Head.Length = HeadSize
 	case payload > 0:
 		p.Head.Length = uint8(copy(p.Head.Bytes[:min(payload, HeadSize)], rest))
 	}

@@ -1,6 +1,6 @@
 // Command protocols rebuilds the built-in model, and scores it with whole sources held out.
 //
-//	go run ./examples/protocols CORPUS -o model/protocols/protocols.json.gz
+//	go run ./examples/protocols CORPUS -o model/protocols/protocols.gob.gz
 //	go run ./examples/protocols CORPUS
 //
 // CORPUS has a folder for each protocol, and in it a capture for each source. The
@@ -8,9 +8,7 @@
 package main
 
 import (
-	"compress/gzip"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"log"
@@ -21,6 +19,7 @@ import (
 	"github.com/wiresum/wiresum/conformance/accuracy"
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/model"
+	"github.com/wiresum/wiresum/model/protocols"
 	"github.com/wiresum/wiresum/traffic"
 	"github.com/wiresum/wiresum/trainer/mlp"
 )
@@ -71,14 +70,6 @@ func rebuild(all []flow, path string) error {
 	if err != nil {
 		return err
 	}
-	file, err := m.Encode()
-	if err != nil {
-		return err
-	}
 	fmt.Printf("%d classes from %d flows, with a settling margin of %g\n", len(m.Classes), len(data.Samples), m.Decision.Settle)
-	return atomicfile.Stream(path, func(w io.Writer) error {
-		z, _ := gzip.NewWriterLevel(w, gzip.BestCompression) // a valid level
-		_, err := z.Write(file)
-		return errors.Join(err, z.Close())
-	})
+	return atomicfile.Stream(path, func(w io.Writer) error { return protocols.Write(w, m) })
 }

@@ -6,6 +6,8 @@ import (
 	"bytes"
 	"compress/gzip"
 	_ "embed"
+	"encoding/gob"
+	"errors"
 	"io"
 
 	"github.com/wiresum/wiresum/model"
@@ -14,7 +16,9 @@ import (
 // Name stands for the model wherever a file's name may.
 const Name = "protocols"
 
-//go:embed protocols.json.gz
+// The model is stored as a gob, since reading its half million weights from JSON would delay every command.
+//
+//go:embed protocols.gob.gz
 var compressed []byte
 
 // Model returns a copy of the model.
@@ -23,9 +27,15 @@ func Model() (*model.Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	file, err := io.ReadAll(r)
-	if err != nil {
+	m := new(model.Model)
+	if err := gob.NewDecoder(r).Decode(m); err != nil {
 		return nil, err
 	}
-	return model.Decode(Name, file)
+	return m, m.Validate()
+}
+
+// Write writes a model in the form that this package embeds.
+func Write(w io.Writer, m *model.Model) error {
+	z, _ := gzip.NewWriterLevel(w, gzip.BestCompression) // a valid level
+	return errors.Join(gob.NewEncoder(z).Encode(m), z.Close())
 }
