@@ -1,4 +1,16 @@
 // Package compiler quantizes a model and lowers it to the IR. It knows no target.
+//
+// A layer multiplies inputs by weights, but its inputs take few values. So the compiler works out
+// each product in advance, as a row of a table, and leaves firmware to look rows up and add them.
+//
+// Compile runs in passes. Lowering decides the shape of the program: events.go for a first layer
+// over features, signnetwork.go for one hidden layer of signs, network.go for deeper networks, and
+// forest.go for trees. The shape is held against the budgets before any table is filled, so that a
+// model that is too large is refused quickly. Filling then rounds the weights into rows.
+//
+// The shape depends on the model's sizes and on the format, never on the weights. Lanes are as wide as
+// the worst weights could need, so a retrained model is only other rows for the same program.
+// bound.go proves how far those rows can stray from the float model.
 package compiler
 
 import (

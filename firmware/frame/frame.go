@@ -2,6 +2,10 @@
 // fields, a slot of the flow table, the probe, the digest, the counters and the
 // constants. Targets generate their data layouts from it, and controllers read
 // those by the same names. Control flow is written by hand, in each target.
+//
+// A Struct lists members with their widths in bits, and their comments. Each target lays it out as suits
+// it: P4 as a header or a register's word, the NP-5 as offsets, and XDP as aligned C fields. A new member
+// therefore needs one line here, and the code in each target that gives it its value.
 package frame
 
 import (

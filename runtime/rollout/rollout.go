@@ -1,6 +1,14 @@
 // Package rollout puts models on live devices. A packet is always classified
 // by one whole model, wherever a call here is interrupted, and repeating the
 // call finishes the job. All state is read from the device.
+//
+// A device has two banks for its model, and one word that says which is live. An update stages the new
+// model in the other bank: it unseals that, writes the rows that differ, reads them back, seals it,
+// and probes it against the reference. Only then does it write the one word. A rollback writes
+// that word alone, since the old bank is still sealed.
+//
+// plan.go decides what a device needs, and stage.go does it. fleet.go, campaign.go and canary.go do the
+// same for many devices at once. The package knows devices only through package device.
 package rollout
 
 import (

@@ -1,4 +1,12 @@
 // Package bmv2 emits a compiled model as P4_16 for the v1model architecture.
+//
+// The frame is written by hand, as templates in firmware/. classifier.p4 has the flow table, the banks and
+// the actions, and can be included by a user's program. main.p4 adds a parser and forwarding. The emitter
+// fills in the model: layout.go packs lanes into wide words, since BMv2 pays for each operation and not
+// for its width, and stages.go turns each stage of the IR into tables and actions.
+//
+// Package frontend compiles that P4 to BMv2's JSON, with p4c or on its own. A Switch runs the JSON,
+// on real BMv2 or on the interpreter in internal/v1model. Either is driven by package runtime/p4rt.
 package bmv2
 
 import (

@@ -3,6 +3,10 @@
 //
 // An Engine is the firmware: a flow table of a fixed size, and a verdict for
 // every packet. A Classifier reads whole captures and reports every flow once.
+//
+// Both gather the packets that the model must see into batches, and internal/kernel runs each stage
+// of the IR over a whole batch. A flow may thus settle while later packets of it wait in the same
+// batch. Verdicts are therefore handed out afterwards, in order, and those that come too late are dropped.
 package native
 
 import (

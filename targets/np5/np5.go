@@ -4,6 +4,11 @@
 // and the cycle costs are wiresum's own, after the architecture that Pant et
 // al. describe. The firmware runs on that model of the NP-5, which Start
 // serves, and has not been through the vendor's tools.
+//
+// internal/emit fills hand-written templates, one for each stage of the pipeline, with the model's
+// code. internal/asm assembles them to an image of the instructions in internal/isa, and internal/sim
+// executes that image and counts its cycles. The simulator serves P4Runtime, so it is deployed to,
+// updated and watched by the same code as a switch.
 package np5
 
 import (

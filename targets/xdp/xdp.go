@@ -1,6 +1,13 @@
 // Package xdp emits a compiled model as eBPF for Linux: an XDP program, and a
 // TC program for what a host sends. It needs no C compiler and no kernel
 // headers, and runs on any system.
+//
+// internal/programs writes the frame, instruction by instruction, and internal/infer the model, with
+// several lanes to each 64-bit addition. internal/bpfcode is their assembler, and writes the ELF object.
+// What the programs and their controller must agree on is declared once, in internal/xdpabi.
+//
+// Package xdpdevice is that controller. It pins what it loads, so the firmware outlives the process,
+// and writes both banks through a mapping of their memory.
 package xdp
 
 import (
