@@ -17,9 +17,9 @@ const repository = "../.."
 
 func readText(path string) string { return string(must.Be(os.ReadFile(path))) }
 
-// manualPages returns the Markdown files that users read.
+// manualPages returns the manual, and the notes that stand beside the code.
 func manualPages() (pages []string) {
-	for _, pattern := range []string{"*.md", "docs/*.md", "examples/*/*.md"} {
+	for _, pattern := range []string{"*.md", "docs/*.md", "*/README.md", "*/*/README.md", "targets/*/*/README.md"} {
 		pages = append(pages, must.Be(filepath.Glob(filepath.Join(repository, pattern)))...)
 	}
 	return pages

@@ -80,9 +80,13 @@ func TestTheManualHasTheMachine(t *testing.T) {
 			t.Errorf("the cost table lacks %q", row)
 		}
 	}
+	readme, err := os.ReadFile("README.md")
+	if err != nil {
+		t.Fatal(err)
+	}
 	for _, spec := range isa.Specs {
-		if !bytes.Contains(manual, []byte("`"+spec.Mnemonic)) {
-			t.Errorf("the manual lacks %s", spec.Mnemonic)
+		if !bytes.Contains(readme, []byte("`"+spec.Mnemonic)) {
+			t.Errorf("the README lacks %s", spec.Mnemonic)
 		}
 	}
 }
