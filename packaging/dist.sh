@@ -13,7 +13,7 @@ rm -rf dist
 stage=dist/stage
 mkdir -p $stage/{completions,systemd}
 cp -R LICENSE README.md CHANGELOG.md docs $stage
-for unit in packaging/*.service; do
+for unit in packaging/systemd/*.service; do
 	cp "$unit" $stage/systemd
 done
 

@@ -1,5 +1,5 @@
 // Package iot embeds the example data: AMQP, CoAP, MQTT and other traffic,
-// recorded from real clients and servers. See docs/example-data.md.
+// recorded from real clients and servers. See examples/README.md.
 package iot
 
 import (

@@ -4,7 +4,7 @@
 //	go run ./examples/protocols CORPUS
 //
 // CORPUS has a folder for each protocol, and in it a capture for each source. The
-// project's own recordings are added to it.
+// project's own recordings are added to it, so run this from the root of the repository.
 package main
 
 import (
@@ -24,9 +24,7 @@ import (
 	"github.com/wiresum/wiresum/trainer/mlp"
 )
 
-var options = mlp.Options{Hidden: 64, Steps: int(views("STEPS", 8000)), Threshold: new(views("TH", 0.75))}
-
-func views(n string, x float64) float64 { fmt.Sscan(os.Getenv(n), &x); return x }
+var options = mlp.Options{Hidden: 64, Steps: 16_000, Threshold: new(1.0)}
 
 func main() {
 	output := pflag.StringP("output", "o", "", "train on all sources, and write the model to this `file`")
@@ -49,9 +47,6 @@ func main() {
 }
 
 func train(data *traffic.Dataset, options mlp.Options) (*model.Model, error) {
-	if views("FAST", 0) == 1 {
-		return mlp.Train(context.Background(), data, options)
-	}
 	study, err := accuracy.Train(context.Background(), data, func(ctx context.Context, data *traffic.Dataset, _ func(int, int)) (*model.Model, error) {
 		return mlp.Train(ctx, data, options)
 	}, accuracy.Options{})

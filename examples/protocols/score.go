@@ -76,7 +76,7 @@ func score(w io.Writer, all []flow, corpusAlone bool) error {
 		group.Go(func() error {
 			chosen := options
 			if corpusAlone {
-				chosen = mlp.Options{Hidden: int(views("H", 0))}
+				chosen = mlp.Options{}
 			}
 			data, err := dataset(all, func(f flow) bool {
 				own := f.source != "" && slices.Contains(classes, f.protocol) && len(s.sources[f.protocol]) >= leastSources

@@ -55,6 +55,27 @@ func readSources(dir string) (all []flow, err error) {
 			}
 		}
 	}
+	examples, err := readExamples()
+	return append(all, examples...), err
+}
+
+// readExamples returns the example data that is of one protocol, with each class of a set as one source.
+func readExamples() (all []flow, _ error) {
+	for _, set := range []string{"iot", "tls"} {
+		corpus, err := traffic.Find(nil, filepath.Join("examples", set, "captures"))
+		if err != nil {
+			return nil, err
+		}
+		if err := corpus.EachFlow(accuracy.Steps(model.DefaultWindow), func(_ traffic.Capture, f *traffic.Flow, class string) error {
+			protocol := map[string]string{"iot": class, "tls": "tls"}[set]
+			if f.FirstPayload() != nil && slices.Contains(classes, protocol) {
+				all = append(all, flow{Flow: f.Clone(), protocol: protocol, capture: set + "/" + class})
+			}
+			return nil
+		}); err != nil {
+			return nil, err
+		}
+	}
 	return all, nil
 }
 
@@ -65,6 +86,20 @@ func sourceOf(capture string) string {
 		return "nDPI"
 	}
 	return name
+}
+
+// inPlain ends a flow where it turns to TLS. Met from there on, it is nothing but TLS.
+func (f flow) inPlain() traffic.Flow {
+	first := f.FirstPayload()
+	for i := range f.Steps {
+		b := f.Steps[i].Head.Bytes
+		isRecord := b[0] >= 20 && b[0] <= 23 && b[1] == 3 && b[2] <= 4 // a content type and a version
+		if isRecord && f.protocol != "tls" && &f.Steps[i] != first {
+			f.Steps = f.Steps[:i]
+			break
+		}
+	}
+	return f.Flow
 }
 
 // dataset returns some of the flows, with those of no class as foreign.
@@ -79,7 +114,7 @@ func dataset(all []flow, use func(flow) bool) (*traffic.Dataset, error) {
 	for _, f := range slices.SortedStableFunc(slices.Values(all), func(a, b flow) int { return cmp.Compare(a.protocol, b.protocol) }) {
 		if use(f) {
 			data.Samples = append(data.Samples, traffic.Sample{
-				Flow: f.Flow, Class: index(&data.Classes, f.protocol), Capture: index(&data.Captures, f.capture),
+				Flow: f.inPlain(), Class: index(&data.Classes, f.protocol), Capture: index(&data.Captures, f.capture),
 			})
 		}
 	}

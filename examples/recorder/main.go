@@ -1,7 +1,7 @@
 //go:build linux
 
 // Recorder makes the example captures by running real clients against real
-// servers in private network namespaces. See docs/example-data.md.
+// servers in private network namespaces. See examples/README.md.
 package main
 
 import (

@@ -14,7 +14,7 @@ import (
 )
 
 // scenarios holds the tables of servers and clients, a folder per [kinds] entry.
-// docs/example-data.md describes their syntax.
+// README.md describes their syntax.
 //
 //go:embed scenarios
 var scenarios embed.FS

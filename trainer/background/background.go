@@ -1,5 +1,5 @@
 // Package background is recorded traffic of a hundred protocols, which teaches
-// a classifier what its classes are not. See docs/example-data.md.
+// a classifier what its classes are not. See examples/README.md.
 package background
 
 import (

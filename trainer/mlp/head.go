@@ -18,7 +18,7 @@ const (
 )
 
 // byteDropout is the mean share of bytes that a view hides, so that no verdict hangs on one.
-var byteDropout = views.Tune("DROP", 0.1)
+const byteDropout = 0.1
 
 func kindOf(b byte) int {
 	for kind, within := range [...][2]byte{{0, 0}, {1, 15}, {'0', '9'}, {'A', 'Z'}, {'a', 'z'}, {' ', '~'}, {0, 127}} {

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/wiresum/wiresum/model"
@@ -90,6 +91,9 @@ func Train(ctx context.Context, data *traffic.Dataset, options Options) (*model.
 	steps := cmp.Or(options.Steps, defaultSteps)
 	if options.Steps == 0 && m.Decision.Reject {
 		steps += stepsPerClass * len(m.Classes)
+	}
+	if net, ok := n.(*network); ok && net.head != nil {
+		net.rate *= min(1, math.Sqrt(headFullRateSteps/float64(steps)))
 	}
 	for step := range steps {
 		if ctx.Err() != nil {

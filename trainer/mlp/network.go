@@ -27,12 +27,14 @@ const (
 )
 
 // The same, for a model that reads payloads.
-var (
-	headBatchSize   = int(views.Tune("BS", 128))
-	headRate        = views.Tune("LR", 0.02)
-	headUnitDropout = views.Tune("UD", 0.15)
-	headScale       = views.Tune("SC", 7)
-	headInit        = views.Tune("IS", 0.05)
+const (
+	headBatchSize   = 128
+	headRate        = 0.02
+	headUnitDropout = 0.1
+	headScale       = 7
+	headInit        = 0.05
+	// Beyond so many steps, the rate falls with their square root, and long training ends at a better model.
+	headFullRateSteps = 3000
 	// headStep is coarser than the format, which makes the many rows shorter to store.
 	headStep = 1.0 / (1 << 6)
 )
@@ -115,9 +117,6 @@ func (n *network) readPayloads(data *traffic.Dataset) error {
 	foreign, err := background.Foreign(taught, data.Classes, data)
 	if err != nil {
 		return err
-	}
-	if views.Tune("BG", 1) == 0 {
-		foreign = nil
 	}
 	n.sampler.ReadPayloads(data, append(foreign, data.Foreign...))
 	n.head, n.batchSize, n.rate, n.dropout = autodiff.NewTensor(headParameters, n.hidden.Columns), headBatchSize, headRate, headUnitDropout

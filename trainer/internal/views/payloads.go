@@ -3,8 +3,6 @@ package views
 import (
 	"encoding/binary"
 	"math"
-	"os"
-	"strconv"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -13,18 +11,17 @@ import (
 )
 
 // How often each change is made to a view for a model that reads payloads.
-var (
-	foreignChance  = tune("NEG", 0.2)  // a recorded flow of no class
-	inventedChance = tune("SYN", 0.1)  // bytes of no protocol
-	openingChance  = tune("PRE", 0.5)  // the flow ends within its first payloads, where most verdicts settle
-	cutChance      = tune("CUT", 0.04) // the capture lacks bytes
+const (
+	foreignChance  = 0.25 // a recorded flow of no class
+	inventedChance = 0.1  // bytes of no protocol
+	openingChance  = 0.5  // the flow ends within its first payloads, where most verdicts settle
+	cutChance      = 0.04 // the capture lacks bytes
 	// mutationRate is how often a byte is replaced whose value varies freely within its class.
-	mutationRate = tune("GI", 0.7)
-	classPower   = tune("CP", 0.15)
+	mutationRate = 0.7
 )
 
-// sourcePower weighs a capture by its flows. A hundred flows of one program teach little more than ten.
-const sourcePower = 0.3
+// These powers weigh a capture and a class by their flows. A hundred flows of one program teach little more than ten.
+const sourcePower, classPower = 0.3, 0.15
 
 // payloads is what a sampler keeps for a model that reads them. Its last class is the foreign flows.
 type payloads struct {
@@ -274,12 +271,3 @@ func (s *Sampler) refit(step *traffic.Step, was uint16) {
 	}
 	h.Length = uint8(min(uint16(h.Length), step.Payload))
 }
-
-func tune(name string, x float64) float64 {
-	if v, err := strconv.ParseFloat(os.Getenv(name), 64); err == nil {
-		return v
-	}
-	return x
-}
-
-func Tune(name string, x float64) float64 { return tune(name, x) }
