@@ -2,7 +2,6 @@
 # Fills dist/ with an archive for each OS/ARCH given, packages for Linux, and
 # checksums. Run it through "make dist", which sets VERSION, STAMP and NFPM.
 set -euo pipefail
-shopt -s nullglob
 cd "$(dirname "$0")/.."
 : "${VERSION:?outside a git clone, name one: make dist VERSION=v1.2.3}"
 export VERSION=${VERSION#v} CGO_ENABLED=0
@@ -13,9 +12,7 @@ rm -rf dist
 stage=dist/stage
 mkdir -p $stage/{completions,systemd}
 cp -R LICENSE README.md CHANGELOG.md docs $stage
-for unit in packaging/systemd/*.service; do
-	cp "$unit" $stage/systemd
-done
+cp packaging/systemd/* $stage/systemd
 
 # This machine's own binary writes what all platforms share.
 go build -ldflags "$STAMP" -o $stage/wiresum ./cmd/wiresum

@@ -12,7 +12,8 @@ description: |-
 contents:
   - {src: dist/stage/wiresum, dst: /usr/bin/wiresum}
   - {src: dist/stage/man/, dst: /usr/share/man/man1/}
-  - {src: dist/stage/systemd/, dst: /usr/lib/systemd/system, type: tree}
+  - {src: dist/stage/systemd/wiresum@.service, dst: /usr/lib/systemd/system/wiresum@.service}
+  - {src: dist/stage/systemd/default.conf, dst: /etc/wiresum/default.conf, type: config|noreplace}
   - {src: dist/stage/completions/wiresum.bash, dst: /usr/share/bash-completion/completions/wiresum}
   - {src: dist/stage/completions/wiresum.fish, dst: /usr/share/fish/vendor_completions.d/wiresum.fish}
   - {src: dist/stage/completions/wiresum.zsh, dst: /usr/share/zsh/vendor-completions/_wiresum, packager: deb}

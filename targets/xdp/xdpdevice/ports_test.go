@@ -72,6 +72,7 @@ func TestABumpRefusesUnfinishedFramesWithTheRemedy(t *testing.T) {
 func TestUndeployTakesTheInterfacesInAnyOrder(t *testing.T) {
 	_, _, r, pins := wired(t)
 	must.Do(t, r.deploy(smallBundle(t, 64), rollout.Options{}))
+	must.Do(t, r.namespace.Run("sh", "-c", "ethtool -k m1 | grep -q 'rx-vlan-offload: off'"))
 	wantError(t, newRig(t, r.namespace, pins, "m1").undeploy(), "--interface m0,m1")
 	must.Do(t, newRig(t, r.namespace, pins, "m1", "m0").undeploy())
 	if err := r.undeploy(); !errors.Is(err, device.ErrNoProgram) || strings.Contains(links(t, r.namespace), "xdp") {

@@ -47,7 +47,7 @@ func TestOffloadedChecksumsAreLeftAndFinalOnesPatched(t *testing.T) {
 	for _, flow := range []rwnd.Flow{
 		between("192.0.2.1:9", "198.51.100.255:80"), between("[2001:db8:ffff::1]:9", "[2001:db8::fffe:2]:80"),
 	} {
-		for _, size := range []int{0, 1, 44, 45, 1400} {
+		for _, size := range []int{0, 1, 44, 45, 1400, 3000} {
 			s := rwnd.Segment{Flow: flow, Flags: rwnd.SYN | rwnd.ACK, Payload: bytes.Repeat([]byte{0xa5}, size),
 				VLANs: size % 2}
 			addresses := slices.Concat(flow.Sender.Addr().AsSlice(), flow.Receiver.Addr().AsSlice())

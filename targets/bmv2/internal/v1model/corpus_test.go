@@ -21,7 +21,7 @@ import (
 )
 
 // corpusVariable names a directory with NAME.stf, NAME.json and NAME.txtpb for
-// each of p4c's v1model packet tests. docs/embedded-switch.md says how to fill it.
+// each of p4c's v1model packet tests. runtime/softswitch/README.md says how to fill it.
 const corpusVariable = "WIRESUM_STF_CORPUS"
 
 // baselineFile, in that directory, lists the tests that pass on real BMv2. If it

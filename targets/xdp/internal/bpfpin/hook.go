@@ -127,6 +127,7 @@ func (s *Site) attach(h Hook, program *ebpf.Program, mode link.XDPAttachFlags) e
 		return err
 	}
 	if h.Port {
+		keepTags(h.Interface)
 		if changed, err := setPromiscuous(h.Interface, true); err != nil {
 			return err
 		} else if changed {

@@ -62,9 +62,22 @@ func checkPeer(name string) error {
 	}
 	if peer != "" {
 		return fmt.Errorf("the peer of the veth %s sends frames without checksums, which XDP cannot forward; "+
-			"run `%s -K %s tx off`", name, mend, peer)
+			"run `%s -K %s tx off txvlan off`", name, mend, peer)
 	}
 	return nil
+}
+
+// keepTags stops a NIC from taking VLAN tags off, which XDP would then forward without.
+// It stays so after undeploying: the kernel then does the same in software.
+func keepTags(name string) {
+	tool, err := ethtool.NewEthtool()
+	if err != nil {
+		return
+	}
+	defer tool.Close()
+	for _, feature := range []string{"rx-vlan-hw-parse", "rx-vlan-stag-hw-parse"} {
+		_ = tool.Change(name, map[string]bool{feature: false}) // not every driver has it, or can do without
+	}
 }
 
 // findNamespace returns a file of the network namespace that the caller's knows by an id.

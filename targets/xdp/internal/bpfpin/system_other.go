@@ -24,4 +24,5 @@ func lock(*os.File) error                       { return errNotLinux }
 func namespace() (string, error)                { return "", errNotLinux }
 func setPromiscuous(string, bool) (bool, error) { return false, errNotLinux }
 func driverMode(string) (bool, bool, error)     { return false, false, errNotLinux }
+func keepTags(string)                           {}
 func checkPeer(string) error                    { return errNotLinux }

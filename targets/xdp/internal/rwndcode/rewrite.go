@@ -7,8 +7,8 @@ import (
 	"github.com/wiresum/wiresum/traffic"
 )
 
-// maxSummed is the longest segment, in bytes, that is summed to tell whether its checksum is final.
-const maxSummed = 2048
+// maxSummed is the largest jumbo frame. A longer segment has not been on a wire, so its checksum is not final.
+const maxSummed = 9216
 
 func (p program) rewrite() {
 	sum := asm.R2
