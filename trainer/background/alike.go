@@ -113,13 +113,13 @@ func (x *index) nearest(flow *traffic.Flow) (protocol string, vote float64) {
 	return protocol, 1
 }
 
-// lookAlikes returns the protocols that some class of the data seems to hold.
-func lookAlikes(data *traffic.Dataset) (map[string]bool, error) {
+// lookAlikes returns, for each protocol, the classes of the data that seem to hold it.
+func lookAlikes(data *traffic.Dataset) (map[string][]int, error) {
 	x, err := wholeIndex()
 	if err != nil {
 		return nil, err
 	}
-	alike := map[string]bool{}
+	alike := map[string][]int{}
 	for class, flows := range spread(data, flowsAsked) {
 		if class == label.Class(data.Classes, label.CatchAll) {
 			continue // which is meant to hold them all
@@ -127,8 +127,11 @@ func lookAlikes(data *traffic.Dataset) (map[string]bool, error) {
 		votes := map[string]float64{}
 		for _, flow := range flows {
 			protocol, vote := x.nearest(flow)
-			if votes[protocol] += vote; protocol != "" && votes[protocol] >= leastShare*float64(len(flows)) {
-				alike[protocol] = true
+			votes[protocol] += vote
+		}
+		for protocol, votes := range votes {
+			if protocol != "" && votes >= leastShare*float64(len(flows)) {
+				alike[protocol] = append(alike[protocol], class)
 			}
 		}
 	}

@@ -3,6 +3,7 @@
 package background
 
 import (
+	"cmp"
 	"embed"
 	"io/fs"
 	"slices"
@@ -47,9 +48,30 @@ func Foreign(background *traffic.Dataset, classes []string, data *traffic.Datase
 	protocols := make([][]*traffic.Flow, len(background.Classes))
 	for i := range background.Samples {
 		sample := &background.Samples[i]
-		if name := background.Classes[sample.Class]; !alike[name] && label.Class(classes, name) < 0 {
+		if name := background.Classes[sample.Class]; alike[name] == nil && label.Class(classes, name) < 0 {
 			protocols[sample.Class] = append(protocols[sample.Class], &sample.Flow)
 		}
 	}
 	return slices.DeleteFunc(protocols, func(flows []*traffic.Flow) bool { return flows == nil }), nil
+}
+
+// WithKin returns the data with more examples for some classes: the recordings of the protocol
+// that the class is named after, if its flows look like that protocol's and no other class's do.
+func WithKin(data *traffic.Dataset) (*traffic.Dataset, error) {
+	taught, errTaught := Taught()
+	alike, errAlike := lookAlikes(data)
+	if err := cmp.Or(errTaught, errAlike); err != nil {
+		return nil, err
+	}
+	more := *data
+	more.Samples, more.Captures = slices.Clone(data.Samples), slices.Concat(data.Captures, taught.Captures)
+	for _, sample := range taught.Samples {
+		protocol := taught.Classes[sample.Class]
+		class := label.Class(data.Classes, protocol)
+		if slices.Equal(alike[protocol], []int{class}) && !slices.Contains(data.Captures, taught.Captures[sample.Capture]) {
+			sample.Class, sample.Capture = class, len(data.Captures)+sample.Capture
+			more.Samples = append(more.Samples, sample)
+		}
+	}
+	return &more, nil
 }

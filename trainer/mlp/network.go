@@ -118,6 +118,9 @@ func (n *network) readPayloads(data *traffic.Dataset) error {
 	if err != nil {
 		return err
 	}
+	if data, err = background.WithKin(data); err != nil {
+		return err
+	}
 	n.sampler.ReadPayloads(data, append(foreign, data.Foreign...))
 	n.head, n.batchSize, n.rate, n.dropout = autodiff.NewTensor(headParameters, n.hidden.Columns), headBatchSize, headRate, headUnitDropout
 	floats.Scale(headInit/initialScale, n.hidden.Value)

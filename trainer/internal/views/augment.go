@@ -97,8 +97,12 @@ func (s sides) of(step traffic.Step) float64 {
 
 func (s *Sampler) resize(payload func(traffic.Step) float64) {
 	for i, step := range s.steps {
-		if step.Payload > fixedSize && (s.payloads == nil || step.Payload > traffic.HeadSize) { // or else the head has it all
-			setPayload(&s.steps[i], max(payload(step), fixedSize+1))
+		fixed := uint16(fixedSize)
+		if isRecord(&step, sealedRecord) {
+			fixed += sealSize
+		}
+		if step.Payload > fixed && (s.payloads == nil || step.Payload > traffic.HeadSize) { // or else the head has it all
+			setPayload(&s.steps[i], max(payload(step), float64(fixed+1)))
 			s.refit(&s.steps[i], step.Payload)
 		}
 	}

@@ -38,12 +38,13 @@ type Sampler struct {
 	// Flow is the one that the last view was made of.
 	Flow *traffic.Flow
 
-	random   *rand.Rand
-	window   int
-	byClass  [][]*traffic.Flow
-	odds     []float64 // of the classes, cumulative
-	catchAll int       // a class, or -1
-	payloads *payloads // nil unless the model reads them
+	random     *rand.Rand
+	window     int
+	byClass    [][]*traffic.Flow
+	odds       []float64         // of the classes, cumulative
+	catchAll   int               // a class, or -1
+	handshakes [][]*traffic.Flow // nil unless several classes run over TLS
+	payloads   *payloads         // nil unless the model reads them
 
 	steps, spare []traffic.Step
 	observations []traffic.Observation
@@ -56,7 +57,7 @@ func NewSampler(data *traffic.Dataset, window int, random *rand.Rand) *Sampler {
 		sample := &data.Samples[i]
 		s.byClass[sample.Class] = append(s.byClass[sample.Class], &sample.Flow)
 	}
-	s.catchAll = label.Class(data.Classes, label.CatchAll)
+	s.catchAll, s.handshakes = label.Class(data.Classes, label.CatchAll), findHandshakes(s.byClass)
 	total := 0.0
 	for _, flows := range s.byClass {
 		total += math.Sqrt(float64(len(flows)))
@@ -73,6 +74,12 @@ func (s *Sampler) Next() (class int, view []traffic.Observation) {
 	if len(s.steps) <= shortFlow {
 		strength = shortMildness
 	}
+	opening := float64(openingChance)
+	if length := handshakeLength(s.steps); length > 0 && s.handshakes != nil {
+		if opening = openingOfTLS; s.invents(borrowChance) {
+			s.borrowHandshake(length)
+		}
+	}
 	if s.chance(strength * midstreamChance) {
 		s.joinLate()
 	}
@@ -83,7 +90,7 @@ func (s *Sampler) Next() (class int, view []traffic.Observation) {
 		s.keepOneWay()
 	}
 	s.steps = s.steps[:min(len(s.steps), s.window)]
-	if s.payloads != nil && s.chance(openingChance) {
+	if s.payloads != nil && s.chance(opening) {
 		s.stopInOpening()
 	} else if s.chance(strength * prefixChance) {
 		s.stopEarly()
