@@ -95,6 +95,11 @@ func verified(t rapid.TB, b *bundle.Bundle, corpus *traffic.Corpus, options conf
 	return report
 }
 
+// exact reports whether a target ran and did as the reference, however coarse the model's format.
+func exact(r *conformance.Report) bool {
+	return r.Classified > 0 && r.Mismatches == 0 && r.BeyondBounds == 0
+}
+
 func eachSwitch(t *testing.T, test func(*testing.T, conformance.Options)) {
 	for _, sw := range []bmv2.Switch{bmv2.Embedded, bmv2.Real} {
 		t.Run(string(sw), func(t *testing.T) {
@@ -160,7 +165,7 @@ func TestPublicCapturesOnTheSwitch(t *testing.T) {
 func TestRandomModelsOnTheEmbeddedSwitch(t *testing.T) {
 	modeltest.Check(t, 16, func(t *rapid.T) {
 		b := buildP4(t, modeltest.DrawAny(t))
-		if r := verified(t, b, madeUpCorpus(t, rapid.Uint64().Draw(t, "traffic"), 200), conformance.Options{}); !r.Passed {
+		if r := verified(t, b, madeUpCorpus(t, rapid.Uint64().Draw(t, "traffic"), 200), conformance.Options{}); !exact(r) {
 			t.Fatal(r.Err())
 		}
 	})

@@ -86,11 +86,10 @@ func (s *flowStudy) observe(at time.Duration, p *traffic.Packet, fixed, target r
 
 func (s *flowStudy) end(open *traffic.OpenFlow) {
 	flow, name := &s.open[open.Index], s.capture.ClassOf(&open.Flow)
-	if flow.remnant {
-		return
-	}
 	class := label.Class(s.model.Classes, name)
-	if s.count(class, flow.target.Verdict); flow.displaced {
+	if s.count(class, flow.target.Verdict); flow.remnant {
+		return // float has not seen what the device has
+	} else if flow.displaced {
 		s.displaced++
 		return
 	}

@@ -61,7 +61,7 @@ func TestNP5OnPublicCaptures(t *testing.T) {
 func TestRandomModelsOnNP5(t *testing.T) {
 	modeltest.Check(t, 12, func(t *rapid.T) {
 		b := buildNP5(t, modeltest.DrawAny(t))
-		if r := verified(t, b, madeUpCorpus(t, rapid.Uint64().Draw(t, "traffic"), 200), conformance.Options{}); !r.Passed {
+		if r := verified(t, b, madeUpCorpus(t, rapid.Uint64().Draw(t, "traffic"), 200), conformance.Options{}); !exact(r) {
 			t.Fatal(r.Err())
 		}
 	})

@@ -67,7 +67,7 @@ func TestRandomModelsOnXDP(t *testing.T) {
 	xdptest.Require(t)
 	modeltest.Check(t, 15, func(t *rapid.T) {
 		b := buildXDP(t, modeltest.DrawAny(t))
-		if r := verified(t, b, madeUpCorpus(t, rapid.Uint64().Draw(t, "traffic"), 200), conformance.Options{}); !r.Passed {
+		if r := verified(t, b, madeUpCorpus(t, rapid.Uint64().Draw(t, "traffic"), 200), conformance.Options{}); !exact(r) {
 			t.Fatal(r.Err())
 		}
 	})

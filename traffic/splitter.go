@@ -11,8 +11,8 @@ import (
 // flows as firmware does, but loses none to a collision. It forgets a flow once
 // that has ended, so its memory follows the flows that are open at once.
 //
-// A flow ends when a SYN or a UDP packet after the idle timeout takes its key, or
-// when it has been quiet for that timeout and is anything but an open TCP connection.
+// A flow ends when a SYN or a UDP packet after the idle timeout takes its key. Once the table is
+// large, so does one that has been quiet for that timeout, unless it is an open TCP connection.
 type Splitter struct {
 	// End, if set, hears once of each flow, and must not keep it.
 	End func(*OpenFlow)
@@ -76,10 +76,10 @@ func (s *Splitter) Split(at time.Duration, p *Packet) *OpenFlow {
 
 // reconsider decides whether a packet goes on with the flow that has its key.
 func (s *Splitter) reconsider(f *OpenFlow, at time.Duration, p *Packet) {
-	switch over := f.expired(at, s.Idle); {
-	case p.Opens() && f.Progress.superseded() && !over && !f.reported:
+	switch {
+	case p.Opens() && f.Progress.superseded() && !f.reported:
 		f.Progress, f.Steps = Progress{}, f.Steps[:0]
-	case p.Opens() || over || f.reported && p.Payload > 0:
+	case p.Restarts(at-f.End, s.Idle) || f.reported && p.Payload > 0:
 		s.report(f)
 		s.begin(f, at)
 	}
@@ -102,12 +102,17 @@ func (s *Splitter) report(f *OpenFlow) {
 	f.reported = true
 }
 
+// smallTable is how many flows are kept even if they have ended, as a device keeps them until it needs their slots.
+const smallTable = 1 << 13
+
 func (s *Splitter) sweep(at time.Duration) {
 	if s.buckets == nil {
 		s.seed, s.buckets, s.Idle = rand.Uint64(), make([]uint32, 1<<6), cmp.Or(s.Idle, DefaultIdle)
 		s.flows = make([]OpenFlow, 1)
 	}
-	s.remove(s.those(func(f *OpenFlow) bool { return f.expired(at, s.Idle) }))
+	if len(s.flows) > smallTable {
+		s.remove(s.those(func(f *OpenFlow) bool { return f.expired(at, s.Idle) }))
+	}
 	s.sweepAt, s.unpaid = at+s.Idle/8, len(s.flows)/4
 }
 

@@ -36,9 +36,9 @@ func TestWhenFlowsEnd(t *testing.T) {
 	for name, test := range map[string]struct{ script, want string }{
 		"UDP after the timeout":     {"0 1 U, 60 1 U, 121 1 U", "1:2@121 1:1@-1"},
 		"a quiet connection stays":  {"0 1 S, 0 1 A, 0 1 d, 900 2 U, 901 1 d", "1:4@-1 2:1@-1"},
-		"a scan does not":           {"0 1 S, 100 2 U", "1:1@100 2:1@-1"},
+		"live, a scan does not":     {"0 1 S, 0 2 S, 0 2 A, 100 0 -", "1:1@100 2:2@-1"},
 		"a retried handshake":       {"0 1 S, 3 1 S, 3 1 d", "1:3@-1"},
-		"a late ACK opens nothing":  {"0 1 S, 0 1 d, 1 1 F, 1 1 f, 50 1 A, 200 2 U", "1:5@200 2:1@-1"},
+		"a late ACK opens nothing":  {"0 1 S, 0 1 d, 1 1 F, 1 1 f, 200 1 A", "1:5@-1"},
 		"a SYN takes the key":       {"0 1 S, 0 1 d, 1 1 S", "1:2@1 1:1@-1"},
 		"live, soon after the FINs": {"0 1 S, 0 1 d, 1 1 F, 2 0 -, 3 1 f, 3 0 -, 4 0 -, 5 1 A, 6 0 -", "1:4@4"},
 		"live, data after a reset":  {"0 1 S, 0 1 R, 1 0 -, 2 1 d", "1:2@1 1:1@-1"},
@@ -56,7 +56,7 @@ func TestTheSplitterHoldsOnlyOpenFlows(t *testing.T) {
 	s := Splitter{End: func(*OpenFlow) { ended++ }}
 	for i := range flows {
 		f := s.Split(time.Duration(i)*time.Second/perSecond, &Packet{Key: Key{Low: Address{Lower: uint64(i)}, Protocol: UDP}})
-		if open := uint32(perSecond * DefaultIdle / time.Second); f.Index > 2*open || f.Number != i+1 {
+		if f.Index > 2*smallTable || f.Number != i+1 {
 			t.Fatalf("flow %d has the number %d and the index %d", i+1, f.Number, f.Index)
 		}
 	}

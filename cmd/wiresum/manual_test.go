@@ -124,3 +124,18 @@ func TestTheManualShowsOnlyCommandsAndFlagsThatExist(t *testing.T) {
 		}
 	}
 }
+
+func TestTheFiguresOfTheREADMEAreOnTheResultsPage(t *testing.T) {
+	_, rest, _ := strings.Cut(readText(repository+"/README.md"), "## What to expect")
+	table, _, _ := strings.Cut(rest, "\n## ")
+	figure := regexp.MustCompile(`\d+(,\d{3})*\.\d+%?|\d+%`)
+	shown, measured := figure.FindAllString(table, -1), figure.FindAllString(readText(repository+"/docs/results.md"), -1)
+	if len(shown) == 0 {
+		t.Error("the README has no figures")
+	}
+	for _, f := range shown {
+		if !slices.Contains(measured, f) {
+			t.Errorf("%s is not among the results", f)
+		}
+	}
+}

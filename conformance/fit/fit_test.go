@@ -28,9 +28,10 @@ func corpusOf(records []traffic.Record) *traffic.Corpus {
 }
 
 func TestTrialsAreWhatVerifyMeasures(t *testing.T) {
-	corpus := corpusOf(synth.Traffic(1, 40, 200))
+	corpus := corpusOf(modeltest.AsOnWire(synth.Traffic(1, 40, 200)))
 	for name, m := range map[string]*model.Model{
 		"sign": modeltest.Rich(1, 16, 3), "forest": modeltest.Forest(1, 8, 4, 5), "ReLU": modeltest.Deep(1, false, 4, 5, model.ReLU),
+		"settling": modeltest.Bytes(1, 16, 3),
 	} {
 		r := must.Be(fit.Search(t.Context(), m, compiler.Options{}, corpus, 1))
 		if r.Chosen == nil || r.Trials[0].Agreement == 1 {
@@ -40,7 +41,7 @@ func TestTrialsAreWhatVerifyMeasures(t *testing.T) {
 			b := must.Be(native.Build(must.Be(compiler.Compile(m, compiler.Options{Format: trial.Format})), bundle.Frame{}))
 			v := must.Be(conformance.Verify(t.Context(), b, corpus, conformance.Options{}))
 			if v.FloatAgreement != trial.Agreement || v.Resources != trial.Resources || v.Flows != r.Flows {
-				t.Errorf("%s: %+v, but verify measures %v and %+v", name, trial, v.FloatAgreement, v.Resources)
+				t.Errorf("%s: %v of %d flows, but verify measures %v of %d", name, trial.Agreement, r.Flows, v.FloatAgreement, v.Flows)
 			}
 		}
 	}

@@ -29,6 +29,9 @@ func readFlows(m *model.Model, corpus *traffic.Corpus) (flows []flow, err error)
 // disagreeing counts the flows whose last verdict in fixed point is not float's.
 // Only that one is needed, so each packet runs just the stages that accumulate.
 func disagreeing(c *compiler.Compiled, flows []flow) (count int) {
+	if c.Program.Settling().ByMargin {
+		return disagreeingWhenSettled(c, flows)
+	}
 	front := *c.Program
 	for i, stage := range c.Program.Stages {
 		switch stage.(type) {
@@ -39,6 +42,22 @@ func disagreeing(c *compiler.Compiled, flows []flow) (count int) {
 	accumulator, decider := ref.NewMachine(&front, c.Contents), ref.NewMachine(c.Program, c.Contents)
 	for _, f := range flows {
 		if _, accumulators := accumulator.Evaluate(f.packets); decider.Replay(accumulators) != f.float {
+			count++
+		}
+	}
+	return count
+}
+
+// disagreeingWhenSettled asks float at the packet that settles the flow in fixed point, as verify does.
+func disagreeingWhenSettled(c *compiler.Compiled, flows []flow) (count int) {
+	machine := ref.NewMachine(c.Program, c.Contents)
+	for _, f := range flows {
+		course, _ := machine.Evaluate(f.packets)
+		run := c.Model.NewRun()
+		for i := range course.Packets {
+			run.Observe(&f.packets[i])
+		}
+		if run.Trace().Verdict != course.Verdict {
 			count++
 		}
 	}

@@ -8,16 +8,17 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/wiresum/wiresum/internal/testing/must"
 	"github.com/wiresum/wiresum/runtime/device"
 )
 
 const examples = "../../examples/deploy/"
 
-func TestTheExampleConfig(t *testing.T) {
+func TestTheStoredAndTheExampleConfig(t *testing.T) {
 	want := &device.Config{Policy: device.Policy{Settle: 8}, Forwarding: map[uint32]uint32{0: 2, 2: 0}, Treatments: map[string]device.Treatment{
 		"mqtt": {Mark: true, DSCP: 46}, "amqp": {Mark: true, DSCP: 18}, "coap": {Mark: true, DSCP: 10, Steer: true, Port: 3}, "unknown": {},
 	}}
-	data, err := read(examples + "actions.yaml")
+	data, err := read("testdata/v1.yaml")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -26,6 +27,10 @@ func TestTheExampleConfig(t *testing.T) {
 		if diff := cmp.Diff(want, got); err != nil || diff != "" {
 			t.Errorf("%v\n%s", err, diff)
 		}
+	}
+	want.Policy.Settle = 0
+	if diff := cmp.Diff(want, must.Get(parseConfig("f", must.Be(read(examples+"actions.yaml"))))(t)); diff != "" {
+		t.Error(diff)
 	}
 }
 

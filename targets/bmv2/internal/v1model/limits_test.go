@@ -74,7 +74,7 @@ func TestRefusedAtLoad(t *testing.T) {
 		"version 2.25":                        func(p *bmjson.Program) { p.Meta.Version[1] = 25 },
 		`a loop leads to "call"`:              func(p *bmjson.Program) { p.Pipelines[0].ActionCalls[0].Next = "call" },
 		"outside the limit of 16384":          func(p *bmjson.Program) { p.HeaderTypes[1].Fields[0].Width = 1 << 30 },
-		"registers past their limit":          func(p *bmjson.Program) { p.Registers = []bmjson.Register{{Size: 1 << 31, Width: 2048}} },
+		"past a register's limit":             func(p *bmjson.Program) { p.Registers = []bmjson.Register{{Size: 1 << 31, Width: 2048}} },
 		"counters past their limit":           func(p *bmjson.Program) { p.Counters = []bmjson.Counter{{Size: 1 << 31}} },
 	} {
 		c.program = &frontend.Pipeline{JSON: edited(t, change)}
