@@ -39,3 +39,22 @@ func TestFirstPayloadsSettle(t *testing.T) {
 		}
 	}
 }
+
+func TestFlowsWithoutPayloadHaveNoName(t *testing.T) {
+	m := must.Get(protocols.Model())(t)
+	for _, opening := range []uint8{traffic.SYN, traffic.ACK} {
+		for directions := range 1 << 7 {
+			var progress traffic.Progress
+			run := m.NewRun()
+			for i := range 8 {
+				p := traffic.Packet{Key: traffic.Key{Protocol: traffic.TCP}, Length: 52, Flags: traffic.ACK}
+				if p.FromHigh = directions<<1>>i&1 == 1; i == 0 {
+					p.Flags = opening
+				}
+				if run.Observe(new(progress.Observe(&p))); run.Trace().Verdict != model.Unknown {
+					t.Fatalf("packet %d, with the directions %07b, is %s", i+1, directions, run.Trace().Verdict.Name(m.Classes))
+				}
+			}
+		}
+	}
+}

@@ -3,6 +3,7 @@ package views
 import (
 	"encoding/binary"
 	"math"
+	"slices"
 
 	"gonum.org/v1/gonum/floats"
 	"gonum.org/v1/gonum/stat"
@@ -16,6 +17,7 @@ const (
 	inventedChance = 0.1  // bytes of no protocol
 	openingChance  = 0.5  // the flow ends within its first payloads, where most verdicts settle
 	cutChance      = 0.04 // the capture lacks bytes
+	bareChance     = 0.03 // the flow carries nothing, as a scan does
 	// mutationRate is how often a byte is replaced whose value varies freely within its class.
 	mutationRate = 0.7
 )
@@ -27,6 +29,8 @@ const sourcePower, classPower = 0.3, 0.15
 type payloads struct {
 	classes []sources
 	odds    []float64 // of all classes but the last, cumulative
+	// bareIsForeign is set unless a class, such as one of scans, has many flows without payload.
+	bareIsForeign bool
 }
 
 // sources is the flows of a class, by capture.
@@ -40,7 +44,11 @@ type sources struct {
 // ReadPayloads makes the views fit a model that reads payloads and can reject a
 // flow. Views of foreign flows, and of made-up ones, have the class after the last.
 func (s *Sampler) ReadPayloads(data *traffic.Dataset, foreign [][]*traffic.Flow) {
-	s.payloads = &payloads{}
+	s.payloads = &payloads{bareIsForeign: true}
+	for class, flows := range s.byClass {
+		bare := slices.DeleteFunc(slices.Clone(flows), func(f *traffic.Flow) bool { return f.FirstPayload() != nil })
+		s.payloads.bareIsForeign = s.payloads.bareIsForeign && (class == s.catchAll || len(bare) <= len(flows)/4)
+	}
 	byClass, places := make([][][]*traffic.Flow, len(data.Classes)), map[[2]int]int{}
 	for i := range data.Samples {
 		sample := &data.Samples[i]
@@ -134,7 +142,9 @@ func (s *Sampler) stopInOpening() {
 // changePayloads changes the bytes of a view, and returns the class that it then has.
 func (s *Sampler) changePayloads(class int) int {
 	foreign, invented := len(s.byClass), s.chance(inventedChance)
-	if invented {
+	if s.payloads.bareIsForeign && s.strip() {
+		class, invented = foreign, false
+	} else if invented {
 		class = foreign
 		s.invent()
 	} else {
@@ -155,6 +165,16 @@ func (s *Sampler) changePayloads(class int) int {
 		return s.catchAll // which asks for real traffic of every other kind
 	}
 	return class
+}
+
+// strip now and then leaves a view only some packets without payload, and reports whether it has no other.
+func (s *Sampler) strip() bool {
+	carries := func(step traffic.Step) bool { return step.Payload > 0 }
+	if s.chance(bareChance) && !carries(s.steps[0]) {
+		s.steps = slices.DeleteFunc(s.steps, carries)
+		s.steps = s.steps[:1+s.random.IntN(1+s.random.IntN(len(s.steps)))]
+	}
+	return !slices.ContainsFunc(s.steps, carries)
 }
 
 // opening yields the steps whose bytes a model is likely to read.
