@@ -80,7 +80,10 @@ func (v *verifier) checkForwarding(ctx context.Context, e *engine) error {
 		network := netip.PrefixFrom(end.Addr(), end.Addr().BitLen())
 		config.Never = []traffic.Match{{Network: network, FirstPort: end.Port(), LastPort: end.Port()}}
 	}
-	if err := e.session.Configure(ctx, e.state, config); err != nil {
+	rules, _ := e.state.RulesFor(&config, e.state.Live)
+	if err := e.session.WriteRules(ctx, rules); err != nil {
+		return err
+	} else if err := e.session.WriteLive(ctx, e.state.Live, rules); err != nil {
 		return err
 	}
 	arrived, err := exchange(ctx, e.Server.DataplaneAddr(), v.traffic.packets)

@@ -113,7 +113,10 @@ func printStatus(w io.Writer, s *rollout.Status, compared bool) {
 		for action := range frame.Actions {
 			fmt.Fprintf(w, "\t%d", *n.Action(action, s.Policy.Observe))
 		}
-		fmt.Fprintf(w, "\t%s\n", class.Treatment)
+		if fmt.Fprintf(w, "\t%s", class.Treatment); class.Since > 0 {
+			fmt.Fprintf(w, " (flows from before version %d: %s)", class.Since, class.Earlier.Treatment)
+		}
+		fmt.Fprintln(w)
 	}
 }
 

@@ -25,8 +25,8 @@ const (
 	ProbeMagic   = 0x57535031
 	Classes      = 256 // ids that a device can name, with 0 for unknown
 	SkipCounters = 16
-	// Exemptions is how many patterns of flows a device can hold that no action touches.
-	Exemptions = 256
+	// Exemptions is how many patterns of flows that no action touches a bank of rules can hold.
+	Exemptions = 128
 	// PeriodBits makes the period of a rate limit so many bits of microseconds: 65.536 ms.
 	PeriodBits = 16
 )

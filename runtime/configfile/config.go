@@ -9,6 +9,7 @@ import (
 
 	"go.yaml.in/yaml/v4"
 
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -80,8 +81,9 @@ func loadNever(n *yaml.Node, c *device.Config) error {
 		if err != nil {
 			return errorAt(item, "%v", err)
 		}
-		if c.Never = append(c.Never, m); len(c.Patterns()) > device.MaxPatterns || len(c.Never) > device.MaxPatterns {
-			return errorAt(item, "a device holds %d exemptions, and a range of ports may count as several", device.MaxPatterns/2)
+		if c.Never = append(c.Never, m); len(c.Patterns()) > frame.Exemptions || len(c.Never) > frame.Exemptions {
+			return errorAt(item, "a device holds %d exemptions, and a range of ports may count as several",
+				frame.Exemptions/2)
 		}
 	}
 	return nil

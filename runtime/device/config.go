@@ -141,6 +141,3 @@ func (c *Config) Patterns() (patterns []traffic.Pattern) {
 	}
 	return patterns
 }
-
-// MaxPatterns is half of what firmware holds, since a change adds the new ones before it removes the old.
-const MaxPatterns = frame.Exemptions / 2

@@ -65,10 +65,12 @@ type Writer interface {
 	// AddClasses names class ids that the device does not have yet.
 	AddClasses(ctx context.Context, classes []Class) error
 	WriteBank(ctx context.Context, program *ir.Program, bank Bank, changes []Change) error
-	// WriteLive is one atomic write.
-	WriteLive(ctx context.Context, live Live) error
-	// Configure changes what the operator sets from the state last read to config.
-	Configure(ctx context.Context, from *State, config Config) error
+	// WriteRules fills the idle bank of rules, once no packet that began on it is left.
+	WriteRules(ctx context.Context, rules Rules) error
+	// WriteLive is one atomic write: of the model, the bank of rules and their policy.
+	WriteLive(ctx context.Context, live Live, rules Rules) error
+	// WritePorts changes forwarding, or a window policy's ports, from the state last read to config.
+	WritePorts(ctx context.Context, from *State, config Config) error
 }
 
 // Session is the right to write. Once it is lost, calls fail with ErrLostLock.
@@ -85,6 +87,12 @@ type Session interface {
 	// Limiter gives a controller the firmware of a window policy, until it closes the result.
 	Limiter(ctx context.Context) (rwnd.Limiter, error)
 	Unlock()
+}
+
+// Preparer is a session that can fill a classifier before any packet meets it.
+type Preparer interface {
+	// Prepare is Install, but the old program runs on until fill has succeeded with the new one.
+	Prepare(ctx context.Context, b *bundle.Bundle, fill func(Device, Session) error) error
 }
 
 // Change replaces one row of a table. Old is nil if the row is absent, and New

@@ -7,7 +7,6 @@ import (
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/model/rwnd"
-	"github.com/wiresum/wiresum/traffic"
 )
 
 // Bank is one of the two copies of the model's tables: 0 or 1.
@@ -38,13 +37,6 @@ type Header struct {
 // added, because a flow's verdict outlives the model that made it.
 type ClassID uint8
 
-// Class is a name for a class id, and what happens to its packets.
-type Class struct {
-	ID   ClassID `json:"id"`
-	Name string  `json:"name"`
-	Treatment
-}
-
 // State is what a device says of itself. A controller keeps nothing else.
 type State struct {
 	Signature bundle.Signature `json:"signature"`
@@ -52,12 +44,10 @@ type State struct {
 	// parses and forwards as it likes.
 	Hosted bool `json:"hosted"`
 	// Blind means that such a program does not give the classifier the bytes of payloads.
-	Blind      bool                 `json:"blind,omitzero"`
-	Live       Live                 `json:"live"`
-	Headers    [2]Header            `json:"banks"`
-	Classes    []Class              `json:"classes"` // by rising id
-	Policy     Policy               `json:"policy"`
-	Never      []traffic.Pattern    `json:"-"` // in no order
+	Blind   bool      `json:"blind,omitzero"`
+	Live    Live      `json:"live"`
+	Headers [2]Header `json:"banks"`
+	Rules
 	Forwarding map[uint32]uint32    `json:"forwarding,omitempty"`
 	Ports      map[string]rwnd.Port `json:"ports,omitempty"` // that a window policy controls
 }
@@ -85,14 +75,6 @@ func (s *State) ClassName(id ClassID) string {
 		return model.UnknownName
 	}
 	return fmt.Sprintf("class #%d", id)
-}
-
-// Treatment returns what the operator has set for a class id.
-func (s *State) Treatment(id ClassID) Treatment {
-	if i := slices.IndexFunc(s.Classes, func(c Class) bool { return c.ID == id }); i >= 0 {
-		return s.Classes[i].Treatment
-	}
-	return Treatment{}
 }
 
 // Config returns what the operator has set.

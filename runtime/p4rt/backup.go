@@ -11,6 +11,7 @@ import (
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
 	"google.golang.org/protobuf/proto"
 
+	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/runtime/device"
 )
 
@@ -135,8 +136,13 @@ func (b *backup) write(ctx context.Context, s *session) error {
 	if err := s.AddClasses(ctx, b.state.Classes); err != nil {
 		return err
 	}
-	if err := s.Configure(ctx, &device.State{Policy: device.DefaultPolicy, Classes: b.state.Classes}, b.state.Config()); err != nil {
+	if err := s.WritePorts(ctx, &device.State{}, b.state.Config()); err != nil {
 		return err
+	}
+	if b.state.Signature.Drives(bundle.Classifier) { // no packet has met a rule yet
+		if err := s.writer.WriteRules(ctx, b.state.Rules); err != nil {
+			return err
+		}
 	}
 	if err := s.write(ctx, func(*schema) (updates []*p4v1.Update) {
 		for _, entry := range b.entries {
@@ -153,5 +159,5 @@ func (b *backup) write(ctx context.Context, s *session) error {
 			}
 		}
 	}
-	return s.WriteLive(ctx, b.state.Live)
+	return s.WriteLive(ctx, b.state.Live, b.state.Rules)
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"math/rand/v2"
 
-	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/traffic"
@@ -13,11 +12,11 @@ import (
 // Flows implements device.Session. A flow's ways fill in order and never empty
 // again, so only those after a full one are asked for.
 func (s *session) Flows(ctx context.Context) (flows []device.Flow, err error) {
-	run, signature, err := s.slotRun(ctx, frame.Read)
+	tables, err := s.classifier(ctx)
 	if err != nil {
 		return nil, err
 	}
-	probes := make([]device.Probe, signature.Number("slots")/traffic.Ways)
+	run, probes := tables.slotRun(frame.Read), make([]device.Probe, tables.signature.Number("slots")/traffic.Ways)
 	for i := range probes {
 		probes[i].Slot = uint32(i * traffic.Ways)
 	}
@@ -38,7 +37,7 @@ func (s *session) Flows(ctx context.Context) (flows []device.Flow, err error) {
 
 // Forget implements device.Session.
 func (s *session) Forget(ctx context.Context, flows []device.Flow) error {
-	run, _, err := s.slotRun(ctx, frame.Forget)
+	tables, err := s.classifier(ctx)
 	if err != nil {
 		return err
 	}
@@ -46,17 +45,18 @@ func (s *session) Forget(ctx context.Context, flows []device.Flow) error {
 	for i, flow := range flows {
 		probes[i] = device.Probe{Slot: flow.Slot, Class: flow.Class}
 	}
-	_, err = s.Probe(ctx, run, probes)
+	_, err = s.Probe(ctx, tables.slotRun(frame.Forget), probes)
 	return err
 }
 
-func (s *session) slotRun(ctx context.Context, command frame.Command) (device.ProbeRun, bundle.Signature, error) {
+func (s *session) classifier(ctx context.Context) (*schema, error) {
 	tables, err := s.client.fetchSchema(ctx)
-	if err != nil {
-		return device.ProbeRun{}, "", err
-	} else if tables.classes == nil {
-		return device.ProbeRun{}, "", device.ErrNoVerdicts
+	if err == nil && tables.classes == nil {
+		return nil, device.ErrNoVerdicts
 	}
-	accumulators := tables.signature.Number("accumulators")
-	return device.ProbeRun{ID: rand.Uint32(), Accumulators: accumulators, Command: command}, tables.signature, nil
+	return tables, err
+}
+
+func (s *schema) slotRun(command frame.Command) device.ProbeRun {
+	return device.ProbeRun{ID: rand.Uint32(), Accumulators: s.signature.Number("accumulators"), Command: command}
 }

@@ -1,7 +1,6 @@
 package p4rt
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -52,7 +51,7 @@ func (c *Client) State(ctx context.Context) (*device.State, error) {
 		return nil, err
 	}
 	var wanted []*p4v1.Entity
-	for _, t := range []*table{s.live, s.policy, s.headers, s.classes, s.exemptions, s.forwarding, s.ports} {
+	for _, t := range []*table{s.live, s.headers, s.classes, s.earlier, s.exemptions, s.forwarding, s.ports} {
 		if t != nil && len(t.info.GetMatchFields()) == 0 {
 			wanted = append(wanted, tableEntity(t.defaultEntry()))
 		} else if t != nil {
@@ -70,7 +69,7 @@ func (c *Client) State(ctx context.Context) (*device.State, error) {
 	for _, entity := range entities {
 		s.decodeState(state, entity.GetTableEntry())
 	}
-	slices.SortFunc(state.Classes, func(a, b device.Class) int { return cmp.Compare(a.ID, b.ID) })
+	s.decodeRules(&state.Rules, entities)
 	return state, nil
 }
 
@@ -83,22 +82,16 @@ func (s *schema) decodeState(state *device.State, entry *p4v1.TableEntry) {
 	switch t {
 	case s.live:
 		state.Live = device.Live{Bank: device.Bank(parameter(0) & 1), Version: uint32(parameter(1))}
-	case s.policy:
-		state.Policy = device.Policy{Settle: uint16(parameter(0)), ActOnMidstream: parameter(1) != 0, Observe: parameter(2) != 0}
-	case s.exemptions:
-		state.Never = append(state.Never, t.pattern(entry))
+		if s.classes != nil {
+			state.RuleBank = device.Bank(parameter(2) & 1)
+			state.Policy = device.Policy{
+				Settle: uint16(parameter(3)), ActOnMidstream: parameter(4) != 0, Observe: parameter(5) != 0,
+			}
+		}
 	case s.headers:
 		header := &state.Headers[t.key(entry, 0)&1]
 		header.Version = uint32(parameter(0))
 		header.Sealed = copy(header.Hash[:], entry.GetMetadata()) == len(header.Hash)
-	case s.classes:
-		state.Classes = append(state.Classes, device.Class{
-			ID: device.ClassID(t.key(entry, 0)), Name: string(entry.GetMetadata()),
-			Treatment: device.Treatment{
-				Mark: parameter(0) != 0, DSCP: uint8(parameter(1)),
-				Steer: parameter(2) != 0, Port: uint32(parameter(3)), Drop: parameter(4) != 0, Limit: device.Limit(parameter(5)),
-			},
-		})
 	case s.ports:
 		port := rwnd.Port{Medium: uint32(parameter(0)), High: uint32(parameter(1)), Doublings: uint8(parameter(2))}
 		state.Ports[fmt.Sprint(t.key(entry, 0))] = port

@@ -25,10 +25,10 @@ type schema struct {
 	byName    map[string]*table
 	byID      map[uint32]*table
 
-	live, headers               *table // of all firmware
-	policy, classes, exemptions *table // of a classifier
-	forwarding                  *table // of that, unless it is inside the user's own program
-	clock, ports, limits        *table // of a window policy
+	live, headers                *table // of all firmware
+	classes, earlier, exemptions *table // of a classifier
+	forwarding                   *table // of that, unless it is inside the user's own program
+	clock, ports, limits         *table // of a window policy
 }
 
 func newSchema(info *p4configv1.P4Info) (*schema, error) {
@@ -57,8 +57,9 @@ func newSchema(info *p4configv1.P4Info) (*schema, error) {
 	}
 	wanted := []shape{{&s.live, "live", 0, 2}, {&s.headers, "bank_headers", 1, 1}}
 	if s.signature.Drives(bundle.Classifier) {
-		wanted = append(wanted, shape{&s.policy, "policy", 0, 3}, shape{&s.classes, "classes", 1, 6},
-			shape{&s.exemptions, "exemptions", keyWords, 1})
+		wanted[0].parameters = 6
+		wanted = append(wanted, shape{&s.classes, "classes", 2, 7}, shape{&s.earlier, "earlier_rules", 2, 7},
+			shape{&s.exemptions, "exemptions", keyWords + 1, 1})
 	} else if s.signature.Drives(bundle.Rwnd) {
 		wanted = append(wanted, shape{&s.clock, "clock", 0, 1}, shape{&s.ports, "ports", 1, 6}, shape{&s.limits, "limits", 1, 1})
 	}

@@ -66,26 +66,15 @@ func (w *writer) WriteHeader(ctx context.Context, bank device.Bank, header devic
 	return err
 }
 
-func (w *writer) WriteLive(ctx context.Context, live device.Live) error {
+func (w *writer) WriteLive(ctx context.Context, live device.Live, rules device.Rules) error {
 	return w.write(ctx, func(s *schema) []*p4v1.Update {
-		return []*p4v1.Update{tableUpdate(p4v1.Update_MODIFY, s.live.with(s.live.defaultEntry(), uint64(live.Bank), uint64(live.Version)))}
-	})
-}
-
-func (w *writer) AddClasses(ctx context.Context, classes []device.Class) error {
-	return w.write(ctx, func(s *schema) (updates []*p4v1.Update) {
-		for _, class := range classes {
-			updates = append(updates, tableUpdate(p4v1.Update_INSERT, s.classEntry(class)))
+		p, parameters := rules.Policy, []uint64{uint64(live.Bank), uint64(live.Version)}
+		if s.classes != nil {
+			parameters = append(parameters, uint64(rules.RuleBank),
+				uint64(p.Settle), flag(p.ActOnMidstream), flag(p.Observe))
 		}
-		return updates
+		return []*p4v1.Update{tableUpdate(p4v1.Update_MODIFY, s.live.with(s.live.defaultEntry(), parameters...))}
 	})
-}
-
-func (s *schema) classEntry(c device.Class) *p4v1.TableEntry {
-	entry := s.classes.with(s.classes.entry(uint64(c.ID)), flag(c.Mark), uint64(c.DSCP), flag(c.Steer), uint64(c.Port),
-		flag(c.Drop), uint64(c.Limit))
-	entry.Metadata = []byte(c.Name)
-	return entry
 }
 
 func (w *writer) WriteBank(ctx context.Context, program *ir.Program, bank device.Bank, changes []device.Change) error {
@@ -143,7 +132,7 @@ func (c *Client) CheckConfig(ctx context.Context, config device.Config) error {
 	return nil
 }
 
-func (w *writer) Configure(ctx context.Context, from *device.State, config device.Config) error {
+func (w *writer) WritePorts(ctx context.Context, from *device.State, config device.Config) error {
 	if from.Hosted && len(config.Forwarding) > 0 {
 		return errors.New("the classifier is inside a program of your own, which does its own forwarding")
 	}
@@ -153,27 +142,7 @@ func (w *writer) Configure(ctx context.Context, from *device.State, config devic
 	} else if s.ports != nil {
 		return w.sendAny(ctx, s, s.portUpdates(from.Ports, config.Ports))
 	}
-	// What holds actions back comes before the rules, and what lets them through after.
-	var before, rules, after []*p4v1.Update
-	if p := config.Policy; p != from.Policy {
-		entry := s.policy.with(s.policy.defaultEntry(), uint64(p.Settle), flag(p.ActOnMidstream), flag(p.Observe))
-		if update := tableUpdate(p4v1.Update_MODIFY, entry); p.Observe {
-			before = append(before, update)
-		} else {
-			after = append(after, update)
-		}
-	}
-	for _, class := range from.Classes {
-		if treatment := config.Treatments[class.Name]; treatment != class.Treatment {
-			class.Treatment = treatment
-			rules = append(rules, tableUpdate(p4v1.Update_MODIFY, s.classEntry(class)))
-		}
-	}
-	never := config.Patterns()
-	return w.sendAny(ctx, s,
-		append(before, s.exemptionUpdates(p4v1.Update_INSERT, never, from.Never)...),
-		append(rules, s.forwardingUpdates(from.Forwarding, config.Forwarding)...),
-		append(after, s.exemptionUpdates(p4v1.Update_DELETE, from.Never, never)...))
+	return w.sendAny(ctx, s, s.forwardingUpdates(from.Forwarding, config.Forwarding))
 }
 
 func (s *schema) forwardingUpdates(from, to map[uint32]uint32) (updates []*p4v1.Update) {

@@ -12,7 +12,8 @@ import (
 
 // Update stages the bundle on every device, makes it live on the canaries, lets
 // them soak, and then makes it live on the rest. If any of that fails, or ctx
-// ends, it puts back the devices that it had flipped. The config comes last.
+// ends, it puts back the devices that it had flipped. A config's rules go live
+// and are put back with the model. Its ports come last.
 //
 // It holds no lock between these steps, so a watcher keeps its digests during
 // the soak. Versions are never reused, which shows if someone came in between.
@@ -37,7 +38,7 @@ func (f Fleet) Update(ctx context.Context, b *bundle.Bundle, options Options) ([
 	if options.Config == nil {
 		return c.outcomes, nil
 	}
-	return c.outcomes, c.phase("configuring", c.members, func(m *member) { m.configure(ctx, *options.Config) })
+	return c.outcomes, c.phase("configuring", c.members, func(m *member) { m.configure(ctx, options.Config) })
 }
 
 // campaign is one update of a fleet.
@@ -59,6 +60,7 @@ type member struct {
 type placed struct {
 	device.Live
 	header device.Header
+	config *device.Config // whose rules go with it, if the update has any
 }
 
 func (c *campaign) run(ctx context.Context, b *bundle.Bundle, options Options) error {
@@ -139,7 +141,10 @@ func (m *member) stage(ctx context.Context, b *bundle.Bundle, options Options) {
 		}
 		result := resultAt(d, state.Live)
 		if m.Fate = Unchanged; p.needed(state, options) {
-			m.Fate, m.old, m.staged = Staged, placed{state.Live, state.Headers[state.Live.Bank]}, placed{p.target, p.header(true)}
+			m.Fate, m.staged = Staged, placed{p.target, p.header(true), options.Config}
+			if m.old = (placed{state.Live, state.Headers[state.Live.Bank], nil}); options.Config != nil {
+				m.old.config = new(state.Config())
+			}
 			result.Written, err = p.stage(ctx, d, session, state)
 		}
 		return &result, err
@@ -190,7 +195,9 @@ func (m *member) move(ctx context.Context, from, to placed) (wrote bool, err err
 		case state.Live != from.Live || to.Version != 0 && state.Headers[to.Bank] != to.header:
 			err = errors.New("someone else has updated the device meanwhile")
 		default:
-			wrote, err = true, session.WriteLive(ctx, to.Live)
+			before := len(configChanges(state, m.staged.config))
+			wrote, err = true, goLive(ctx, session, state, to.Live, to.config)
+			m.SettingsChanged += before - len(configChanges(state, m.staged.config))
 		}
 		return &Result{}, err
 	})
@@ -200,23 +207,16 @@ func (m *member) move(ctx context.Context, from, to placed) (wrote bool, err err
 	return wrote, err
 }
 
-func (m *member) configure(ctx context.Context, config device.Config) {
+func (m *member) configure(ctx context.Context, config *device.Config) {
 	if _, m.Err = locked(ctx, m.Device, func(session device.Session) (*Result, error) {
 		state, err := m.Device.State(ctx)
 		if err != nil {
 			return nil, err
 		}
-		m.SettingsChanged, err = configure(ctx, session, state, config)
+		changed, err := apply(ctx, session, state, state.Live, config)
+		m.SettingsChanged += changed
 		return &Result{}, err
 	}); m.Err != nil {
 		m.Fate = Failed
 	}
-}
-
-func configure(ctx context.Context, w device.Writer, state *device.State, config device.Config) (changed int, _ error) {
-	changes := configChanges(state, &config)
-	if err := w.Configure(ctx, state, config); err != nil {
-		return 0, fmt.Errorf("version %d is live, but the config was not applied in full: %w", state.Live.Version, err)
-	}
-	return len(changes), nil
 }

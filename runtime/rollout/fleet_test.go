@@ -107,11 +107,18 @@ func TestAFleetNeverFlipsToABankThatSomeoneRewrote(t *testing.T) {
 	fleet := newFleet(t, switchtest.Start(t, bmv2.Embedded, switchtest.Options{}))
 	fleet.Progress = func(phase string) {
 		if phase == "going live on 2 devices" {
+			if !stateOf(t, fleet.Devices[0]).Config().Treatments["a"].Drop {
+				t.Error("the canary went live without its rules")
+			}
 			update(t, fleet.Devices[2], third)
 		}
 	}
-	outcomes, err := fleet.Update(t.Context(), second, rollout.Options{})
+	config := &device.Config{Treatments: map[string]device.Treatment{"a": {Drop: true}}}
+	outcomes, err := fleet.Update(t.Context(), second, rollout.Options{Config: config})
 	wantError(t, err, "someone else has updated")
+	if left := stateOf(t, fleet.Devices[0]).Config().Treatments; len(left) > 0 || outcomes[0].SettingsChanged != 0 {
+		t.Errorf("the canary was put back as %+v, with the rules %v", outcomes[0], left)
+	}
 	wantFates(t, fleet, outcomes[:2], livetest.First(t), rollout.PutBack, rollout.PutBack)
 	wantLive(t, fleet.Devices[2], nil, third)
 }

@@ -75,7 +75,7 @@ func withFlows(ctx context.Context, d device.Device, class string, use func(devi
 		list.Flows[i] = Flow{
 			Protocol: f.Key.Protocol.String(), Source: source, Destination: destination, Packets: f.Packets,
 			Quiet: max(0, f.Quiet).Round(time.Millisecond).Seconds(), Class: name, Version: f.Version, Settled: f.Settled,
-			Outcome: f.Outcome, Action: state.Treatment(f.Class).Describe(f.Outcome),
+			Outcome: f.Outcome, Action: state.Treatment(f.Class, f.Version).Describe(f.Outcome),
 		}
 	}
 	return list, use(session, held)

@@ -46,6 +46,7 @@ func Emit(ctx context.Context, d device.Device, w device.Writer, b *bundle.Bundl
 	}
 	preview := &Preview{Result: resultAt(d, state.Live), Config: configChanges(state, options.Config)}
 	preview.SettingsChanged = len(preview.Config)
+	live := state.Live
 	if p.needed(state, options) {
 		held, err := d.ReadBank(ctx, p.bundle.Program, p.target.Bank)
 		if err != nil {
@@ -62,10 +63,10 @@ func Emit(ctx context.Context, d device.Device, w device.Writer, b *bundle.Bundl
 				return nil, err
 			}
 		}
-		state.Classes = slices.Concat(state.Classes, p.newClasses)
+		state.Classes, live = slices.Concat(state.Classes, p.newClasses), p.target
 	}
-	if w != nil && options.Config != nil {
-		err = w.Configure(ctx, state, *options.Config)
+	if w != nil {
+		_, err = apply(ctx, w, state, live, options.Config)
 	}
 	return preview, err
 }
@@ -98,7 +99,7 @@ func nameDevice(d device.Device, err *error) {
 	}
 }
 
-// writeBlind is the writes of stage and the flip, without the checks between them.
+// writeBlind is the writes of stage, without the checks between them.
 func (p *plan) writeBlind(ctx context.Context, w device.Writer, changes []device.Change) error {
 	bank := p.target.Bank
 	for _, step := range []func() error{
@@ -106,7 +107,6 @@ func (p *plan) writeBlind(ctx context.Context, w device.Writer, changes []device
 		func() error { return w.AddClasses(ctx, p.newClasses) },
 		func() error { return w.WriteBank(ctx, p.bundle.Program, bank, changes) },
 		func() error { return w.WriteHeader(ctx, bank, p.header(true)) },
-		func() error { return w.WriteLive(ctx, p.target) },
 	} {
 		if err := step(); err != nil {
 			return err

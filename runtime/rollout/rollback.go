@@ -22,7 +22,8 @@ func Rollback(ctx context.Context, d device.Device) (*Result, error) {
 		if err != nil {
 			return nil, err
 		}
-		return &Result{Version: target.Version, Previous: state.Live.Version, Bank: uint8(target.Bank)}, session.WriteLive(ctx, target)
+		result := &Result{Version: target.Version, Previous: state.Live.Version, Bank: uint8(target.Bank)}
+		return result, goLive(ctx, session, state, target, nil)
 	})
 }
 

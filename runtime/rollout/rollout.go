@@ -18,6 +18,7 @@ import (
 	"slices"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/runtime/device"
 	"github.com/wiresum/wiresum/targets"
@@ -57,22 +58,54 @@ func Deploy(ctx context.Context, d device.Device, b *bundle.Bundle, options Opti
 		return nil, err
 	}
 	installed := false
-	return locked(ctx, d, func(session device.Session) (*Result, error) {
-		install, err := needsInstall(ctx, d, b, options)
-		if err == nil && install {
-			if err = checkConfig(ctx, d, options.Config, &device.State{}, b); err == nil {
-				installed, err = true, session.Install(ctx, b)
-			}
-		}
+	return locked(ctx, d, func(session device.Session) (result *Result, err error) {
+		absent, err := needsInstall(ctx, d, b, options)
 		if err != nil {
 			return nil, err
+		} else if absent {
+			installed = true
+			result, err = install(ctx, d, session, b, options)
+		} else {
+			result, err = update(ctx, d, session, b, options)
 		}
-		result, err := update(ctx, d, session, b, options)
 		if err == nil {
 			result.Installed = installed
 		}
 		return result, err
 	})
+}
+
+// install is update, on a program that it loads.
+func install(
+	ctx context.Context, d device.Device, session device.Session, b *bundle.Bundle, options Options,
+) (result *Result, err error) {
+	if err := checkConfig(ctx, d, options.Config, &device.State{}, b); err != nil {
+		return nil, err
+	}
+	if p, ok := session.(device.Preparer); ok && b.Kind == bundle.Classifier {
+		err = p.Prepare(ctx, b, func(d device.Device, session device.Session) error {
+			result, err = update(ctx, d, session, b, options)
+			return err
+		})
+		return result, err
+	}
+	if err := session.Install(ctx, b); err != nil {
+		return nil, err
+	}
+	// The program is live and empty, and traffic needs its ports sooner than a model.
+	if config := options.Config; config != nil && len(config.Forwarding) > 0 {
+		state, _, err := readPlan(ctx, d, b, options)
+		if err == nil {
+			err = session.WritePorts(ctx, state, *config)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	if result, err = update(ctx, d, session, b, options); err == nil && options.Config != nil {
+		result.SettingsChanged += len(options.Config.Forwarding)
+	}
+	return result, err
 }
 
 func needsInstall(ctx context.Context, d device.Device, b *bundle.Bundle, options Options) (bool, error) {
@@ -113,20 +146,15 @@ func update(ctx context.Context, d device.Device, session device.Session, b *bun
 	if err != nil {
 		return nil, err
 	}
-	result := &Result{Previous: state.Live.Version}
+	result, live := &Result{Previous: state.Live.Version}, state.Live
 	if p.needed(state, options) {
 		if result.Written, err = p.stage(ctx, d, session, state); err != nil {
 			return nil, err
 		}
-		if err := session.WriteLive(ctx, p.target); err != nil {
-			return nil, err
-		}
-		state.Live = p.target
+		live = p.target
 	}
-	result.Version, result.Bank = state.Live.Version, uint8(state.Live.Bank)
-	if options.Config != nil {
-		result.SettingsChanged, err = configure(ctx, session, state, *options.Config)
-	}
+	result.Version, result.Bank = live.Version, uint8(live.Bank)
+	result.SettingsChanged, err = apply(ctx, session, state, live, options.Config)
 	return result, err
 }
 
@@ -138,8 +166,8 @@ func checkConfig(ctx context.Context, d device.Device, config *device.Config, st
 	if (b.Kind == bundle.Rwnd) != (len(config.Ports) > 0) {
 		return fmt.Errorf("a config has ports for a window policy or actions for a classifier, and the bundle holds %s", b.Kind)
 	}
-	if patterns := len(config.Patterns()); patterns > device.MaxPatterns {
-		return fmt.Errorf("the config's exemptions need %d patterns, and a device holds %d", patterns, device.MaxPatterns)
+	if patterns := len(config.Patterns()); patterns > frame.Exemptions {
+		return fmt.Errorf("the config's exemptions need %d patterns, and a device holds %d", patterns, frame.Exemptions)
 	}
 	if state.Hosted && len(config.Forwarding) > 0 {
 		return errors.New("the config has forwarding, but the classifier is inside a program of your own, which does its own")

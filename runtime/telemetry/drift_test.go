@@ -34,7 +34,7 @@ func TestDriftIsReportedOnceAndNotLearnt(t *testing.T) {
 		if now, unknown, known = now.Add(time.Minute), unknown+step.unknown, known+step.known; step.restart {
 			unknown, known = 0, 0
 		}
-		state := &device.State{Classes: []device.Class{{ID: 1, Name: "a"}}}
+		state := &device.State{Rules: device.Rules{Classes: []device.Class{{ID: 1, Name: "a"}}}}
 		state.Headers[0].Hash[0] = step.model
 		classes := map[device.ClassID]device.ClassCounters{0: {Verdicts: unknown}, 1: {Verdicts: known}}
 		sample := &Sample{now, state, &device.Counters{FlowsStarted: unknown + known, Classes: classes}}

@@ -53,7 +53,7 @@ type Verdict struct {
 
 func verdictEvent(state *device.State, a device.Announcement) Event {
 	source, destination := a.Key.Ends(a.BeganHigh)
-	treatment := state.Treatment(a.Class)
+	treatment := state.Treatment(a.Class, a.Version)
 	return Event{Kind: KindVerdict, Version: a.Version, Verdict: &Verdict{
 		Protocol: a.Key.Protocol.String(), Source: source, Destination: destination, Class: state.ClassName(a.Class),
 		Packets: a.Packets, Settled: a.Settled, Midstream: a.Midstream, CutOff: a.CutOff,

@@ -226,7 +226,7 @@ func (f *follower) announce(ctx context.Context, a device.Announcement) error {
 	// An update since the last poll may have added the class.
 	state := f.sample.Load().State
 	// So may a config have added the rule.
-	t := state.Treatment(a.Class)
+	t := state.Treatment(a.Class, a.Version)
 	newRule := a.Outcome >= frame.Observed && (t == device.Treatment{} || a.Outcome != frame.Observed && t.Drop != (a.Outcome == frame.Dropped))
 	if a.Version > max(f.newest, state.Live.Version) || newRule && time.Since(f.sample.Load().Time) > firstPause {
 		f.newest = max(f.newest, a.Version)

@@ -91,10 +91,10 @@ func boot(b *bundle.Bundle) (*sim.Machine, error) {
 		}
 	}
 	live := m.Table("live") // bank 0 gets version 1, in its header and then here
-	if err := loadSearchImage(m.Table("bank_headers"), "1"); err != nil || live == nil || len(live.Defaults()) != 2 {
+	if err := loadSearchImage(m.Table("bank_headers"), "1"); err != nil || live == nil || len(live.Defaults()) < 2 {
 		return nil, fmt.Errorf("%s: the tables live and bank_headers are missing or were changed", ImageFile)
 	}
-	live.SetDefault([]uint64{0, 1})
+	live.SetDefault(append([]uint64{0, 1}, live.Defaults()[2:]...))
 	return m, nil
 }
 

@@ -577,22 +577,29 @@ control WiresumClassifier(in wiresum_packet_t packet,
     wiresum_state_t  sums;
     bit<9>           verdict;  // a class, and above it whether the model is sure
     bit<32>          bank_version;
+    bit<1>           rule_bank;
     bit<16>          settle_packets;
     bit<1>           act_midstream;
     bit<1>           only_observe;
     bit<1>           exempt;
     bit<32>          class_limit;
+    bit<32>          rule_since;
     bit<51>          worth;
 
-    // Writing this table's default action is the one step that changes models.
-    action use_bank(bit<1> bank, bit<32> version) {
+    // Writing this table's default action is the one step that changes models and rules. The policy
+    // is the earliest packet that may settle, or 0; whether to act without the SYN; whether only to count.
+    action use_bank(bit<1> bank, bit<32> version, bit<1> rules, bit<16> settle, bit<1> midstream, bit<1> observe) {
         new_bank = bank;
         new_version = version;
+        rule_bank = rules;
+        settle_packets = settle;
+        act_midstream = midstream;
+        only_observe = observe;
     }
-    @brief("wiresum program=5a3c49054a02cc5a0a31e9d9389ac484 target=bmv2 frame=2 shape=6b6a869cce8b lowering=paper slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=105")
+    @brief("wiresum program=fa777d224131e0f6905d82fd53b394fd target=bmv2 frame=2 shape=6b6a869cce8b lowering=paper slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=105")
     table live {
         actions = { use_bank; }
-        default_action = use_bank(0, 0);
+        default_action = use_bank(0, 0, 0, 0, 0, 0);
     }
 
     // The controller changes a bank's version before it touches the bank. When
@@ -607,32 +614,36 @@ control WiresumClassifier(in wiresum_packet_t packet,
         size = 2;
     }
 
-    // The earliest packet that may settle, or 0; whether to act without the SYN; whether only to count.
-    action set_policy(bit<16> settle, bit<1> midstream, bit<1> observe) {
-        settle_packets = settle;
-        act_midstream = midstream;
-        only_observe = observe;
-    }
-    table policy {
-        actions = { set_policy; }
-        default_action = set_policy(0, 0, 0);
-    }
-
-    // An entry's P4Runtime metadata is the name of its class.
+    // A rule is for the flows of the live model, and of every version from "since" on.
     @noWarn("unused")  // a program may ignore parts of the result
-    action treat(bit<1> mark, bit<6> dscp, bit<1> steer, bit<9> port, bit<1> drop, bit<32> limit) {
+    action treat(bit<1> mark, bit<6> dscp, bit<1> steer, bit<9> port, bit<1> drop, bit<32> limit, bit<32> since) {
         result.mark = mark;
         result.dscp = dscp;
         result.steer = steer;
         result.port = port;
         result.drop = drop;
         class_limit = limit;
+        rule_since = since;
     }
+    // An entry's P4Runtime metadata is the name of its class.
     table classes {
-        key = { flow.class_id : exact @name("class_id"); }
+        key = {
+            rule_bank     : exact @name("rules");
+            flow.class_id : exact @name("class_id");
+        }
         actions = { treat; }
-        const default_action = treat(0, 0, 0, 0, 0, 0);
-        size = 256;
+        const default_action = treat(0, 0, 0, 0, 0, 0, 0);
+        size = 512;
+    }
+    // What a class met before its rule changed together with the model.
+    table earlier_rules {
+        key = {
+            rule_bank     : exact @name("rules");
+            flow.class_id : exact @name("class_id");
+        }
+        actions = { treat; }
+        const default_action = treat(0, 0, 0, 0, 0, 0, 0);
+        size = 512;
     }
 
     // Flows that no action touches.
@@ -646,6 +657,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
             flow_key[159:96]  : ternary @name("high_upper");
             flow_key[95:32]   : ternary @name("high_lower");
             flow_key[175:160] ++ flow_key[31:0] : ternary @name("ports_and_protocol");
+            rule_bank         : ternary @name("rules");
         }
         actions = { set_exempt; }
         const default_action = set_exempt(0);
@@ -751,14 +763,12 @@ control WiresumClassifier(in wiresum_packet_t packet,
             first_slot = WIRESUM_SLOTS;
             run = probe.run;
             now = probe.time;
-            use_bank((bit<1>) probe.live_bank, probe.live_version);
-            set_policy(0, 0, 0);
+            use_bank((bit<1>) probe.live_bank, probe.live_version, 0, 0, 0, 0);
         } else {
             first_slot = 0;
             run = 0;
             now = standard_metadata.ingress_global_timestamp;
             live.apply();
-            policy.apply();
         }
 #ifdef WIRESUM_ANSWER_ALL
         // For tests: every packet leaves with the answer that a probe would get.
@@ -965,6 +975,12 @@ control WiresumClassifier(in wiresum_packet_t packet,
                     bit<3> outcome = WIRESUM_PROVISIONAL;
                     if (flow.settled == 1) {
                         classes.apply();
+                        if (flow.version < rule_since && flow.version != new_version) {
+                            earlier_rules.apply();
+                            if (flow.version < rule_since) {
+                                treat(0, 0, 0, 0, 0, 0, 0);
+                            }
+                        }
                         if (result.mark == 0 && result.steer == 0 && result.drop == 0 && class_limit == 0) {
                             outcome = WIRESUM_NO_RULE;
                         } else if (flow.midstream == 1 && act_midstream == 0) {
@@ -995,7 +1011,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
                             }
                         }
                         if (outcome < WIRESUM_DROPPED) {
-                            treat(0, 0, 0, 0, 0, 0);
+                            treat(0, 0, 0, 0, 0, 0, 0);
                         }
                     }
                     if (news || outcome != flow.outcome) {

@@ -151,7 +151,7 @@ func TestOneWriterAndOneWatcher(t *testing.T) {
 	must.Do(t, err)
 	wantError(t, second.deploy(b, rollout.Options{}), "another wiresum is writing")
 	session.Unlock()
-	if err := session.WriteLive(t.Context(), device.Live{}); !errors.Is(err, device.ErrLostLock) {
+	if err := session.WriteLive(t.Context(), device.Live{}, device.Rules{}); !errors.Is(err, device.ErrLostLock) {
 		t.Errorf("writing without the lock: %v", err)
 	}
 	_, ended := r.watch(island)

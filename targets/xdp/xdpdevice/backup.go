@@ -163,6 +163,7 @@ func (snap *snapshot) fill(ctx context.Context, d *Device) error {
 		}
 		return nil
 	})
-	return errors.Join(err, s.AddClasses(ctx, state.Classes), s.Configure(ctx, state, state.Config()),
-		s.WriteHeader(ctx, 0, state.Headers[0]), s.WriteHeader(ctx, 1, state.Headers[1]), s.WriteLive(ctx, state.Live))
+	return errors.Join(err, s.AddClasses(ctx, state.Classes), s.WriteRules(ctx, state.Rules),
+		s.WritePorts(ctx, state, state.Config()), s.WriteHeader(ctx, 0, state.Headers[0]),
+		s.WriteHeader(ctx, 1, state.Headers[1]), s.WriteLive(ctx, state.Live, state.Rules))
 }

@@ -126,23 +126,3 @@ func flag(b bool, value uint64) uint64 {
 func encodeLive(live device.Live) uint64 {
 	return uint64(live.Bank)<<xdpabi.UpperBit | uint64(live.Version)
 }
-
-func (c control) setTreatment(id device.ClassID, t device.Treatment) {
-	word := flag(t.Mark, xdpabi.TreatMark|uint64(t.DSCP)) | flag(t.Limit > 0, xdpabi.TreatLimit) |
-		flag(t.Steer, xdpabi.TreatSteer|uint64(t.Port)<<xdpabi.TreatPortBit)
-	if t.Drop {
-		word = xdpabi.TreatDrop
-	} else if t.Limit > 0 { // which means nothing until the word says so
-		c.put(xdpabi.ControlLimits.At(int(id)), uint64(t.Limit))
-	}
-	c.put(xdpabi.ControlTreatments.At(int(id)), word)
-}
-
-func (c control) treatment(id device.ClassID) device.Treatment {
-	word := c.get(xdpabi.ControlTreatments.At(int(id)))
-	return device.Treatment{
-		Mark: word&xdpabi.TreatMark != 0, DSCP: uint8(word & xdpabi.TreatDSCP),
-		Steer: word&xdpabi.TreatSteer != 0, Port: uint32(word >> xdpabi.TreatPortBit), Drop: word&xdpabi.TreatDrop != 0,
-		Limit: device.Limit(flag(word&xdpabi.TreatLimit != 0, c.get(xdpabi.ControlLimits.At(int(id))))),
-	}
-}

@@ -22,8 +22,9 @@ func (d *Device) State(ctx context.Context) (state *device.State, err error) {
 		state = f.control.state()
 		switch state.Signature = f.about.Signature; {
 		case state.Signature.Drives(bundle.Classifier):
-			f.control.readConfig(state)
 			state.Classes, err = f.classes()
+			f.control.readRules(&state.Rules)
+			f.control.readRoutes(state)
 		case state.Signature.Drives(bundle.Rwnd):
 			state.Ports, err = d.controlledPorts(f)
 		}
@@ -35,7 +36,11 @@ func (d *Device) State(ctx context.Context) (state *device.State, err error) {
 func (c control) state() *device.State {
 	live := c.get(xdpabi.ControlLive)
 	state := &device.State{
-		Live:       device.Live{Bank: device.Bank(live >> xdpabi.UpperBit & 1), Version: uint32(live)},
+		Live: device.Live{Bank: device.Bank(live >> xdpabi.UpperBit & 1), Version: uint32(live)},
+		Rules: device.Rules{RuleBank: device.Bank(live >> xdpabi.RuleBankBit & 1), Policy: device.Policy{
+			Settle:         uint16(live >> xdpabi.SettleBit),
+			ActOnMidstream: live>>xdpabi.MidstreamBit&1 != 0, Observe: live>>xdpabi.ObserveBit&1 != 0,
+		}},
 		Forwarding: map[uint32]uint32{},
 	}
 	for bank := range state.Headers {
@@ -47,13 +52,7 @@ func (c control) state() *device.State {
 	return state
 }
 
-func (c control) readConfig(state *device.State) {
-	policy := c.get(xdpabi.ControlPolicy)
-	state.Policy = device.Policy{
-		Settle:         uint16(policy),
-		ActOnMidstream: policy>>xdpabi.MidstreamBit&1 != 0, Observe: policy>>xdpabi.ObserveBit != 0,
-	}
-	state.Never = c.patterns()
+func (c control) readRoutes(state *device.State) {
 	for port := range xdpabi.Ports {
 		if route := c.get(xdpabi.ControlRoutes.At(port)); route&xdpabi.RouteSet != 0 {
 			state.Forwarding[uint32(port)] = uint32(route &^ xdpabi.RouteSet)
@@ -70,10 +69,7 @@ func (f *firmware) classes() (classes []device.Class, err error) {
 	var name []byte
 	entries := names.Iterate()
 	for entries.Next(&id, &name) {
-		classes = append(classes, device.Class{
-			ID: device.ClassID(id), Name: string(bytes.TrimRight(name, "\x00")),
-			Treatment: f.control.treatment(device.ClassID(id)),
-		})
+		classes = append(classes, device.Class{ID: device.ClassID(id), Name: string(bytes.TrimRight(name, "\x00"))})
 	}
 	slices.SortFunc(classes, func(a, b device.Class) int { return cmp.Compare(a.ID, b.ID) })
 	return classes, entries.Err()

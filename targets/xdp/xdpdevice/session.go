@@ -44,6 +44,11 @@ func (s *session) with(ctx context.Context, work func(*firmware) error) error {
 }
 
 func (s *session) Install(ctx context.Context, b *bundle.Bundle) error {
+	return s.Prepare(ctx, b, func(device.Device, device.Session) error { return nil })
+}
+
+// Prepare implements device.Preparer.
+func (s *session) Prepare(ctx context.Context, b *bundle.Bundle, fill func(device.Device, device.Session) error) error {
 	object, err := objectOf(b)
 	if err = errors.Join(err, s.held(), ctx.Err()); err != nil {
 		return err
@@ -51,7 +56,7 @@ func (s *session) Install(ctx context.Context, b *bundle.Bundle) error {
 	if b.Kind == bundle.Classifier && len(s.device.interfaces) > xdpabi.Ports {
 		return errInterfaces
 	}
-	return s.device.install(object, func(*Device) error { return nil })
+	return s.device.install(object, func(d *Device) error { return fill(d, &session{d, func() {}}) })
 }
 
 // install loads an object, lets prepare write to it, and only then attaches it. The caller holds the lock.
@@ -107,9 +112,12 @@ func (s *session) WriteHeader(ctx context.Context, bank device.Bank, header devi
 	})
 }
 
-func (s *session) WriteLive(ctx context.Context, live device.Live) error {
+func (s *session) WriteLive(ctx context.Context, live device.Live, rules device.Rules) error {
 	return s.with(ctx, func(f *firmware) error {
-		f.control.put(xdpabi.ControlLive, encodeLive(live))
+		p := rules.Policy
+		f.control.put(xdpabi.ControlLive, encodeLive(live)|uint64(rules.RuleBank)<<xdpabi.RuleBankBit|
+			flag(p.ActOnMidstream, 1<<xdpabi.MidstreamBit)|flag(p.Observe, 1<<xdpabi.ObserveBit)|
+			uint64(p.Settle)<<xdpabi.SettleBit)
 		return nil
 	})
 }
@@ -129,7 +137,6 @@ func (s *session) AddClasses(ctx context.Context, classes []device.Class) error 
 			if err := names.Update(uint32(class.ID), name, ebpf.UpdateNoExist); err != nil {
 				return fmt.Errorf("naming class %d: %w", class.ID, err)
 			}
-			f.control.setTreatment(class.ID, class.Treatment)
 		}
 		return nil
 	})
@@ -155,7 +162,7 @@ func (s *session) WriteBank(ctx context.Context, program *ir.Program, bank devic
 	})
 }
 
-func (s *session) Configure(ctx context.Context, from *device.State, config device.Config) error {
+func (s *session) WritePorts(ctx context.Context, from *device.State, config device.Config) error {
 	if from.Signature.Kind() == bundle.Rwnd {
 		return s.controlPorts(ctx, config.Ports)
 	}
@@ -163,18 +170,6 @@ func (s *session) Configure(ctx context.Context, from *device.State, config devi
 		if err := s.device.CheckConfig(ctx, config); err != nil {
 			return err
 		}
-		// What holds actions back comes before the rules, and what lets them through after.
-		p, never := config.Policy, config.Patterns()
-		if err := f.control.exempt(never); err != nil {
-			return err
-		}
-		observe := flag(p.Observe, 1<<xdpabi.ObserveBit)
-		f.control.put(xdpabi.ControlPolicy, f.control.get(xdpabi.ControlPolicy)|observe)
-		for _, class := range from.Classes {
-			f.control.setTreatment(class.ID, config.Treatments[class.Name])
-		}
-		f.control.put(xdpabi.ControlPolicy, observe|flag(p.ActOnMidstream, 1<<xdpabi.MidstreamBit)|uint64(p.Settle))
-		f.control.exemptOnly(never)
 		for port := range uint32(xdpabi.Ports) {
 			route := port ^ 1
 			if to, set := config.Forwarding[port]; set {

@@ -57,3 +57,12 @@ func sinceBoot() time.Duration {
 	_ = unix.ClockGettime(unix.CLOCK_MONOTONIC, &now) // which every Linux has
 	return time.Duration(now.Nano())
 }
+
+// awaitPrograms returns once every program that is running has ended, since
+// MEMBARRIER_CMD_GLOBAL waits for an RCU grace period.
+func awaitPrograms() {
+	const global = 1
+	if _, _, errno := unix.Syscall(unix.SYS_MEMBARRIER, global, 0, 0); errno != 0 {
+		time.Sleep(10 * time.Millisecond) // a kernel with nohz_full refuses, and a program takes microseconds
+	}
+}

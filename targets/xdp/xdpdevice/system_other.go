@@ -22,3 +22,5 @@ func (*linkCounters) read(map[uint32]bool) (map[uint32]rwnd.PortCounters, error)
 }
 
 func sinceBoot() time.Duration { return 0 }
+
+func awaitPrograms() {}

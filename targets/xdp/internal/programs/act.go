@@ -21,23 +21,21 @@ func (c classifier) act() {
 	c.Load(asm.R1, slot("settled"))
 	c.Load(asm.R2, packet(xdpabi.PacketProbe))
 	untouched(frame.Provisional, asm.JLE.Reg(asm.R1, asm.R2, "untouched"))
-	c.ofClass(asm.R1)
-	c.Load(rule, xdpabi.ControlTreatments.In(asm.R1))
-	untouched(frame.NoRule, asm.JEq.Imm(rule, 0, "untouched"))
+	c.findRule(rule)
 	c.Store(packet(xdpabi.PacketTreatment), rule)
 	c.Load(asm.R1, slot("midstream"))
-	c.policyFlag(asm.R2, xdpabi.MidstreamBit)
+	c.liveFlag(asm.R2, xdpabi.MidstreamBit)
 	untouched(frame.Midstream, asm.JGT.Reg(asm.R1, asm.R2, "untouched"))
 	c.findExemption()
 
 	c.Load(rule, packet(xdpabi.PacketTreatment))
 	c.Emit(asm.Mov.Imm(outcome, int32(frame.Dropped)), asm.JSet.Imm(rule, xdpabi.TreatDrop, "count_actions"))
-	c.Emit(asm.Mov.Reg(asm.R1, rule), asm.And.Imm(asm.R1, xdpabi.TreatLimit))
+	c.Emit(asm.Mov.Reg(asm.R1, rule), asm.RSh.Imm(asm.R1, xdpabi.UpperBit))
 	c.Unless(asm.R1, asm.JEq, 0, c.limitRate)
 	c.Emit(asm.Mov.Imm(outcome, int32(frame.Applied)))
 	c.Label("count_actions")
 	c.countActions()
-	c.policyFlag(asm.R2, xdpabi.ObserveBit)
+	c.liveFlag(asm.R2, xdpabi.ObserveBit)
 	c.Emit(asm.JEq.Imm(asm.R2, 0, "acted"), asm.Mov.Imm(outcome, int32(frame.Observed)))
 	c.Label("untouched")
 	c.Set(packet(xdpabi.PacketTreatment), 0)
@@ -48,27 +46,49 @@ func (c classifier) act() {
 	c.Emit(asm.Xor.Reg(asm.R1, outcome), asm.Or.Reg(news, asm.R1))
 }
 
-// ofClass points a register at the class's element of the control's arrays of 32 bits.
-func (c classifier) ofClass(r asm.Register) {
-	c.Load(r, slot("class_id"))
-	c.Emit(asm.LSh.Imm(r, 2), asm.Add.Reg(r, controlBase))
+// findRule follows device.State.Treatment, and leaves for "untouched" if there is none.
+func (c classifier) findRule(rule asm.Register) {
+	const class, version = asm.R0, asm.R2
+	member := func(f bpfcode.Field) bpfcode.Place {
+		f.Offset += xdpabi.ControlRules.Offset
+		return f.In(class)
+	}
+	c.liveFlag(class, xdpabi.RuleBankBit)
+	c.Load(asm.R1, slot("class_id"))
+	c.Emit(asm.LSh.Imm(class, 8), asm.Or.Reg(class, asm.R1), asm.Mul.Imm(class, int32(xdpabi.Rule.Size())))
+	c.Emit(asm.Add.Reg(class, controlBase), asm.Mov.Imm(outcome, int32(frame.NoRule)))
+	c.Load(rule, member(xdpabi.RuleTreatments.At(0)))
+	c.Emit(asm.JEq.Imm(rule, 0, "untouched"))
+	c.Comment("A flow of a model from before the rule keeps the earlier one.")
+	c.Load(version, slot("version"))
+	c.Load(asm.R1, member(xdpabi.RuleSince.At(0)))
+	c.Emit(asm.JGE.Reg(version, asm.R1, "ruled"))
+	c.Load(asm.R1, packet(half(xdpabi.PacketLive, 0)))
+	c.Emit(asm.JEq.Reg(version, asm.R1, "ruled"))
+	c.Load(asm.R1, member(xdpabi.RuleSince.At(1)))
+	c.Load(rule, member(xdpabi.RuleTreatments.At(1)))
+	c.Emit(asm.JLT.Reg(version, asm.R1, "untouched"), asm.JEq.Imm(rule, 0, "untouched"))
+	c.Label("ruled")
 }
 
-func (c classifier) policyFlag(r asm.Register, bit int32) {
-	c.Load(r, control(xdpabi.ControlPolicy))
+// liveFlag reads the packet's own copy of the live word, so that it meets one set of rules throughout.
+func (c classifier) liveFlag(r asm.Register, bit int32) {
+	c.Load(r, packet(xdpabi.PacketLive))
 	c.Emit(asm.RSh.Imm(r, bit), asm.And.Imm(r, 1))
 }
 
 // findExemption leaves for "untouched" if a pattern selects the flow.
 func (c classifier) findExemption() {
-	const differences, pattern, index = asm.R0, asm.R3, outcome
+	const differences, pattern, left = asm.R0, asm.R3, outcome
 	c.Comment("Flows that no action touches.")
-	c.Address(pattern, control(xdpabi.ControlExemptions))
-	c.Emit(asm.Mov.Imm(index, 0))
-	c.Goto("exemptions_left")
+	c.liveFlag(pattern, xdpabi.RuleBankBit)
+	c.Emit(asm.Mov.Reg(left, pattern), asm.LSh.Imm(left, 2), asm.Add.Reg(left, controlBase))
+	c.Load(left, xdpabi.ControlExempted.In(left))
+	c.Emit(asm.JEq.Imm(left, 0, "not_exempt"), asm.JGT.Imm(left, frame.Exemptions, "not_exempt"))
+	c.Emit(asm.Mul.Imm(pattern, int32(frame.Exemptions*xdpabi.Exemption.Size())), asm.Add.Reg(pattern, controlBase))
+	c.Emit(asm.Add.Imm(pattern, int32(xdpabi.ControlExemptions.Offset)))
 	c.Label("exemption")
-	c.Load(differences, xdpabi.ExemptionInUse.In(pattern))
-	c.Emit(asm.Xor.Imm(differences, 1))
+	c.Emit(asm.Mov.Imm(differences, 0))
 	for i := range bpfcode.KeyWords.Length {
 		c.Load(asm.R1, packet(bpfcode.KeyWords.At(i)))
 		c.Load(asm.R2, xdpabi.ExemptionMask.At(i).In(pattern))
@@ -80,10 +100,7 @@ func (c classifier) findExemption() {
 		c.Emit(asm.Mov.Imm(outcome, int32(frame.Exempt)))
 		c.Goto("untouched")
 	})
-	c.Emit(asm.Add.Imm(pattern, int32(xdpabi.Exemption.Size())), asm.Add.Imm(index, 1), asm.JEq.Imm(index, frame.Exemptions, "not_exempt"))
-	c.Label("exemptions_left")
-	c.Load(asm.R1, control(xdpabi.ControlExemptionsEnd))
-	c.Emit(asm.JLT.Reg(index, asm.R1, "exemption"))
+	c.Emit(asm.Add.Imm(pattern, int32(xdpabi.Exemption.Size())), asm.Sub.Imm(left, 1), asm.JGT.Imm(left, 0, "exemption"))
 	c.Label("not_exempt")
 }
 
@@ -92,8 +109,9 @@ func (c classifier) findExemption() {
 func (c classifier) limitRate() {
 	const base, used, period, limit = asm.R0, asm.R2, asm.R3, asm.R4
 	c.Comment("The class has a rate limit, which all CPUs share.")
-	c.ofClass(base)
-	c.Load(limit, xdpabi.ControlLimits.In(base))
+	c.Load(base, slot("class_id"))
+	c.Emit(asm.LSh.Imm(base, 2), asm.Add.Reg(base, controlBase))
+	c.Load(limit, packet(half(xdpabi.PacketTreatment, 1)))
 	c.Load(used, xdpabi.ControlUsed.In(base))
 	c.Load(period, packet(xdpabi.PacketNow))
 	c.Emit(asm.Div.Imm(period, 1000<<frame.PeriodBits))
@@ -119,7 +137,7 @@ func (c classifier) limitRate() {
 func (c classifier) countActions() {
 	const counters, rule = asm.R0, asm.R3
 	c.Comment("Count what is done, or in the upper half what would be.")
-	c.policyFlag(counters, xdpabi.ObserveBit)
+	c.liveFlag(counters, xdpabi.ObserveBit)
 	c.Load(asm.R1, slot("class_id"))
 	c.Emit(asm.LSh.Imm(counters, 8), asm.Or.Reg(counters, asm.R1), asm.LSh.Imm(counters, 3), asm.Add.Reg(counters, infer.CPU))
 	c.Load(rule, packet(xdpabi.PacketTreatment))

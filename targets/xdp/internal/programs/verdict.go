@@ -58,9 +58,8 @@ func (c classifier) settle(packets asm.Register) {
 	c.Comment("A bare handshake settles nothing, and the window's last packet anything else.")
 	c.Load(asm.R1, slot("position"))
 	c.Emit(asm.JEq.Imm(asm.R1, 0, "judged"), asm.JEq.Imm(packets, c.window, "settles"))
-	c.Load(earliest, control(half(xdpabi.ControlPolicy, 0)))
-	c.Load(asm.R1, packet(xdpabi.PacketProbe))
-	c.Emit(asm.Sub.Imm(asm.R1, 1), asm.And.Reg(earliest, asm.R1)) // a probe knows no policy
+	c.Load(earliest, packet(xdpabi.PacketLive))
+	c.Emit(asm.RSh.Imm(earliest, xdpabi.SettleBit))
 	if c.byMargin {
 		c.Comment("Before that, a payload settles a verdict of which the model is sure.")
 		c.Load(asm.R1, packet(bpfcode.PacketPayload))
@@ -91,7 +90,7 @@ func (c classifier) finish() {
 	c.act()
 	c.Nonzero(news)
 	c.AddTo(cpu(xdpabi.Count(frame.DigestSent)), news, asm.R2)
-	c.Load(result, packet(xdpabi.PacketTreatment))
+	c.Load(result, packet(half(xdpabi.PacketTreatment, 0)))
 	c.Load(asm.R1, control(xdpabi.ControlWatched))
 	c.Emit(asm.And.Reg(news, asm.R1))
 	c.Unless(news, asm.JNE, 0, func() {

@@ -72,7 +72,8 @@ func (a About) Variables(reach int) ([]bpfcode.Variable, error) {
 	text := bpfcode.NewStruct("about")
 	text.Array("json", 1, len(about))
 	return []bpfcode.Variable{
-		{Name: ControlVariable, Type: Control, Initial: control, Doc: "What the controller sets. Writing live is the one step that changes models."},
+		{Name: ControlVariable, Type: Control, Initial: control,
+			Doc: "What the controller sets. Writing live is the one step that changes models and rules."},
 		{Name: BanksVariable, Type: banks, Doc: doc},
 		{Name: AboutVariable, Type: text, Initial: append(about, make([]byte, text.Size()-len(about))...), Doc: "The signature and the layout of the tables, for controllers."},
 	}, err

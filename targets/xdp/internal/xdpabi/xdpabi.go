@@ -49,37 +49,47 @@ const Ports = 2
 var (
 	Control = bpfcode.NewStruct("control")
 
-	ControlLive          = Control.Add("live", 8)             // a version, and above it a bank
-	ControlHeaders       = Control.Array("headers", 8, 2)     // by bank: a version, and above it 1 if sealed
-	ControlPolicy        = Control.Add("policy", 4)           // the earliest packet that settles, and above it two flags
-	ControlWatched       = Control.Add("watched", 4)          // 1 while someone reads the announcements
-	ControlInterfaces    = Control.Array("ifindex", 4, Ports) // of a bump in the wire; 0 on a host
-	ControlRoutes        = Control.Array("routes", 4, Ports)  // by port: the port to leave by, and RouteSet
-	ControlTreatments    = Control.Array("treatments", 4, frame.Classes)
-	ControlHashes        = Control.Array("model_hashes", 1, 2*32)
-	ControlObject        = Control.Array("object_hash", 1, 32)
-	ControlLost          = Control.Add("announcements_lost", 4)
-	ControlLimits        = Control.Array("limits", 4, frame.Classes)
-	ControlPeriods       = Control.Array("periods", 4, frame.Classes)    // in which each class last had a packet under a limit
-	ControlUsed          = Control.Array("bytes_used", 4, frame.Classes) // that count against its limit
-	ControlExemptionsEnd = Control.Add("exemptions_end", 8)              // none is in use from this one on
-	ControlExemptions    = Control.Array("exemptions", 8, frame.Exemptions*ExemptionMask.End()/8)
+	ControlLive       = Control.Add("live", 8)         // a version, and above it a bank, then the rules in force
+	ControlHeaders    = Control.Array("headers", 8, 2) // by bank: a version, and above it 1 if sealed
+	_                 = Control.Add("unused_1", 4)
+	ControlWatched    = Control.Add("watched", 4)                  // 1 while someone reads the announcements
+	ControlInterfaces = Control.Array("ifindex", 4, Ports)         // of a bump in the wire; 0 on a host
+	ControlRoutes     = Control.Array("routes", 4, Ports)          // by port: the port to leave by, and RouteSet
+	ControlPeriods    = Control.Array("periods", 4, frame.Classes) // in which each class last had a packet under a limit
+	ControlHashes     = Control.Array("model_hashes", 1, 2*32)
+	ControlObject     = Control.Array("object_hash", 1, 32)
+	ControlLost       = Control.Add("announcements_lost", 4)
+	ControlUsed       = Control.Array("bytes_used", 4, frame.Classes) // that count against a class's limit
+
+	// These have two banks.
+	ControlExempted   = Control.Array("exemptions_in_use", 4, 2)
+	ControlRules      = Control.Array("rules", 8, 2*frame.Classes*RuleSince.End()/8)
+	ControlExemptions = Control.Array("exemptions", 8, 2*frame.Exemptions*ExemptionMask.End()/8)
 )
 
-// Exemption is a traffic.Pattern. A controller changes it only while it is not in use.
+// Rule is a class's device.Rule, and its earlier one.
+var (
+	Rule = bpfcode.NewStruct("rule")
+
+	RuleTreatments = Rule.Array("treatments", 8, 2) // above each, its limit
+	RuleSince      = Rule.Array("since", 4, 2)
+)
+
+// Exemption is a traffic.Pattern.
 var (
 	Exemption = bpfcode.NewStruct("exemption")
 
-	ExemptionInUse = Exemption.Add("in_use", 8)
 	ExemptionValue = Exemption.Array("value", 8, bpfcode.KeyWords.Length)
 	ExemptionMask  = Exemption.Array("mask", 8, bpfcode.KeyWords.Length)
 )
 
-// Where the upper parts of the control's words begin.
+// Where the upper parts of the control's words begin. The live word's bank is a whole byte.
 const (
 	UpperBit     = 32
-	MidstreamBit = 16
-	ObserveBit   = 17
+	RuleBankBit  = 40
+	MidstreamBit = 41
+	ObserveBit   = 42
+	SettleBit    = 48
 )
 
 // RouteSet marks a route that the operator chose.
@@ -91,7 +101,6 @@ const (
 	TreatMark    = 1 << 8
 	TreatSteer   = 1 << 9
 	TreatDrop    = 1 << 10
-	TreatLimit   = 1 << 11
 	TreatPortBit = 16
 )
 
@@ -132,7 +141,7 @@ var (
 	PacketProbe         = Packet.Add("probe", 4) // 1 or 0
 	PacketSlot          = Packet.Add("slot", 4)
 	PacketHash          = Packet.Add("hash", 4)
-	PacketTreatment     = Packet.Add("treatment", 4)
+	PacketTreatment     = Packet.Add("treatment", 8) // and above it a limit
 	PacketHead          = Packet.Array("head", 8, traffic.HeadSize/8)
 	PacketHeadLength    = Packet.Add("head_length", 2)
 	PacketPayloadOffset = Packet.Add("payload_offset", 2)
