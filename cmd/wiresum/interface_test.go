@@ -3,6 +3,7 @@
 package main
 
 import (
+	"fmt"
 	"os"
 	"os/exec"
 	"testing"
@@ -15,10 +16,13 @@ import (
 func onIsland(t *testing.T) (pins string) {
 	const variable = "WIRESUM_TEST_PINS"
 	if pins = os.Getenv(variable); pins == "" {
-		island, again := xdptest.NewIsland(t), exec.Command(os.Args[0], "-test.run=^"+t.Name()+"$")
+		arguments := []string{"-test.run=^" + t.Name() + "$", "-test.v", fmt.Sprint("-kills=", *kills),
+			fmt.Sprint("-kill-seed=", *killSeed)}
+		island, again := xdptest.NewIsland(t), exec.Command(os.Args[0], arguments...)
 		again.Env = append(os.Environ(), variable+"="+island.Pins)
-		if output, err := island.Output(again); err != nil {
-			t.Fatalf("%v\n%s", err, output)
+		output, err := island.Output(again)
+		if t.Logf("%s", output); err != nil {
+			t.Fatal(err)
 		}
 	}
 	return pins
