@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 
+	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/runtime/device"
 )
 
@@ -11,7 +12,7 @@ import (
 // Only its last write changes what a packet meets. It keeps state up to date.
 func goLive(ctx context.Context, w device.Writer, state *device.State, live device.Live, config *device.Config) error {
 	rules := state.Rules
-	if config != nil {
+	if config != nil && state.Signature.Drives(bundle.Classifier) {
 		if next, differ := state.RulesFor(config, live); differ {
 			if err := w.WriteRules(ctx, next); err != nil {
 				return err
