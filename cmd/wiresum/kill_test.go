@@ -80,7 +80,7 @@ func killUnderTraffic(t *testing.T, d device.Device, target, on string, connect 
 	var now setup
 	wantExit(t, 0, "deploy "+now.String()+on)
 	pass, random := connect(), rand.New(rand.NewPCG(*killSeed, 0))
-	steps, ends, packets := map[string]int{}, map[string]int{}, 0
+	courses, ends, packets := map[string]course{}, map[string]int{}, 0
 	for round, killed := 0, 0; killed < *kills && !t.Failed(); round++ {
 		kind := []string{"update", "rollback", "deploy", "deploy --replace", "update of the config"}[round%5]
 		next := setup{now.program, (now.model + 1) % setups, (now.config + 1) % setups}
@@ -101,13 +101,9 @@ func killUnderTraffic(t *testing.T, d device.Device, target, on string, connect 
 		load.gap = now.program != next.program && target != "xdp"
 		stop, before := load.start(t, pass), banks(t, d)
 
-		// The first command of a kind counts its steps. The others die at any, at a late one, or around the flip.
-		step, delay := 0, time.Duration(1+random.IntN(1000))*time.Microsecond>>random.IntN(8)
-		if n := steps[kind]; n > 0 {
-			step = n - random.IntN(max(1, []int{n, n / 3, min(n, 3)}[random.IntN(3)]))
-		}
+		step, delay := courses[kind].moment(random)
 		if taken, died := runVictim(t, line, step, delay); !died {
-			steps[kind] = taken
+			courses[kind] = taken
 		} else {
 			killed++
 			switch after, live := banks(t, d), load.look(); {
@@ -146,21 +142,39 @@ func banks(t *testing.T, d device.Device) (headers [2]device.Header) {
 	return headers
 }
 
+// A course is the steps of a command that was not killed, and the time after the last, in which XDP attaches.
+type course struct {
+	steps int
+	tail  time.Duration
+}
+
+// moment picks any step, a late one, one around the flip, or the tail. With no course known, it picks none.
+func (c course) moment(random *rand.Rand) (step int, delay time.Duration) {
+	if c.steps == 0 {
+		return 0, 0
+	}
+	among := []int{c.steps, c.steps / 3, min(c.steps, 3), 0}[random.IntN(4)]
+	if among == 0 {
+		return c.steps, 1 + time.Duration(random.Float64()*float64(c.tail))
+	}
+	return c.steps - random.IntN(among), time.Duration(1+random.IntN(1000)) * time.Microsecond >> random.IntN(8)
+}
+
 const victimVariable = "WIRESUM_TEST_VICTIM"
 
 // runVictim runs a command in a process that gets SIGKILL some time after one of its steps.
-// If the command ends first, it returns how many steps there were.
-func runVictim(t *testing.T, line string, step int, delay time.Duration) (steps int, killed bool) {
+// If the command ends first, it returns its course.
+func runVictim(t *testing.T, line string, step int, delay time.Duration) (c course, killed bool) {
 	victim := exec.Command(must.Get(os.Executable())(t), "-test.run=^TestVictim$")
 	victim.Env = append(os.Environ(), fmt.Sprintf("%s=%d %d %q", victimVariable, step, int64(delay), line))
 	output, err := victim.CombinedOutput()
 	if victim.ProcessState != nil && victim.ProcessState.Sys().(syscall.WaitStatus).Signal() == syscall.SIGKILL {
-		return 0, true
+		return c, true
 	}
-	if _, errScan := fmt.Sscan(string(output), &steps); err != nil || errScan != nil {
+	if _, errScan := fmt.Sscan(string(output), &c.steps, &c.tail); err != nil || errScan != nil {
 		t.Errorf("%s: %v\n%s", line, err, output)
 	}
-	return steps, false
+	return c, false
 }
 
 func TestVictim(t *testing.T) {
@@ -171,7 +185,7 @@ func TestVictim(t *testing.T) {
 	if code := run(ctx, strings.Fields(line), io.Discard, os.Stderr); code != 0 {
 		t.Fatal("exit code", code)
 	}
-	fmt.Println(ctx.steps.Load())
+	fmt.Println(ctx.steps.Load(), time.Now().UnixNano()-ctx.last.Load())
 }
 
 // doomed counts how often it is consulted, as it is for every call to a device, and
@@ -179,7 +193,7 @@ func TestVictim(t *testing.T) {
 type doomed struct {
 	context.Context
 	step, delay int64
-	steps       atomic.Int64
+	steps, last atomic.Int64
 }
 
 func (d *doomed) Err() error            { d.count(); return nil }
@@ -187,7 +201,7 @@ func (d *doomed) Done() <-chan struct{} { d.count(); return nil }
 
 // count leaves the signal to a timer of the kernel, which is punctual however busy the process is.
 func (d *doomed) count() {
-	if d.steps.Add(1) != d.step {
+	if d.last.Store(time.Now().UnixNano()); d.steps.Add(1) != d.step {
 		return
 	}
 	event := struct {

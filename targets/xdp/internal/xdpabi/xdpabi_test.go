@@ -89,7 +89,7 @@ func TestTheStructsOfVersion2(t *testing.T) {
 	for _, s := range []*bpfcode.Struct{Control, Flow, Packet, Probe, Counters, ClassName} {
 		sizes = append(sizes, s.Size())
 	}
-	if want := []int{26784, 72, 152, 32, 18600, 128}; !slices.Equal(sizes, want) {
+	if want := []int{34976, 72, 152, 32, 18600, 128}; !slices.Equal(sizes, want) {
 		t.Errorf("the structs have %v bytes, want %v", sizes, want)
 	}
 }
