@@ -85,9 +85,9 @@ func (r rig) marksOf(port uint16) string {
 		f.Source = netip.AddrPortFrom(netip.AddrFrom4([4]byte{203, 0, 113, byte(i+253) & 0x7f}), port)
 		frames = append(frames, f.Bytes())
 	}
-	var dscps []byte
+	var dscps []int
 	for _, p := range r.pass(append(frames, segment(port, traffic.ACK, "d"))...) {
-		dscps = append(dscps, p.Data[15]>>2)
+		dscps = append(dscps, int(p.Data[15]>>2))
 	}
 	return fmt.Sprint(dscps)
 }
@@ -113,7 +113,7 @@ func (r rig) stepwise(look func()) (context.Context, device.Device) {
 		return nil
 	}
 	options := p4rt.Options{DialOptions: []grpc.DialOption{grpc.WithChainUnaryInterceptor(oneByOne)}}
-	return r.Context(), livetest.Dial(r, r.Device.Name(), options)
+	return r.Context(), livetest.Dial(r, r.Name(), options)
 }
 
 // lookingContext relies on a device in the kernel asking for Err before each step.

@@ -62,7 +62,8 @@ func Deploy(ctx context.Context, d device.Device, b *bundle.Bundle, options Opti
 		absent, err := needsInstall(ctx, d, b, options)
 		if err != nil {
 			return nil, err
-		} else if absent {
+		}
+		if absent {
 			installed = true
 			result, err = install(ctx, d, session, b, options)
 		} else {
