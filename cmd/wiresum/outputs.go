@@ -16,7 +16,7 @@ import (
 // file: an unset variable, the name of an input or of another output, or "-o *.pcap".
 func checkOutputs(cmd *cobra.Command, args []string) error {
 	inputs := append([]string{}, args...)
-	for _, name := range []string{"labels", "sizes", "model"} {
+	for _, name := range []string{"labels", "sizes", "model", "from"} {
 		if flag := cmd.Flags().Lookup(name); flag != nil {
 			inputs = append(inputs, flag.Value.String())
 		}

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"math"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -21,6 +22,7 @@ func trainCommand(c *console) *cobra.Command {
 	var (
 		output, kind string
 		features     string
+		from         string
 		labels       labelsFlag
 		classes      []string
 		threshold    float64
@@ -35,7 +37,13 @@ func trainCommand(c *console) *cobra.Command {
 with a part held out: once with random flows, and once with whole captures,
 which is the harder and more honest test. Scores are of the quantized model,
 and the verdict "unknown" counts as wrong. DATA may also be mixed captures with
---labels, or a labelled CSV of features.`,
+--labels, or a labelled CSV of features.
+
+With --from, add the new classes of DATA to a model of the default preset,
+without the data that it was trained on. It keeps its shape, so "compile --like"
+and "update" take it. Flows of its own classes teach what the new ones are not.`,
+		Example: `  wiresum train captures -o model.json
+  wiresum train unknown.pcap --labels labels.csv --from protocols -o model.json`,
 		Args: arguments(1, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			for _, name := range []string{"hidden", "window", "steps", "trees", "leaves", "depth"} {
@@ -46,12 +54,18 @@ and the verdict "unknown" counts as wrong. DATA may also be mixed captures with
 			if cmd.Flags().Changed("threshold") {
 				network.Threshold = &threshold
 			}
+			old, err := extensible(cmd, from)
+			if err != nil {
+				return err
+			}
 			inputs, err := trainingInputs(c, args[0], features, model.Kind(kind))
 			if err != nil {
 				return err
 			}
 			if cmd.Flags().Changed("window") {
 				inputs.Window = network.Window
+			} else if old != nil {
+				inputs.Window = old.Window
 			}
 			network.Window, trees.Statistics = inputs.Window, inputs.Inputs()
 			trainer, err := chooseTrainer(cmd, model.Kind(kind), network, trees)
@@ -69,7 +83,13 @@ and the verdict "unknown" counts as wrong. DATA may also be mixed captures with
 			}
 			warnOfCut(c, model.Kind(kind) == model.MLP && network.Preset == mlp.Default, data.CutFlows(), len(data.Samples))
 			study.Seed, study.Warn, study.Progress = network.Seed, c.warn, c.progress("training")
-			result, err := accuracy.Train(cmd.Context(), data, trainer, study)
+			var result *accuracy.Study
+			var extension *accuracy.Extension
+			if old == nil {
+				result, err = accuracy.Train(cmd.Context(), data, trainer, study)
+			} else {
+				result, extension, err = extend(cmd.Context(), old, data, network, study)
+			}
 			if err != nil {
 				return err
 			}
@@ -77,11 +97,13 @@ and the verdict "unknown" counts as wrong. DATA may also be mixed captures with
 				return err
 			}
 			trained := newTrainReport(output, data, study.Folds, result)
+			trained.Extension = extension
 			return report(c, trained, trained.print)
 		},
 	}
 	flags := cmd.Flags()
 	flags.StringVarP(&output, "output", "o", "", "write the model to this `file`")
+	flags.StringVar(&from, "from", "", "add the classes to this `MODEL`, such as protocols")
 	flags.StringVar(&kind, "kind", string(model.MLP), "the kind of model: mlp or forest")
 	flags.StringVar((*string)(&network.Preset), "preset", string(mlp.Default), "default; sizes, which reads no payload; or paper for 50 size bins, tanh and softmax")
 	flags.BoolVar(&network.Ports, "ports", false, "let the model see the lower port of a flow")
@@ -129,10 +151,11 @@ type trainReport struct {
 	Folds    int      `json:"folds"`
 	MacroF1  *float64 `json:"macro_f1"` // by flow
 	*accuracy.Study
+	Extension *accuracy.Extension `json:"extension,omitempty"`
 }
 
 func newTrainReport(path string, data *traffic.Dataset, folds int, study *accuracy.Study) trainReport {
-	r := trainReport{Path: path, Classes: data.Classes, Captures: len(data.Captures), Flows: len(data.Samples), Folds: folds, Study: study}
+	r := trainReport{Path: path, Classes: study.Model.Classes, Captures: len(data.Captures), Flows: len(data.Samples), Folds: folds, Study: study}
 	if study.ByFlow != nil {
 		r.MacroF1 = &study.ByFlow.MacroF1
 	}
@@ -144,7 +167,12 @@ func (r trainReport) print(w io.Writer) {
 	if r.Captures == 0 {
 		source = "a table"
 	}
-	fmt.Fprintf(w, "Trained on %d flows of %d classes, from %s. Wrote %s.\n", r.Flows, len(r.Classes), source, r.Path)
+	if e := r.Extension; e != nil {
+		fmt.Fprintf(w, "Added %s to a model of %d classes, from %d flows. Wrote %s.\n",
+			strings.Join(e.Added, ", "), len(e.Old), r.Flows, r.Path)
+	} else {
+		fmt.Fprintf(w, "Trained on %d flows of %d classes, from %s. Wrote %s.\n", r.Flows, len(r.Classes), source, r.Path)
+	}
 	method := "one quarter"
 	if r.Folds > 0 {
 		method = fmt.Sprintf("%d folds", r.Folds)
@@ -159,6 +187,9 @@ func (r trainReport) print(w io.Writer) {
 		}
 		fmt.Fprintf(w, "\nWith %s held out (%s):\n\n", split.unit, method)
 		printAccuracy(w, split.scores)
+	}
+	if r.Extension != nil {
+		printExtension(w, r.Extension)
 	}
 	printUnseen(w, r.Unseen)
 	printForeign(w, r.LeftOut)
