@@ -14,6 +14,7 @@ import (
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfcode"
 	"github.com/wiresum/wiresum/targets/xdp/internal/bpfpin"
 	"github.com/wiresum/wiresum/targets/xdp/internal/xdpabi"
+	"github.com/wiresum/wiresum/traffic"
 )
 
 const (
@@ -24,6 +25,11 @@ const (
 // Watch implements device.Device. It goes on through updates, and ends if the
 // program is replaced or removed.
 func (d *Device) Watch(ctx context.Context, announce func(device.Announcement)) error {
+	return d.WatchPackets(ctx, announce, nil)
+}
+
+// WatchPackets implements device.Sampler. Of a model that reads no payload, it shows none.
+func (d *Device) WatchPackets(ctx context.Context, announce func(device.Announcement), see device.Seer) error {
 	return d.with(ctx, func(f *firmware) error {
 		if !f.about.Signature.Drives(bundle.Classifier) {
 			return device.ErrNoVerdicts
@@ -35,7 +41,7 @@ func (d *Device) Watch(ctx context.Context, announce func(device.Announcement)) 
 			return err
 		}
 		defer release()
-		w := &watcher{control: f.control, announce: announce}
+		w := &watcher{control: f.control, announce: announce, see: see}
 		if w.ring, err = f.open(xdpabi.AnnouncementsMap); err != nil {
 			return err
 		}
@@ -63,6 +69,7 @@ type watcher struct {
 	ring       *ebpf.Map
 	reader     *ringbuf.Reader
 	announce   func(device.Announcement)
+	see        device.Seer // nil unless sampling
 	next, lost uint32
 }
 
@@ -75,7 +82,11 @@ func (w *watcher) begin(ctx context.Context, f *firmware) error {
 	counters, err := f.counters()
 	if err == nil {
 		w.next, w.lost = uint32(counters.Announcements), uint32(w.control.get(xdpabi.ControlLost))
-		w.control.put(xdpabi.ControlWatched, 1)
+		if w.see != nil {
+			w.control.put(xdpabi.ControlWatched, xdpabi.Sampling)
+		} else {
+			w.control.put(xdpabi.ControlWatched, 1)
+		}
 	}
 	return err
 }
@@ -103,12 +114,32 @@ func (w *watcher) read(ctx context.Context, wait time.Duration, handle func([]by
 }
 
 func (w *watcher) pass(record []byte) {
+	verdict := device.ReadVerdict(func(name string) uint64 { return xdpabi.PacketVerdict[name].Get(record) })
+	if w.see != nil && !w.see(device.Sighting{Packet: readPacket(record), Verdict: verdict}) {
+		w.see = nil
+		w.control.put(xdpabi.ControlWatched, 1)
+	}
+	if xdpabi.PacketNoNews.Get(record) != 0 {
+		return
+	}
 	if lost := uint32(xdpabi.PacketLost.Get(record)); int32(lost-w.lost) > 0 {
 		w.next, w.lost = w.next+lost-w.lost, lost
 	}
-	verdict := device.ReadVerdict(func(name string) uint64 { return xdpabi.PacketVerdict[name].Get(record) })
 	w.announce(device.Announcement{Sequence: w.next, Key: bpfcode.ReadKey(record), Verdict: verdict})
 	w.next++
+}
+
+func readPacket(record []byte) traffic.Packet {
+	p := traffic.Packet{
+		Key: bpfcode.ReadKey(record), FromHigh: bpfcode.PacketFromHigh.Get(record) != 0,
+		Flags: uint8(bpfcode.PacketFlags.Get(record)), TTL: uint8(bpfcode.PacketTTL.Get(record)),
+		Length: uint16(bpfcode.PacketLength.Get(record)), Payload: uint16(bpfcode.PacketPayload.Get(record)),
+	}
+	// A head that the program did not read has a length that none can have.
+	if length := xdpabi.PacketHeadLength.Get(record); length <= traffic.HeadSize {
+		p.Head.Length = uint8(copy(p.Head.Bytes[:length], record[xdpabi.PacketHead.Offset:]))
+	}
+	return p
 }
 
 // checkSame fails unless the device still has the ring that is being read.

@@ -41,7 +41,7 @@ func (c classifier) judge() {
 	c.Store(slot("class_id"), class)
 	c.countersOfClass(asm.R1)
 	c.Increment(xdpabi.CountVerdicts.In(asm.R1), asm.R2)
-	c.Goto("finish")
+	c.sample()
 
 	c.Label("cut_off")
 	c.Comment("The bank is being rewritten. The flow keeps its previous verdict for good.")
@@ -78,15 +78,19 @@ func (c classifier) countersOfClass(r asm.Register) {
 	c.Emit(asm.Mov.Reg(r, class), asm.LSh.Imm(r, 3), asm.Add.Reg(r, infer.CPU))
 }
 
-// finish counts the packet, unlocks its slot and returns its treatment.
-func (c classifier) finish() {
-	const result = infer.CPU // once the counting is done
-	c.Label("finish")
+func (c classifier) countByClass() {
 	c.Comment("Count the packet by its class.")
 	c.countersOfClass(asm.R1)
 	c.Increment(xdpabi.CountPackets.In(asm.R1), asm.R2)
 	c.Load(asm.R3, packet(bpfcode.PacketBytes))
 	c.AddTo(xdpabi.CountBytes.In(asm.R1), asm.R3, asm.R2)
+}
+
+// finish counts the packet, unlocks its slot and returns its treatment.
+func (c classifier) finish() {
+	const result = infer.CPU // once the counting is done
+	c.Label("finish")
+	c.countByClass()
 	c.act()
 	c.Nonzero(news)
 	c.AddTo(cpu(xdpabi.Count(frame.DigestSent)), news, asm.R2)
@@ -111,9 +115,19 @@ func (c classifier) announce() {
 	}
 	c.unlock()
 	c.Copy(packet(xdpabi.PacketLost), control(xdpabi.ControlLost), asm.R1)
-	c.Symbol(asm.R1, xdpabi.AnnouncementsMap)
-	c.Emit(asm.Mov.Reg(asm.R2, packetBase), asm.Mov.Imm(asm.R3, int32(xdpabi.Packet.Size())), asm.Mov.Imm(asm.R4, ringNoWakeup), asm.FnRingbufOutput.Call())
+	c.Set(packet(xdpabi.PacketNoNews), 0)
+	c.output()
 	c.Unless(asm.R0, asm.JEq, 0, func() {
 		c.Emit(asm.Mov.Imm(asm.R1, 1), asm.AddAtomic.Mem(controlBase, asm.R1, asm.Word, int16(xdpabi.ControlLost.Offset)))
 	})
+}
+
+// output puts the packet's struct in the ring, and leaves 0 in R0 if it had room.
+func (c classifier) output() {
+	if !c.wantsHead {
+		c.Set(packet(xdpabi.PacketHeadLength), headUnread)
+	}
+	c.Symbol(asm.R1, xdpabi.AnnouncementsMap)
+	c.Emit(asm.Mov.Reg(asm.R2, packetBase), asm.Mov.Imm(asm.R3, int32(xdpabi.Packet.Size())))
+	c.Emit(asm.Mov.Imm(asm.R4, ringNoWakeup), asm.FnRingbufOutput.Call())
 }

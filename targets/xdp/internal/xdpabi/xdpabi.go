@@ -148,7 +148,11 @@ var (
 	PacketLost          = Packet.Add("announcements_lost", 4)
 	// PacketVerdict is a frame.Verdict.
 	PacketVerdict = Packet.Declare(frame.Verdict)
+	PacketNoNews  = Packet.Add("no_news", 1) // the record is only a sample
 )
+
+// Sampling, in ControlWatched, asks for a record of every packet that the model judges.
+const Sampling = 3
 
 // Probe stands before the frame that the probe program is run on, and comes
 // back with the slot that holds the answer.
