@@ -25,6 +25,7 @@ func watchCommand(c *console) *cobra.Command {
 	var printer eventPrinter
 	var metrics string
 	var collector ipfixFlag
+	var sampling samplingFlags
 	cmd := &cobra.Command{
 		Use:   "watch --device HOST:PORT",
 		Short: "Show verdicts as they come, and serve Prometheus metrics",
@@ -34,7 +35,8 @@ drifts. With --json, every event is a line of JSON. A device that fails is tried
 again for ever. Verdicts that are lost, as on BMv2 during an update, are counted
 as a gap; the metrics come from the device's counters and lose nothing.`,
 		Example: `  wiresum watch --device 127.0.0.1:9559 --settled
-  wiresum watch --inventory fleet.yaml --metrics 127.0.0.1:9464 --restore --quiet`,
+  wiresum watch --inventory fleet.yaml --metrics 127.0.0.1:9464 --restore --quiet
+  wiresum watch --interface eth0 --sample unknown -o unknown.pcap`,
 		Args: arguments(0, 0),
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			if options.StateDirectory != "" && !options.Restore {
@@ -43,7 +45,11 @@ as a gap; the metrics come from the device's counters and lose nothing.`,
 			if options.DriftWindow == 0 || options.MaxDrift == 0 { // which the library would take for its defaults
 				return errors.New("--drift-window and --max-drift must be positive")
 			}
-			return devices.with(func(fleet rollout.Fleet) error {
+			return devices.with(func(fleet rollout.Fleet) (err error) {
+				if options.Sampler, err = sampling.open(cmd); err != nil {
+					return err
+				}
+				defer func() { err = errors.Join(err, sampling.close(c, options.Sampler)) }()
 				options.CountersOnly = printer.quiet && collector.address == ""
 				watcher, err := telemetry.NewWatcher(fleet.Devices, options)
 				if err != nil {
@@ -66,6 +72,7 @@ as a gap; the metrics come from the device's counters and lose nothing.`,
 	}
 	devices.register(cmd)
 	collector.register(cmd, "settled verdicts")
+	sampling.register(cmd)
 	flags := cmd.Flags()
 	cobra.CheckErr(flags.MarkHidden("parallel")) // every device is watched at once
 	flags.StringVar(&metrics, "metrics", "", "serve Prometheus metrics on `HOST:PORT`, at /metrics")
@@ -79,7 +86,7 @@ as a gap; the metrics come from the device's counters and lose nothing.`,
 		"report a class whose `SHARE` is further than this from its baseline; 1 reports none")
 	flags.BoolVar(&printer.settled, "settled", false, "show only settled verdicts")
 	flags.BoolVarP(&printer.quiet, "quiet", "q", false,
-		"show no verdicts; without --ipfix, leave them to another watcher")
+		"show no verdicts; without --ipfix or --sample, leave them to another watcher")
 	flags.IntVar(&printer.limit, "count", 0, "stop after showing `N` verdicts")
 	return cmd
 }
@@ -180,6 +187,8 @@ func describeEvent(e telemetry.Event) string {
 	case telemetry.KindDrift, telemetry.KindSteady:
 		return fmt.Sprintf("%s: %q has %.1f%% of the verdicts, and its baseline is %.1f%%",
 			e.Kind, e.Drift.Class, 100*e.Drift.Share, 100*e.Drift.Baseline)
+	case telemetry.KindSampling:
+		return "sampling: " + e.Reason
 	case telemetry.KindRestored:
 		return "it had restarted, and has its program and entries back"
 	}

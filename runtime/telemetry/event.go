@@ -22,6 +22,7 @@ const (
 	KindRestored Kind = "restored" // it had restarted, and has its state again
 	KindDrift    Kind = "drift"    // a class's share of the verdicts has left its baseline
 	KindSteady   Kind = "steady"   // it is back
+	KindSampling Kind = "sampling" // it has ended, or the device lacks its class
 )
 
 // Event is one thing that a Watcher saw.
@@ -31,7 +32,7 @@ type Event struct {
 	Kind    Kind      `json:"event"`
 	Version uint32    `json:"version,omitzero"` // of the verdict, or the live one
 	Missed  uint32    `json:"missed,omitzero"`  // verdicts in a gap, or packets without a slot
-	Reason  string    `json:"reason,omitzero"`  // why the device is down or deaf
+	Reason  string    `json:"reason,omitzero"`  // why the device is down or deaf, or is not sampled
 	Drift   *Drift    `json:"drift,omitzero"`
 	*Verdict
 }

@@ -38,6 +38,8 @@ type Options struct {
 	// how far one may be from its baseline. 0 means the default.
 	DriftWindow time.Duration
 	MaxDrift    float64
+	// Sampler, if set, gets the opening packets of flows. It needs a single device, which is a device.Sampler.
+	Sampler *Sampler
 }
 
 // Watcher follows devices. It is also a prometheus.Collector.
@@ -58,6 +60,10 @@ func NewWatcher(devices []device.Device, options Options) (*Watcher, error) {
 	for _, d := range devices {
 		f := &follower{device: d, options: options}
 		f.trend.Store(&trend{})
+		if _, can := d.(device.Sampler); options.Sampler != nil && (!can || len(devices) > 1) {
+			return nil, errors.New("only one XDP device at a time can be sampled: a P4Runtime device reports " +
+				"verdicts, and not packets; capture on a mirror port there")
+		}
 		var err error
 		if f.backup, err = options.backupOf(d); err != nil {
 			return nil, err
@@ -158,9 +164,13 @@ func (f *follower) listen(ctx context.Context) error {
 		case <-ticker.C:
 			err = f.poll(ctx)
 		case <-reopen:
-			if !f.options.CountersOnly {
+			if s := f.options.Sampler; s != nil {
+				stream.Go(func() { ended <- f.device.(device.Sampler).WatchPackets(ctx, offerTo(announcements), s.offer) })
+			} else if !f.options.CountersOnly {
 				stream.Go(func() { ended <- f.device.Watch(ctx, offerTo(announcements)) })
 			}
+		case sighting := <-f.options.Sampler.sightings():
+			f.options.Sampler.see(sighting, f.sample.Load().State.ClassName(sighting.Class), time.Now())
 		case cause := <-ended:
 			// A stream that fails once may only have met a writer at the door.
 			if err = f.poll(ctx); err == nil && pause > 0 {
@@ -213,6 +223,9 @@ func (f *follower) poll(ctx context.Context) error {
 	}
 	if homeless := sample.Counters.Skipped[traffic.Collision]; last != nil && homeless > last.Counters.Skipped[traffic.Collision] {
 		f.emit(Event{Kind: KindFull, Missed: uint32(homeless - last.Counters.Skipped[traffic.Collision])})
+	}
+	if reason := f.options.Sampler.tick(sample); reason != "" {
+		f.emit(Event{Kind: KindSampling, Reason: reason})
 	}
 	next, events := f.trend.Load().advance(sample, f.options.DriftWindow, f.options.MaxDrift)
 	f.trend.Store(&next)
