@@ -7,19 +7,21 @@ import (
 	"fmt"
 	"net"
 	"time"
+
+	"github.com/wiresum/wiresum/examples/internal/lab"
 )
 
-const echoAddress = serverAddress + ":40000"
+const echoAddress = lab.ServerAddress + ":40000"
 
 // echoDuring bounces datagrams off the server from before work until after it,
 // and returns their number. Nothing sends one again, so one loss is an error.
-func (l *lab) echoDuring(work func() error) (echoes int, err error) {
+func (l example) echoDuring(work func() error) (echoes int, err error) {
 	var server net.PacketConn
-	if err := l.server.Do(func() (err error) { server, err = net.ListenPacket("udp", echoAddress); return err }); err != nil {
+	if err := l.Server.Do(func() (err error) { server, err = net.ListenPacket("udp", echoAddress); return err }); err != nil {
 		return 0, err
 	}
 	defer server.Close()
-	client, err := l.dial(echoAddress)
+	client, err := l.Dial(echoAddress)
 	if err != nil {
 		return 0, err
 	}
@@ -37,11 +39,6 @@ func (l *lab) echoDuring(work func() error) (echoes int, err error) {
 			return echoes + 1, <-done
 		}
 	}
-}
-
-func (l *lab) dial(address string) (conn net.Conn, err error) {
-	err = l.client.Do(func() error { conn, err = net.Dial("udp", address); return err })
-	return conn, err
 }
 
 func echo(client net.Conn, server net.PacketConn) error {

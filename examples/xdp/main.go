@@ -24,6 +24,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/wiresum/wiresum/examples/internal/lab"
 )
 
 func main() {
@@ -38,59 +40,66 @@ func main() {
 	}
 }
 
+type example struct{ *lab.Lab }
+
 func run(ctx context.Context, out io.Writer, wiresum, data string) (err error) {
-	l := &lab{out: out, wiresum: wiresum}
-	defer func() { err = errors.Join(err, l.close()) }()
-	if err := l.open(); err != nil {
+	l := example{&lab.Lab{Out: out, Wiresum: wiresum}}
+	defer func() { err = errors.Join(err, l.Close()) }()
+	if err := l.Open(); err != nil {
 		return err
 	}
-	first, second := filepath.Join(l.dir, "first"), filepath.Join(l.dir, "second")
+	if data, err = filepath.Abs(data); err != nil {
+		return err
+	}
 	var preparing errgroup.Group
 	preparing.Go(func() error { return l.startServers(ctx) })
-	preparing.Go(func() error { return l.build(ctx, data, "1", first) })
-	preparing.Go(func() error { return l.build(ctx, data, "2", second) })
+	preparing.Go(func() error { return l.build(ctx, data) })
 	if err := preparing.Wait(); err != nil {
 		return err
 	}
-	if err := l.manage(ctx, "deploy", first); err != nil {
+	if err := l.Manage(ctx, "deploy", "first"); err != nil {
 		return err
 	}
-	w, err := l.watch(ctx)
+	w, err := l.Watch(ctx)
 	if err != nil {
 		return err
 	}
-	if err := l.crossUpdate(ctx, second); err != nil {
+	if err := l.crossUpdate(ctx, "second"); err != nil {
 		return err
 	}
-	flows, err := w.stop(ctx)
-	if err != nil {
+	if err := w.Stop(ctx); err != nil {
 		return err
 	}
-	return errors.Join(l.manage(ctx, "status"), l.manage(ctx, "undeploy"), judge(out, flows))
+	return errors.Join(l.Manage(ctx, "status"), l.Manage(ctx, "undeploy"), judge(out, w))
 }
 
-// build trains a model, and compiles it.
-func (l *lab) build(ctx context.Context, data, seed, bundle string) error {
-	model := bundle + ".json"
-	if _, err := l.bump.Output(l.command(ctx, l.wiresum, "train", data, "--seed", seed, "-o", model)); err != nil {
-		return err
+// build trains two models, and compiles them. So few classes need few steps.
+func (l example) build(ctx context.Context, data string) error {
+	for _, args := range [][]string{
+		{"train", data, "--steps", "300", "--seed", "1", "-o", "first.json"},
+		{"train", data, "--steps", "300", "--seed", "2", "-o", "second.json"},
+		{"compile", "first.json", "--target", "xdp", "-o", "first"},
+		{"compile", "second.json", "--like", "first", "-o", "second"},
+	} {
+		if _, err := l.Bump.Output(l.Command(ctx, l.Wiresum, args...)); err != nil {
+			return err
+		}
 	}
-	_, err := l.bump.Output(l.command(ctx, l.wiresum, "compile", model, "--target", "xdp", "-o", bundle))
-	return err
+	return nil
 }
 
 // crossUpdate runs the sessions before, during and after an update, under a
 // stream of datagrams that must all come back.
-func (l *lab) crossUpdate(ctx context.Context, bundle string) error {
+func (l example) crossUpdate(ctx context.Context, bundle string) error {
 	if err := l.runSessions(ctx); err != nil {
 		return err
 	}
 	var work errgroup.Group
 	work.Go(func() error { return l.runSessions(ctx) })
-	echoes, err := l.echoDuring(func() error { return l.manage(ctx, "update", bundle) })
+	echoes, err := l.echoDuring(func() error { return l.Manage(ctx, "update", bundle) })
 	if err := errors.Join(err, work.Wait()); err != nil {
 		return err
 	}
-	fmt.Fprintf(l.out, "%d datagrams went there and back during the update, and none was lost.\n\n", echoes)
+	fmt.Fprintf(l.Out, "%d datagrams went there and back during the update, and none was lost.\n\n", echoes)
 	return l.runSessions(ctx)
 }

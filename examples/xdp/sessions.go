@@ -12,6 +12,8 @@ import (
 	"strings"
 
 	"golang.org/x/sync/errgroup"
+
+	"github.com/wiresum/wiresum/examples/internal/lab"
 )
 
 // Debian's script of this name on PATH would switch to the system's broker.
@@ -52,9 +54,9 @@ var configs = map[string]string{
 	"plugins":       "[].\n",
 }
 
-func (l *lab) startServers(ctx context.Context) error {
+func (l example) startServers(ctx context.Context) error {
 	for name, text := range configs {
-		if err := os.WriteFile(filepath.Join(l.dir, name), []byte(text), 0o644); err != nil {
+		if err := os.WriteFile(filepath.Join(l.Dir, name), []byte(text), 0o644); err != nil {
 			return err
 		}
 	}
@@ -65,20 +67,19 @@ func (l *lab) startServers(ctx context.Context) error {
 	return group.Wait()
 }
 
-func (l *lab) serve(ctx context.Context, s service) error {
+func (l example) serve(ctx context.Context, s service) error {
 	args := strings.Fields(s.server)
 	for i := range args {
-		args[i] = strings.ReplaceAll(args[i], "{dir}", l.dir)
+		args[i] = strings.ReplaceAll(args[i], "{dir}", l.Dir)
 	}
-	cmd := l.command(ctx, args[0], args[1:]...)
-	cmd.Dir = l.dir
+	cmd := l.Command(ctx, args[0], args[1:]...)
 	ctx, exited := context.WithCancelCause(ctx)
 	go func() {
-		_, err := l.server.Output(cmd)
+		_, err := l.Server.Output(cmd)
 		exited(err)
 	}()
-	err := await(ctx, "the "+s.class+" server", func() bool {
-		sockets, _ := l.server.Output(l.command(ctx, "ss", "-Hlntu", fmt.Sprintf("sport = :%d", s.port))) // a failure lists none
+	err := lab.Await(ctx, "the "+s.class+" server", func() bool {
+		sockets, _ := l.Server.Output(l.Command(ctx, "ss", "-Hlntu", fmt.Sprintf("sport = :%d", s.port))) // a failure lists none
 		return len(sockets) > 0
 	})
 	if err != nil {
@@ -87,15 +88,15 @@ func (l *lab) serve(ctx context.Context, s service) error {
 	return nil
 }
 
-func (l *lab) runSessions(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (l example) runSessions(ctx context.Context) error {
+	ctx, cancel := context.WithTimeout(ctx, lab.Patience)
 	defer cancel()
 	var group errgroup.Group
 	for _, s := range services {
 		group.Go(func() error {
 			for _, session := range s.sessions {
 				args := strings.Fields(session)
-				if _, err := l.client.Output(l.command(ctx, args[0], args[1:]...)); err != nil {
+				if _, err := l.Client.Output(l.Command(ctx, args[0], args[1:]...)); err != nil {
 					return err
 				}
 			}
