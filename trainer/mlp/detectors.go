@@ -13,8 +13,8 @@ import (
 )
 
 const (
-	// addedShare of the recorded flows that training draws are of the added classes.
-	addedShare = 0.25
+	// The shares of the flows that training draws which are of the added classes, and of the rest, decoys.
+	addedShare, decoyShare = 0.25, 0.2
 	// caution is the log-odds at which a detector fires. It is above zero, since most traffic is of other classes.
 	caution = 2
 
@@ -34,9 +34,13 @@ func newDetectors(old *model.Model, data *traffic.Dataset, count int, seed uint6
 		return detectors{}, err
 	}
 	// The network was made for its parameters, and draws from other data than a new model would.
+	addDecoys(old, data, count, n.random)
 	n.sampler = views.NewSampler(data, old.Window, n.random)
 	n.sampler.ReadPayloads(data, data.Foreign)
-	n.sampler.Favour(count, addedShare)
+	if last := slices.Index(data.Classes, decoys); last >= 0 {
+		n.sampler.Favour(last, last+1, decoyShare)
+	}
+	n.sampler.Favour(0, count, addedShare)
 	clear(n.hidden.Value)
 	n.optimizer = autodiff.NewAdam(weightDecay, n.hidden, n.head)
 	return detectors{n}, nil
