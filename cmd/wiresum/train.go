@@ -155,7 +155,10 @@ type trainReport struct {
 }
 
 func newTrainReport(path string, data *traffic.Dataset, folds int, study *accuracy.Study) trainReport {
-	r := trainReport{Path: path, Classes: study.Model.Classes, Captures: len(data.Captures), Flows: len(data.Samples), Folds: folds, Study: study}
+	r := trainReport{
+		Path: path, Classes: study.Model.Classes, Captures: len(data.Captures), Flows: len(data.Samples),
+		Folds: folds, Study: study,
+	}
 	if study.ByFlow != nil {
 		r.MacroF1 = &study.ByFlow.MacroF1
 	}
@@ -171,7 +174,8 @@ func (r trainReport) print(w io.Writer) {
 		fmt.Fprintf(w, "Added %s to a model of %d classes, from %d flows. Wrote %s.\n",
 			strings.Join(e.Added, ", "), len(e.Old), r.Flows, r.Path)
 	} else {
-		fmt.Fprintf(w, "Trained on %d flows of %d classes, from %s. Wrote %s.\n", r.Flows, len(r.Classes), source, r.Path)
+		fmt.Fprintf(w, "Trained on %d flows of %d classes, from %s. Wrote %s.\n",
+			r.Flows, len(r.Classes), source, r.Path)
 	}
 	method := "one quarter"
 	if r.Folds > 0 {

@@ -13,7 +13,8 @@ import (
 func TestTrainFromTheBuiltInModel(t *testing.T) {
 	data := t.TempDir()
 	for _, class := range []string{"unseen/zabbix", "taught/ssh"} {
-		must.Do(t, os.CopyFS(filepath.Join(data, filepath.Base(class)), os.DirFS("../../trainer/background/captures/"+class)))
+		captures := os.DirFS("../../trainer/background/captures/" + class)
+		must.Do(t, os.CopyFS(filepath.Join(data, filepath.Base(class)), captures))
 	}
 	t.Chdir(t.TempDir())
 	r := trainJSON[trainReport](t, "train", data, "--from", "protocols", "--steps", "300", "-o", "new.json")

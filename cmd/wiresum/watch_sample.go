@@ -21,7 +21,7 @@ func (f *samplingFlags) register(cmd *cobra.Command) {
 	flags.StringVar(&f.class, "sample", "",
 		"with --interface, save the opening packets of the flows of a `CLASS`, such as unknown")
 	flags.StringVarP(&f.path, "output", "o", "", "write that sample to a new pcap `FILE`, which only you can read")
-	flags.IntVar(&f.rate, "sample-rate", 20, "sample at most `N` flows a second")
+	flags.IntVar(&f.rate, "sample-rate", 20, "sample at most `N` flows a second, over 5 s")
 	flags.Uint16Var(&f.megabytes, "sample-size", 16, "end the sample at this many `MB`")
 	cmd.MarkFlagsRequiredTogether("sample", "output")
 }

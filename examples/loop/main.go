@@ -61,7 +61,8 @@ func run(ctx context.Context, out io.Writer, wiresum string) (err error) {
 		func() error { return h.sample(ctx) },
 		func() error { return h.Show(ctx, "label", "unknown.pcap", "--rule", rule, "-o", "labels.csv") },
 		func() error {
-			return h.Show(ctx, "train", "unknown.pcap", "--labels", "labels.csv", "--from", "protocols", "-o", "new.json")
+			return h.Show(ctx, "train", "unknown.pcap", "--labels", "labels.csv",
+				"--from", "protocols", "-o", "new.json")
 		},
 		func() error { return h.Show(ctx, "compile", "new.json", "--like", "old", "-o", "new") },
 		func() error { return h.Show(ctx, "diff", "old", "new", "unknown.pcap", "--list", "3") },
@@ -114,8 +115,8 @@ func (h *hosts) update(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	err = errors.Join(
-		h.talk(all, beforePorts, measured), h.Manage(ctx, "update", "new"), h.talk(all, afterPorts, measured), w.Stop(ctx))
+	err = errors.Join(h.talk(all, beforePorts, measured), h.Manage(ctx, "update", "new"),
+		h.talk(all, afterPorts, measured), w.Stop(ctx))
 	if err != nil {
 		return err
 	}

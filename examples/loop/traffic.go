@@ -38,7 +38,8 @@ var known = []protocol{
 		return []string{"\x10" + counted(connect), "\x20\x02\x00\x00"}
 	}},
 	{"dns", true, func(r *rand.Rand) []string {
-		id, rest := noise(r, 2), "\x00\x01\x00\x00\x00\x00\x00\x00"+counted(word(r, 20))+"\x07example\x00\x00\x01\x00\x01"
+		id, name := noise(r, 2), counted(word(r, 20))+"\x07example\x00"
+		rest := "\x00\x01\x00\x00\x00\x00\x00\x00" + name + "\x00\x01\x00\x01"
 		return []string{id + "\x01\x00" + rest, id + "\x81\x83" + rest}
 	}},
 	{"ntp", true, func(r *rand.Rand) []string {

@@ -17,7 +17,8 @@ const echoAddress = lab.ServerAddress + ":40000"
 // and returns their number. Nothing sends one again, so one loss is an error.
 func (l example) echoDuring(work func() error) (echoes int, err error) {
 	var server net.PacketConn
-	if err := l.Server.Do(func() (err error) { server, err = net.ListenPacket("udp", echoAddress); return err }); err != nil {
+	err = l.Server.Do(func() (err error) { server, err = net.ListenPacket("udp", echoAddress); return err })
+	if err != nil {
 		return 0, err
 	}
 	defer server.Close()

@@ -79,7 +79,8 @@ func (l example) serve(ctx context.Context, s service) error {
 		exited(err)
 	}()
 	err := lab.Await(ctx, "the "+s.class+" server", func() bool {
-		sockets, _ := l.Server.Output(l.Command(ctx, "ss", "-Hlntu", fmt.Sprintf("sport = :%d", s.port))) // a failure lists none
+		list := l.Command(ctx, "ss", "-Hlntu", fmt.Sprintf("sport = :%d", s.port))
+		sockets, _ := l.Server.Output(list) // a failure lists none
 		return len(sockets) > 0
 	})
 	if err != nil {

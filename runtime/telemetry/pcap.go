@@ -2,6 +2,7 @@ package telemetry
 
 import (
 	"encoding/binary"
+	"slices"
 	"time"
 
 	"github.com/wiresum/wiresum/traffic"
@@ -35,7 +36,7 @@ func pcapRecords(packets []traffic.Packet, at time.Time) (records []byte) {
 			f.TCPOptionWords = min(max(int(p.Length-p.Payload)-ip-tcp, 0)/4, 10)
 			headers = ethernet + ip + tcp + 4*f.TCPOptionWords
 		}
-		frame := append(f.Bytes()[:headers], p.Head.Bytes[:p.Head.Length]...)
+		frame := slices.Concat(f.Bytes()[:headers], p.Head.Bytes[:p.Head.Length])
 		if transport := frame[ethernet+ip:]; p.Key.Protocol == traffic.UDP {
 			be.PutUint16(transport[6:], uint16(i+1))
 		} else {

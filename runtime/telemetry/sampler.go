@@ -72,7 +72,7 @@ func NewSampler(path, class string, rate int, limit int64) (*Sampler, error) {
 	return s, nil
 }
 
-// Close, after the watcher's Run, saves the flows that still wait. If none was saved at all, it removes the file.
+// Close follows the watcher's Run, and saves the flows that still wait. It removes a file without flows.
 func (s *Sampler) Close() (flows int, _ error) {
 	s.finishQuiet(time.Now(), 0)
 	err := errors.Join(s.err, s.file.Close())

@@ -16,9 +16,11 @@ import (
 )
 
 var (
-	datagram  = traffic.Step{Length: 128, Payload: 100, TTL: 9, Head: traffic.Head{Bytes: [24]byte{7, 23: 8}, Length: 24}}
+	datagram  = traffic.Step{Length: 128, Payload: 100, TTL: 9, Head: head}
+	head      = traffic.Head{Bytes: [24]byte{7, 23: 8}, Length: 24}
 	handshake = []traffic.Step{
-		{Length: 80, TTL: 64, Flags: traffic.SYN}, {Length: 80, TTL: 60, Flags: traffic.SYN | traffic.ACK, FromHigh: true},
+		{Length: 80, TTL: 64, Flags: traffic.SYN},
+		{Length: 80, TTL: 60, Flags: traffic.SYN | traffic.ACK, FromHigh: true},
 	}
 )
 
@@ -38,8 +40,8 @@ func show(s *Sampler, at time.Time, key traffic.Key, class string, last device.V
 		}
 		verdict.Packets += uint16(i + 1)
 		s.see(device.Sighting{Verdict: verdict, Packet: traffic.Packet{
-			Key: key, FromHigh: step.FromHigh, Flags: step.Flags, TTL: step.TTL, Length: step.Length, Payload: step.Payload,
-			Head: step.Head,
+			Key: key, FromHigh: step.FromHigh, Flags: step.Flags, TTL: step.TTL,
+			Length: step.Length, Payload: step.Payload, Head: step.Head,
 		}}, name, at)
 	}
 }
@@ -63,7 +65,7 @@ func newSampler(t *testing.T, rate int, limit int64) (s *Sampler, saved func() [
 func TestASampleReadsAsTheDeviceSawIt(t *testing.T) {
 	s, saved := newSampler(t, 100, 1e6)
 	now, settled := time.Now(), device.Verdict{Settled: true}
-	jumbo := traffic.Step{Length: 8072, Payload: 8000, TTL: 64, Flags: traffic.ACK, Head: datagram.Head}
+	jumbo := traffic.Step{Length: 8072, Payload: 8000, TTL: 64, Flags: traffic.ACK, Head: head}
 	connection, burst := append(slices.Clone(handshake), jumbo, jumbo), []traffic.Step{datagram, datagram, datagram}
 	show(s, now, keyOf(traffic.UDP, 1), "unknown", settled, burst...)
 	show(s, now, keyOf(traffic.TCP, 2), "unknown", device.Verdict{}, connection...)

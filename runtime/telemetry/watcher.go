@@ -165,7 +165,8 @@ func (f *follower) listen(ctx context.Context) error {
 			err = f.poll(ctx)
 		case <-reopen:
 			if s := f.options.Sampler; s != nil {
-				stream.Go(func() { ended <- f.device.(device.Sampler).WatchPackets(ctx, offerTo(announcements), s.offer) })
+				d := f.device.(device.Sampler) // as NewWatcher checked
+				stream.Go(func() { ended <- d.WatchPackets(ctx, offerTo(announcements), s.offer) })
 			} else if !f.options.CountersOnly {
 				stream.Go(func() { ended <- f.device.Watch(ctx, offerTo(announcements)) })
 			}

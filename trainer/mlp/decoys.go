@@ -31,7 +31,7 @@ func addDecoys(old *model.Model, data *traffic.Dataset, added int, random *rand.
 				continue
 			}
 			head := decoy.FirstPayload().Head
-			gain := func(offset int) float64 { return floats.Max(evidence[offset]) - evidence[offset][head.Bytes[offset]] }
+			gain := func(at int) float64 { return floats.Max(evidence[at]) - evidence[at][head.Bytes[at]] }
 			var offsets []int
 			for offset, value := range head.Bytes[:head.Length] {
 				if uint16(value) == peer.Head.Byte(offset) && gain(offset) > 0 {

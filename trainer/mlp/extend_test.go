@@ -49,7 +49,7 @@ func TestExtendKeepsClassesOfWhichItHasNoFlow(t *testing.T) {
 		return v != model.Unknown && unseen.Classes[class] != "nats"
 	})
 	if len(changed) != 2 || right < 0.99 || nats < 0.95 || accepted > 0.05 {
-		t.Errorf("%d units changed; %.2f of the earlier classes are right, %.2f of the last, and %.2f of foreign flows named",
+		t.Errorf("%d units changed; named: %.2f of the earlier classes, %.2f of the last, %.2f of foreign flows",
 			len(changed), right, nats, accepted)
 	}
 }

@@ -34,8 +34,8 @@ func TestSamplingShowsEveryPacketUntilTheVerdictSettles(t *testing.T) {
 		for number := 1; number <= m.Window; number++ {
 			select {
 			case s := <-sightings:
-				if p := s.Packet; p.Key != want.Key || p.Head != want.Head || p.Length != want.Length || p.TTL != want.TTL ||
-					int(s.Packets) != number || s.Settled != (number == m.Window) {
+				if p := s.Packet; p.Key != want.Key || p.Head != want.Head || p.Length != want.Length ||
+					p.TTL != want.TTL || int(s.Packets) != number || s.Settled != (number == m.Window) {
 					t.Fatalf("%s: packet %d is shown as %+v", name, number, s)
 				}
 			case <-time.After(time.Minute):
@@ -51,6 +51,7 @@ func TestSamplingShowsEveryPacketUntilTheVerdictSettles(t *testing.T) {
 		}
 	}
 	if packets := total(counters).Packets; len(announcements)+len(sightings) > 0 || int(packets) != 2*(m.Window+2) {
-		t.Errorf("%d announcements and %d sightings too many, of %d packets", len(announcements), len(sightings), packets)
+		t.Errorf("%d announcements and %d sightings too many, of %d packets",
+			len(announcements), len(sightings), packets)
 	}
 }

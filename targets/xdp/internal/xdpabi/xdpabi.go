@@ -151,7 +151,7 @@ var (
 	PacketNoNews  = Packet.Add("no_news", 1) // the record is only a sample
 )
 
-// Sampling, in ControlWatched, asks for a record of every packet that the model judges.
+// Sampling is the ControlWatched that asks for a record of every packet that the model judges.
 const Sampling = 3
 
 // Probe stands before the frame that the probe program is run on, and comes
