@@ -73,6 +73,7 @@ func classify(program *ir.Program, table bundle.Frame, m *infer.Model) (*bpfcode
 	c.Load(asm.R0, slot("class_id"))
 	c.Emit(asm.Mov.Imm(news, 0))
 	c.finish()
+	c.sample()
 	c.Label("inside_window")
 	if err := c.observe(); err != nil {
 		return nil, err

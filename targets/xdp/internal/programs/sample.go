@@ -14,6 +14,7 @@ const ringWaiting = 0
 // sample ends the work on a packet that the model has judged and that is no news, if the watcher
 // wants those too. Its verdict is provisional, so no rule applies. Settled flows never come here.
 func (c classifier) sample() {
+	c.Label("sample")
 	c.Comment("A watcher that samples also hears of the packets that change nothing.")
 	c.Load(asm.R1, control(xdpabi.ControlWatched))
 	c.Emit(asm.JNE.Imm(asm.R1, xdpabi.Sampling, "finish"), asm.JNE.Imm(news, 0, "finish"))

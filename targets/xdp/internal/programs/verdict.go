@@ -41,7 +41,7 @@ func (c classifier) judge() {
 	c.Store(slot("class_id"), class)
 	c.countersOfClass(asm.R1)
 	c.Increment(xdpabi.CountVerdicts.In(asm.R1), asm.R2)
-	c.sample()
+	c.Goto("sample")
 
 	c.Label("cut_off")
 	c.Comment("The bank is being rewritten. The flow keeps its previous verdict for good.")
