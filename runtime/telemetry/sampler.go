@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"math/rand/v2"
 	"os"
 	"slices"
 	"strings"
@@ -31,9 +32,10 @@ type Sampler struct {
 
 	queue   chan device.Sighting
 	waiting map[traffic.Key]*opening
-	held    int
-	credit  float64   // flows that may be saved now
-	clock   time.Time // when that was worked out
+	ready   [][]traffic.Packet // finished flows of the class
+	held    int                // packets of both
+	credit  float64            // flows that may be saved now
+	swept   time.Time          // when that was worked out
 
 	file       *os.File
 	size       int64
@@ -74,7 +76,7 @@ func NewSampler(path, class string, rate int, limit int64) (*Sampler, error) {
 
 // Close follows the watcher's Run, and saves the flows that still wait. It removes a file without flows.
 func (s *Sampler) Close() (flows int, _ error) {
-	s.finishQuiet(time.Now(), 0)
+	s.sweep(time.Now(), 0)
 	err := errors.Join(s.err, s.file.Close())
 	if s.flows == 0 {
 		err = errors.Join(err, os.Remove(s.file.Name()))
@@ -99,9 +101,12 @@ func (s *Sampler) sightings() <-chan device.Sighting {
 }
 
 func (s *Sampler) see(sighting device.Sighting, class string, now time.Time) {
+	if now.Sub(s.swept) >= time.Second {
+		s.sweep(now, patience)
+	}
 	key := sighting.Packet.Key
 	if sighting.Packets == 1 {
-		if s.finish(key, now); !sighting.Midstream && s.held < mostHeld {
+		if s.finish(key); !sighting.Midstream && s.held < mostHeld {
 			s.waiting[key] = &opening{}
 		}
 	}
@@ -117,7 +122,7 @@ func (s *Sampler) see(sighting device.Sighting, class string, now time.Time) {
 	o.packets, o.class, o.seen = append(o.packets, sighting.Packet), class, now
 	s.held++
 	if o.progress.Count(&sighting.Packet); sighting.Settled || o.progress.Fins == traffic.Closed {
-		s.finish(key, now)
+		s.finish(key)
 	}
 }
 
@@ -126,7 +131,7 @@ func (s *Sampler) tick(poll *Sample) (reason string) {
 	if s == nil {
 		return ""
 	}
-	s.finishQuiet(time.Now(), patience)
+	s.sweep(time.Now(), patience)
 	switch {
 	case s.full.Load():
 		cause := cmp.Or(s.err, errors.New("the file has reached its limit"))
@@ -144,39 +149,46 @@ func (s *Sampler) tick(poll *Sample) (reason string) {
 
 func (s *Sampler) wants(class string) bool { return strings.EqualFold(class, s.class) }
 
-func (s *Sampler) finishQuiet(now time.Time, quiet time.Duration) {
-	for key, o := range s.waiting {
-		if now.Sub(o.seen) >= quiet {
-			s.finish(key, now)
-		}
-	}
-}
-
-func (s *Sampler) forget(key traffic.Key) (o *opening) {
-	if o = s.waiting[key]; o != nil {
+func (s *Sampler) forget(key traffic.Key) {
+	if o := s.waiting[key]; o != nil {
 		s.held -= len(o.packets)
 		delete(s.waiting, key)
 	}
-	return o
 }
 
-// finish saves a flow, if it is wanted and the bounds allow. A bare handshake says nothing of a protocol.
-func (s *Sampler) finish(key traffic.Key, now time.Time) {
-	o := s.forget(key)
-	if o == nil || !s.wants(o.class) || o.progress.Position == 0 || s.full.Load() {
-		return
+// finish takes a flow's verdict for its last. A bare handshake says nothing of a protocol.
+func (s *Sampler) finish(key traffic.Key) {
+	if o := s.waiting[key]; o != nil && s.wants(o.class) && o.progress.Position > 0 {
+		s.ready = append(s.ready, o.packets)
+		s.held += len(o.packets)
 	}
-	// Quiet flows finish in bursts, so credit adds up for as long as they wait.
-	s.credit, s.clock = min(s.credit+s.rate*now.Sub(s.clock).Seconds(), s.rate*patience.Seconds()), now
-	if s.credit < 1 {
-		return
+	s.forget(key)
+}
+
+// sweep finishes the quiet flows, and saves as many finished ones as the rate allows.
+// It draws them by lot, or else those that settle would crowd out the short ones.
+func (s *Sampler) sweep(now time.Time, quiet time.Duration) {
+	for key, o := range s.waiting {
+		if now.Sub(o.seen) >= quiet {
+			s.finish(key)
+		}
 	}
+	s.credit, s.swept = min(s.credit+s.rate*now.Sub(s.swept).Seconds(), s.rate*patience.Seconds()), now
+	for _, i := range rand.Perm(len(s.ready)) {
+		if s.held -= len(s.ready[i]); s.credit >= 1 && !s.full.Load() {
+			s.save(s.ready[i], now)
+		}
+	}
+	s.ready = nil
+}
+
+func (s *Sampler) save(packets []traffic.Packet, now time.Time) {
 	// Readers want times in order, so a flow has the time at which it is saved.
 	if now = now.Round(0); now.After(s.stamp) {
 		s.stamp = now
 	}
-	records := pcapRecords(o.packets, s.stamp)
-	s.stamp = s.stamp.Add(time.Duration(len(o.packets)) * time.Microsecond)
+	records := pcapRecords(packets, s.stamp)
+	s.stamp = s.stamp.Add(time.Duration(len(packets)) * time.Microsecond)
 	if s.size+int64(len(records)) > s.limit {
 		s.full.Store(true)
 	} else if s.write(records); s.err == nil {

@@ -73,10 +73,11 @@ func TestASampleReadsAsTheDeviceSawIt(t *testing.T) {
 	show(s, now, keyOf(traffic.TCP, 4), "unknown", device.Verdict{}, handshake...)
 	show(s, now, keyOf(traffic.TCP, 5), "unknown", device.Verdict{Midstream: true}, jumbo)
 	show(s, now, keyOf(traffic.UDP, 6), "unknown", device.Verdict{Packets: 1, Settled: true}, burst...) // after a loss
+	s.sweep(now, patience)
 	if flows := saved(); len(flows) != 1 {
 		t.Fatalf("%d flows are saved at once, want the settled one", len(flows))
 	}
-	s.finishQuiet(now.Add(patience), patience)
+	s.sweep(now.Add(patience), patience)
 	flows := saved()
 	if len(flows) != 2 || flows[1].Key != keyOf(traffic.TCP, 2) || s.held != 0 ||
 		!slices.Equal(flows[0].Steps, burst) || !slices.Equal(flows[1].Steps, connection) {
@@ -84,23 +85,27 @@ func TestASampleReadsAsTheDeviceSawIt(t *testing.T) {
 	}
 }
 
-func TestSamplingIsBounded(t *testing.T) {
-	flood := func(s *Sampler, verdict device.Verdict, flows int) { // a thousand a second
+func TestSamplingIsBoundedAndFair(t *testing.T) {
+	flood := func(s *Sampler, flows int, apart time.Duration) { // of which those from odd ports never settle
 		for i, start := 0, time.Now(); i < flows; i++ {
 			key := keyOf(traffic.UDP, uint16(i))
 			key.High.Lower += uint64(i)
-			show(s, start.Add(time.Duration(i)*time.Millisecond), key, "unknown", verdict, datagram)
+			show(s, start.Add(time.Duration(i)*apart), key, "unknown", device.Verdict{Settled: i%2 == 0}, datagram)
 		}
 	}
 	s, saved := newSampler(t, 10, 1e6)
-	if flood(s, device.Verdict{Settled: true}, 10_050); len(saved()) != 150 {
-		t.Errorf("saved %d flows in ten seconds, want ten a second and a burst of fifty", len(saved()))
+	flood(s, 6001, 10*time.Millisecond)
+	flows, short := saved(), 0
+	for _, flow := range flows {
+		short += int(flow.Key.LowPort % 2)
 	}
-	if flood(s, device.Verdict{}, mostHeld+100); len(s.waiting) != mostHeld {
-		t.Errorf("%d flows wait", len(s.waiting))
+	if len(flows) != 640 || short < 200 {
+		t.Errorf("saved %d flows in a minute, %d of them short; want 10 a second after a burst", len(flows), short)
 	}
 	s, saved = newSampler(t, 1000, 1000)
-	flood(s, device.Verdict{Settled: true}, 100)
+	if flood(s, mostHeld+100, 0); s.held != mostHeld {
+		t.Errorf("it holds %d packets", s.held)
+	}
 	poll := &Sample{State: &device.State{}}
 	if reason := s.tick(poll); len(saved()) != 11 || !strings.Contains(reason, "limit") || s.tick(poll) != "" ||
 		s.offer(device.Sighting{}) {
