@@ -5,6 +5,8 @@ linters:
   settings:
     errcheck:
       exclude-functions: [fmt.Fprint, fmt.Fprintf, fmt.Fprintln]
+    misspell:
+      ignore-rules: [mosquitto]
   exclusions:
     generated: strict
     presets: [std-error-handling]

@@ -22,9 +22,11 @@ demo: build
 test:
 	go test $(TESTFLAGS) ./...
 
+# The linter's shared cache keeps the paths of other checkouts. Once one of those is
+# gone, it stops telling generated code from ours, so each checkout has its own.
 lint: $(LINT)
 	go vet ./...
-	$(LINT) run
+	GOLANGCI_LINT_CACHE=$(CURDIR)/bin/.lint-cache $(LINT) run
 
 $(BUILT_LINT):
 	GOBIN=$(CURDIR)/bin go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v$(LINT_VERSION)

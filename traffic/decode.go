@@ -47,8 +47,9 @@ func (p *Packet) Decode(link Link, frame []byte, wireLength int) {
 // the same order, so both give a bad packet the same reason.
 func (p *Packet) DecodeWithin(limits Limits, link Link, frame []byte, wireLength int) {
 	*p = Packet{IPOffset: -1, OuterOffset: -1}
-	etherType, offset, known := field16(frame, 12), ethernetHeaderSize, true
+	etherType, offset := field16(frame, 12), ethernetHeaderSize
 	if link != Ethernet || etherType != etherIPv4 && etherType != etherIPv6 { // most frames are spared the call
+		var known bool
 		if etherType, offset, known = limits.findIP(link, frame); !known {
 			p.Skip = UnknownLink
 			return

@@ -2,6 +2,7 @@ package frame
 
 import (
 	"encoding/binary"
+	"slices"
 
 	"github.com/wiresum/wiresum/traffic"
 )
@@ -21,7 +22,7 @@ func Ethernet(r *traffic.Record, p *traffic.Packet) []byte {
 		}
 	}
 	// Lengths come from the IP header, so nothing matters beyond what a device parses.
-	data := append(header, r.Data[start:min(len(r.Data), start+MaxHeaders)]...)
+	data := slices.Concat(header, r.Data[start:min(len(r.Data), start+MaxHeaders)])
 	if ip := len(header) + p.IPOffset - start; p.Skip == traffic.NotSkipped && ip+6 <= len(data) {
 		fillLength(data[ip:], p)
 	}

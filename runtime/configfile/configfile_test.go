@@ -104,7 +104,7 @@ var badInventories = map[string]string{
 	"devices: a:1":                           "f:1: expected a list",
 	"devices:\n- a:1\n- b":                   "f:3: a device needs an address",
 	"devices:\n- {address: a:1, tls_key: k}": "f:2: tls_cert and tls_key go together",
-	"devices:\n- {adress: a:1}":              `f:2: unknown key "adress"; here it can be address, device_id,`,
+	"devices:\n- {host: a:1}":                `f:2: unknown key "host"; here it can be address, device_id,`,
 	"devices: &x [*x]":                       "found a list",
 }
 

@@ -142,12 +142,13 @@ func (s *Sampler) stopInOpening() {
 // changePayloads changes the bytes of a view, and returns the class that it then has.
 func (s *Sampler) changePayloads(class int) int {
 	foreign, invented := len(s.byClass), s.chance(inventedChance)
-	if s.payloads.bareIsForeign && s.strip() {
+	switch {
+	case s.payloads.bareIsForeign && s.strip():
 		class, invented = foreign, false
-	} else if invented {
+	case invented:
 		class = foreign
 		s.invent()
-	} else {
+	default:
 		s.mutate(&s.payloads.classes[class].freedom[transportOf(s.Flow)])
 	}
 	// Foreign flows are cut as the classes' own are. Otherwise a model would learn

@@ -24,7 +24,7 @@ func treeClassifier(c *call) (value, error) {
 	switch {
 	case totals < 2:
 		return v, fmt.Errorf("it has %d class labels, and needs two or more", totals)
-	case totals == 2 && len(base) > 0 && !(single && ids[0] == 0 && len(base) == 1):
+	case totals == 2 && len(base) > 0 && (!single || ids[0] != 0 || len(base) > 1):
 		return v, errors.New("with two classes, runtimes agree on base_values only if there is one, " +
 			"and every vote has the class id 0; add them to the leaves of the first tree instead")
 	case single && len(base) == 1:
