@@ -31,9 +31,9 @@ type CompileOptions struct {
 	// Options and Frame are a classifier's. For the fixed target only Format.Bits counts.
 	compiler.Options
 	bundle.Frame
-	// Reserve leaves room for larger models, as compiler.ParseRoom reads it.
+	// Reserve leaves headroom for larger models, as compiler.ParseHeadroom reads it.
 	Reserve string
-	// Like is a bundle whose target, formats and room are kept, so that an update can replace it.
+	// Like is a bundle whose target, formats and headroom are kept, so that an update can replace it.
 	Like string
 	// Fit, if set, is captures on which the narrowest format that meets MinAgreement is chosen.
 	Fit          string
@@ -100,7 +100,7 @@ func (o *CompileOptions) compileClassifier(ctx context.Context, name string) (*C
 	if err != nil {
 		return nil, err
 	}
-	defaultRoom := o.Like == "" && o.Reserve == "" && o.Room == compiler.Room{} && o.Lowering != compiler.Paper
+	defaultHeadroom := o.Like == "" && o.Reserve == "" && o.Headroom == compiler.Headroom{} && o.Lowering != compiler.Paper
 	like, err := o.complete(ctx, m)
 	if err != nil {
 		return nil, err
@@ -116,9 +116,9 @@ func (o *CompileOptions) compileClassifier(ctx context.Context, name string) (*C
 		}
 	}
 	var compiled *compiler.Compiled
-	if roomy := o.Options; defaultRoom { // unless the target has none to spare
-		roomy.Room = compiler.DefaultRoom(m)
-		compiled, _ = compiler.Compile(m, roomy, target.Budget)
+	if larger := o.Options; defaultHeadroom { // unless the target has none to spare
+		larger.Headroom = compiler.DefaultHeadroom(m)
+		compiled, _ = compiler.Compile(m, larger, target.Budget)
 	}
 	if compiled == nil {
 		compiled, err = compiler.Compile(m, o.Options, target.Budget)
@@ -165,7 +165,7 @@ func (o *CompileOptions) dump(pass string, p *ir.Program) {
 func (o *CompileOptions) complete(ctx context.Context, m *model.Model) (like *bundle.Bundle, err error) {
 	if o.Like == "" {
 		if o.Reserve != "" {
-			o.Room, err = compiler.ParseRoom(o.Reserve, m)
+			o.Headroom, err = compiler.ParseHeadroom(o.Reserve, m)
 		}
 		return nil, err
 	}

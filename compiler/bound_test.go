@@ -111,8 +111,8 @@ func TestImportedKindsAreCloseToFloat(t *testing.T) {
 	}
 }
 
-func TestAForestOfAnotherShapeFitsTheRoom(t *testing.T) {
-	options := compiler.Options{Room: compiler.Room{Trees: 8, Leaves: 64, Depth: 6, Classes: 5}}
+func TestAForestOfAnotherShapeFitsTheHeadroom(t *testing.T) {
+	options := compiler.Options{Headroom: compiler.Headroom{Trees: 8, Leaves: 64, Depth: 6, Classes: 5}}
 	if !reflect.DeepEqual(compile(t, modeltest.Forest(1, 3, 2, 2), options).Program, compile(t, modeltest.Forest(2, 8, 6, 5), options).Program) {
 		t.Error("the programs differ")
 	}

@@ -51,17 +51,17 @@ func (c *Compiled) checkBudgets(budgets []Budget) error {
 
 // whatFits names the most trees, or the widest layers, that the budgets allow.
 func (c *Compiled) whatFits(budgets []Budget) string {
-	room := c.Options.Room
+	headroom := c.Options.Headroom
 	if c.Model.Kind == model.Forest {
-		trees := c.most(room.Trees, budgets, func(r *Room, trees int) { r.Trees = trees })
+		trees := c.most(headroom.Trees, budgets, func(r *Headroom, trees int) { r.Trees = trees })
 		if trees == 0 {
 			return "use fewer leaves, classes or statistics, or reserve less"
 		}
 		return fmt.Sprintf("at most %d trees of %d leaves and depth %d fit, not %d: "+
-			"use fewer or smaller trees, or reserve less", trees, room.Leaves, room.Depth, room.Trees)
+			"use fewer or smaller trees, or reserve less", trees, headroom.Leaves, headroom.Depth, headroom.Trees)
 	}
 	hidden := len(c.Model.Layers) - 1
-	narrow := func(r *Room, units int) {
+	narrow := func(r *Headroom, units int) {
 		for layer := range hidden {
 			*r.units(layer) = min(*r.units(layer), units)
 		}
@@ -70,21 +70,21 @@ func (c *Compiled) whatFits(budgets []Budget) string {
 	if units == 0 {
 		return "use fewer layers, classes, inputs or bins, or reserve less"
 	}
-	narrow(&room, units)
+	narrow(&headroom, units)
 	var widths []string
 	for layer := range hidden {
-		widths = append(widths, fmt.Sprint(*room.units(layer)))
+		widths = append(widths, fmt.Sprint(*headroom.units(layer)))
 	}
 	return fmt.Sprintf("at most %s hidden units fit: use fewer units or inputs, or reserve less",
 		strings.Join(widths, " + "))
 }
 
 // most returns the greatest size below tooLarge at which the program fits, or 0.
-// A program follows from the room alone, so the model need not shrink with it.
-func (c *Compiled) most(tooLarge int, budgets []Budget, resize func(r *Room, size int)) int {
+// A program follows from the headroom alone, so the model need not shrink with it.
+func (c *Compiled) most(tooLarge int, budgets []Budget, resize func(r *Headroom, size int)) int {
 	return sort.Search(tooLarge-1, func(i int) bool {
 		b := newBuilder(c.Model, c.Options)
-		resize(&b.Options.Room, i+1)
+		resize(&b.Options.Headroom, i+1)
 		return b.lower() != nil || firstExcess(b.Program, budgets) != nil
 	})
 }

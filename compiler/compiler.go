@@ -53,8 +53,8 @@ type Options struct {
 	Tanh Tanh `json:"tanh,omitempty"`
 	// NoRescale makes a weight that does not fit the format an error.
 	NoRescale bool `json:"no_rescale,omitempty"`
-	// Room makes the program large enough for later, larger models.
-	Room Room `json:"room"`
+	// Headroom makes the program large enough for later, larger models.
+	Headroom Headroom `json:"room"`
 }
 
 // Compiled is a model as a program and its tables' rows.
@@ -108,7 +108,7 @@ func (c *Compiled) completeOptions() error {
 	case o.Tanh != "" && o.Tanh != TanhAsSign && o.Tanh != TanhAsTable:
 		return fmt.Errorf("tanh cannot be a %q; choose %s or %s", o.Tanh, TanhAsSign, TanhAsTable)
 	}
-	return errors.Join(o.Room.growFor(c.Model), o.Format.validate())
+	return errors.Join(o.Headroom.growFor(c.Model), o.Format.validate())
 }
 
 // check catches the compiler's own faults: no model should fail it.

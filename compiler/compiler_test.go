@@ -128,12 +128,12 @@ func TestALargeWeightIsRescaledOrRefusedButNeverClipped(t *testing.T) {
 }
 
 func TestRetrainingChangesRowsAlone(t *testing.T) {
-	for _, room := range []compiler.Room{{Units: 12, Classes: 6}, {Units: 30, Classes: 6}} {
-		larger := modeltest.Rich(2, room.Units, 6)
+	for _, headroom := range []compiler.Headroom{{Units: 12, Classes: 6}, {Units: 30, Classes: 6}} {
+		larger := modeltest.Rich(2, headroom.Units, 6)
 		larger.Decision.Threshold, larger.Layers[0].Bias[0] = 3, 100
-		old, retrained := compile(t, modeltest.Rich(1, 9, 3), compiler.Options{Room: room}), compile(t, larger, compiler.Options{Room: room})
+		old, retrained := compile(t, modeltest.Rich(1, 9, 3), compiler.Options{Headroom: headroom}), compile(t, larger, compiler.Options{Headroom: headroom})
 		if !reflect.DeepEqual(old.Program, retrained.Program) || reflect.DeepEqual(old.Contents, retrained.Contents) {
-			t.Errorf("with %+v, the programs differ or the rows do not", room)
+			t.Errorf("with %+v, the programs differ or the rows do not", headroom)
 		}
 	}
 }
@@ -144,7 +144,7 @@ func TestBadOptions(t *testing.T) {
 	for want, options := range map[string]compiler.Options{
 		"no lowering":       {Lowering: "fast"},
 		"must be 2 to 24":   {Format: compiler.FormatOf(25)},
-		"over the limit":    {Room: compiler.Room{Units: model.MaxUnits + 1}},
+		"over the limit":    {Headroom: compiler.Headroom{Units: model.MaxUnits + 1}},
 		"would need 36 bit": {Format: compiler.FormatOf(24)},
 	} {
 		if _, err := compiler.Compile(long, options); err == nil || !strings.Contains(err.Error(), want) {
@@ -153,17 +153,17 @@ func TestBadOptions(t *testing.T) {
 	}
 }
 
-func TestParseRoom(t *testing.T) {
+func TestParseHeadroom(t *testing.T) {
 	m := modeltest.Paper(1)
-	for text, want := range map[string]compiler.Room{
-		"": {Units: 8, Classes: 3}, compiler.SomeRoom: {Units: 12, Classes: 6}, "classes=5, units=9": {Units: 9, Classes: 5},
+	for text, want := range map[string]compiler.Headroom{
+		"": {Units: 8, Classes: 3}, compiler.SomeHeadroom: {Units: 12, Classes: 6}, "classes=5, units=9": {Units: 9, Classes: 5},
 	} {
-		if got, err := compiler.ParseRoom(text, m); got != want || err != nil {
+		if got, err := compiler.ParseHeadroom(text, m); got != want || err != nil {
 			t.Errorf("%q gives %+v, %v; want %+v", text, got, err, want)
 		}
 	}
 	for _, text := range []string{"units", "lanes=9", "units=7"} {
-		if _, err := compiler.ParseRoom(text, m); err == nil {
+		if _, err := compiler.ParseHeadroom(text, m); err == nil {
 			t.Errorf("%q was accepted", text)
 		}
 	}

@@ -10,24 +10,24 @@ import (
 )
 
 // lowerForest finds each tree's leaf, and sums the leaves' votes. The trees'
-// shapes are rows, so any forest within the room has the same program.
+// shapes are rows, so any forest within the headroom has the same program.
 func (b *builder) lowerForest() error {
-	room, statistics := b.Options.Room, b.track()
+	headroom, statistics := b.Options.Headroom, b.track()
 	spare := model.Tree{Leaves: [][]float64{make([]float64, b.Model.Outputs())}}
 	var terms []term
-	for i, tree := range padded(b.Model.Trees, room.Trees, spare)[:room.Trees] { // fewer when a budget is probed
+	for i, tree := range padded(b.Model.Trees, headroom.Trees, spare)[:headroom.Trees] { // fewer when a budget is probed
 		name := fmt.Sprintf("tree%d", i)
-		nodes := ir.Table{Name: name, Kind: ir.Nodes, Keys: []int{room.Leaves - 1}, Lanes: ir.NodeCells, Width: ir.NodeWidth(statistics, room.Leaves-1)}
-		leaf := b.index(name+"_leaf", room.Leaves)
-		b.stage(ir.Walk{In: statistics.Name, Table: b.table(nodes).Table, Depth: room.Depth, Out: leaf.Value})
+		nodes := ir.Table{Name: name, Kind: ir.Nodes, Keys: []int{headroom.Leaves - 1}, Lanes: ir.NodeCells, Width: ir.NodeWidth(statistics, headroom.Leaves-1)}
+		leaf := b.index(name+"_leaf", headroom.Leaves)
+		b.stage(ir.Walk{In: statistics.Name, Table: b.table(nodes).Table, Depth: headroom.Depth, Out: leaf.Value})
 		b.later(func() { b.Contents[name] = nodeRows(tree, nodes, 1<<statistics.Width-1) })
-		terms = append(terms, term{name + "_votes", leaf, room.Leaves, func(leaf int, scores []float64) {
+		terms = append(terms, term{name + "_votes", leaf, headroom.Leaves, func(leaf int, scores []float64) {
 			if leaf < len(tree.Leaves) {
 				floats.Add(scores, tree.Leaves[leaf])
 			}
 		}})
 	}
-	scores, err := b.sumTerms(0, "scores", room.Classes, b.Options.Format.Bits-1, spare.Leaves[0], terms)
+	scores, err := b.sumTerms(0, "scores", headroom.Classes, b.Options.Format.Bits-1, spare.Leaves[0], terms)
 	b.decide(scores)
 	return err
 }

@@ -25,9 +25,9 @@ const (
 func (b *builder) lowerNetwork() (err error) {
 	var sums ir.Value
 	for layer, float := range b.Model.Layers {
-		name, lanes := fmt.Sprintf("layer%d", layer+1), b.Options.Room.Classes
+		name, lanes := fmt.Sprintf("layer%d", layer+1), b.Options.Headroom.Classes
 		if layer < len(b.Layers)-1 {
-			lanes = *b.Options.Room.units(layer)
+			lanes = *b.Options.Headroom.units(layer)
 		}
 		switch {
 		case layer > 0:

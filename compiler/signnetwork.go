@@ -15,7 +15,7 @@ const maxVerdictUnits = 12
 // lowerSignNetwork lowers the paper's kind of model: features, and one hidden
 // layer whose activation is the sign. Both layers' weights are in the format.
 func (b *builder) lowerSignNetwork() error {
-	accumulators, err := b.accumulateEvents(b.Options.Room.Units)
+	accumulators, err := b.accumulateEvents(b.Options.Headroom.Units)
 	if err != nil {
 		return err
 	}
@@ -72,7 +72,7 @@ func (b *builder) decideByTable(accumulators ir.Value) {
 }
 
 func (b *builder) decideByPartialSums(accumulators ir.Value) error {
-	output, classes := b.output(), b.Options.Room.Classes
+	output, classes := b.output(), b.Options.Headroom.Classes
 	output.Value = b.value(ir.Value{Name: "scores", Storage: ir.Temporary, Lanes: classes})
 	sum := ir.SumRows{Out: output.Value}
 	for first := 0; first < accumulators.Lanes; first += signGroup {

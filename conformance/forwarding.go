@@ -17,7 +17,7 @@ import (
 )
 
 // Probes show what the firmware computes. This check shows what it does:
-// ordinary packets go in at a port, and each class has a treatment of its own.
+// ordinary packets go in at a port, and each class has an action of its own.
 const (
 	maxForwarded        = 8192
 	maxForwardedPerFile = 256
@@ -61,7 +61,7 @@ func (s *forwardingSample) offer(capture string, record *traffic.Record, slot fu
 	s.packets = append(s.packets, sampledPacket{capture, record.Number, data, p})
 }
 
-func treatmentOf(v model.Verdict) device.Treatment {
+func actionOf(v model.Verdict) device.Treatment {
 	t := device.Treatment{Mark: true, DSCP: 63 - uint8(v)%64, Drop: v%8 == 3}
 	if v%2 == 0 {
 		t.Steer, t.Port = true, steeredPort
@@ -72,7 +72,7 @@ func treatmentOf(v model.Verdict) device.Treatment {
 func (v *verifier) checkForwarding(ctx context.Context, e *engine) error {
 	config := device.Config{Policy: device.Policy{Settle: forwardingSettle}, Treatments: map[string]device.Treatment{}}
 	for verdict := range model.VerdictFor(len(v.bundle.Model.Classes)) {
-		config.Treatments[verdict.Name(v.bundle.Model.Classes)] = treatmentOf(verdict)
+		config.Treatments[verdict.Name(v.bundle.Model.Classes)] = actionOf(verdict)
 	}
 	// The first flow that has a slot is exempt, with all others of its lower end.
 	if i := slices.IndexFunc(v.traffic.packets, func(p sampledPacket) bool { return p.Skip == traffic.NotSkipped }); i >= 0 {
@@ -93,14 +93,14 @@ func (v *verifier) checkForwarding(ctx context.Context, e *engine) error {
 	reference := ref.NewTable(v.machine, e.slot, v.bundle.Frame.Idle())
 	reference.Settling.Earliest = forwardingSettle
 	for i, p := range v.traffic.packets {
-		var treatment device.Treatment
+		var action device.Treatment
 		result := reference.Process(0, &p.Packet)
 		class := result.Verdict.Name(v.bundle.Model.Classes)
 		if config.Outcome(p.Key, class, result.Settled, result.Midstream) >= frame.Dropped {
-			treatment = config.Treatments[class]
+			action = config.Treatments[class]
 		}
 		v.report.Forwarded++
-		if fault := forwardingFault(p.frame, treatment, arrived[uint64(i+1)]); fault != "" {
+		if fault := forwardingFault(p.frame, action, arrived[uint64(i+1)]); fault != "" {
 			v.report.mismatch(p.capture, p.number, &p.Packet, &ref.Difference{Stage: "forward", Detail: fault})
 		}
 	}

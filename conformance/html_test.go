@@ -56,11 +56,11 @@ func TestEachKindOfModelReportsItsOwnLayers(t *testing.T) {
 		"hidden,activation,output": modeltest.Paper(1),
 		"hidden 1,activation 1,hidden 2,activation 2,output": modeltest.Deep(1, true, 4, 3, model.ReLU, model.Tanh),
 	} {
-		room, err := compiler.ParseRoom(compiler.SomeRoom, m)
+		headroom, err := compiler.ParseHeadroom(compiler.SomeHeadroom, m)
 		if err != nil {
 			t.Fatal(err)
 		}
-		r := verifiedOnHost(t, m, compiler.Options{Room: room}, madeUpCorpus(t, 1, 200))
+		r := verifiedOnHost(t, m, compiler.Options{Headroom: headroom}, madeUpCorpus(t, 1, 200))
 		var names []string
 		for _, layer := range r.Errors[0].Layers {
 			names = append(names, layer.Layer)

@@ -71,7 +71,7 @@ func TestFaultsInTheNP5SourceFail(t *testing.T) {
 	for _, test := range []struct{ file, old, replacement, stage string }{
 		{"parse.np5", "t0[12:0], 0, later_fragment", "0, 0, later_fragment", "parse"},
 		{"resolve.np5", "sub     m.accumulators_w1", "add     m.accumulators_w1", "accumulate"},
-		{"modify.np5", "jeq     treat_drop, 1, discard", "", "forward"},
+		{"modify.np5", "jeq     action_drop, 1, discard", "", "forward"},
 	} {
 		b, dir := buildNP5(t, compileModel(t, modeltest.Paper(1), compiler.Fused)), t.TempDir()
 		b.Files[test.file] = bytes.ReplaceAll(b.Files[test.file], []byte(test.old), []byte(test.replacement))

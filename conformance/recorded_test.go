@@ -100,8 +100,8 @@ func transcript(t *testing.T, kind bmv2.Switch, b *bundle.Bundle) string {
 	}
 	counters, err := client.Counters(ctx)
 	must.Do(t, err)
-	fmt.Fprintf(&text, "classes %v\nskipped %v\nflows %d, slots %d, announcements %d\n",
-		counters.Classes, counters.Skipped, counters.FlowsStarted, counters.SlotsFilled, counters.Announcements)
+	fmt.Fprintf(&text, "classes %v\nskipped %v\nflows %d, slots %d, digests %d\n",
+		counters.Classes, counters.Skipped, counters.FlowsStarted, counters.SlotsFilled, counters.Digests)
 	return text.String()
 }
 
@@ -154,7 +154,7 @@ func TestVerifyOnARunningRouterTouchesNothing(t *testing.T) {
 		}
 		counters, err := client.Counters(t.Context())
 		must.Do(t, err)
-		if routes() != 1 || counters.FlowsStarted+counters.Announcements != 0 || len(counters.Classes)+len(counters.Skipped) != 0 {
+		if routes() != 1 || counters.FlowsStarted+counters.Digests != 0 || len(counters.Classes)+len(counters.Skipped) != 0 {
 			t.Errorf("%d routes are left, and the counters are %+v", routes(), counters)
 		}
 	})

@@ -54,14 +54,14 @@ func reshape(t *testing.T, d device.Device, build func(rapid.TB, *compiler.Compi
 	}
 	corpus := madeUpCorpus(t, 1, 30)
 	for _, series := range []struct {
-		room   compiler.Room
-		models []*model.Model
+		headroom compiler.Headroom
+		models   []*model.Model
 	}{
-		{compiler.Room{Trees: 6, Leaves: 32, Depth: 5, Classes: 5}, []*model.Model{first, small, large, large, first}},
-		{compiler.Room{Units: 3, LaterUnits: [model.MaxLayers - 2]int{3}, Classes: 4}, []*model.Model{deep(1, 2, 4), deep(2, 3, 2)}},
+		{compiler.Headroom{Trees: 6, Leaves: 32, Depth: 5, Classes: 5}, []*model.Model{first, small, large, large, first}},
+		{compiler.Headroom{Units: 3, LaterUnits: [model.MaxLayers - 2]int{3}, Classes: 4}, []*model.Model{deep(1, 2, 4), deep(2, 3, 2)}},
 	} {
 		for i, m := range series.models {
-			compiled, err := compiler.Compile(m, compiler.Options{Room: series.room})
+			compiled, err := compiler.Compile(m, compiler.Options{Headroom: series.headroom})
 			must.Do(t, err)
 			b, roll := build(t, compiled), rollout.Update
 			if i == 0 {

@@ -32,9 +32,9 @@ func flowNumber(n int, ipv6 bool) rwnd.Flow {
 
 // tour takes a flow into every state, at the lowest and the highest values of its bins.
 func tour(table rwnd.Table) (steps []step) {
-	port, sentEdges, crowdEdges := rwnd.PortOf(scriptRate, 0), rwnd.SentEdges(), rwnd.CrowdEdges()
+	port, sentEdges, flowEdges := rwnd.PortOf(scriptRate, 0), rwnd.SentEdges(), rwnd.FlowEdges()
 	sent := slices.Concat([]uint64{1}, sentEdges[:], []uint64{1 << 30})
-	crowd := slices.Concat([]uint64{1}, crowdEdges[:], []uint64{13})
+	counts := slices.Concat([]uint64{1}, flowEdges[:], []uint64{13})
 	load := []uint64{0, uint64(port.Medium), uint64(port.High), 1 << 30}
 	var first uint32
 	open := func(flow int, scale uint8, acknowledged uint64) []rwnd.Segment {
@@ -56,7 +56,7 @@ func tour(table rwnd.Table) (steps []step) {
 		s := rwnd.StateAt(row)
 		for top := range uint64(2) {
 			within := func(edges []uint64, bin uint8) uint64 { return edges[uint64(bin)+top] - top }
-			bytes, flows := within(load, uint8(s.Load)), int(within(crowd, s.Crowd))
+			bytes, flows := within(load, uint8(s.Load)), int(within(counts, s.Flows))
 			if s.Stage == rwnd.Leading {
 				steps = append(steps, leader(open, scale, bytes, flows)...)
 				continue

@@ -25,15 +25,15 @@ func TestTheLibrariesDefaultsAreWithinTheBudgets(t *testing.T) {
 		if target.Name() == bundle.NP5 {
 			t.Skip("its budgets are smaller")
 		}
-		for room, m := range map[compiler.Room]*model.Model{
+		for headroom, m := range map[compiler.Headroom]*model.Model{
 			{Trees: 1600, Leaves: 64, Depth: 6}:                        booster, // XGBoost
 			{Trees: 1600, Leaves: 31, Depth: 30}:                       booster, // LightGBM, at its deepest
 			{Units: 256, LaterUnits: [model.MaxLayers - 2]int{0: 128}}: network,
 		} {
 			// A last budget that always refuses saves building the rows.
-			_, err := compiler.Compile(m, compiler.Options{Room: room}, target.Budget, refuse)
+			_, err := compiler.Compile(m, compiler.Options{Headroom: headroom}, target.Budget, refuse)
 			if !errors.Is(err, errRefused) {
-				t.Errorf("%+v: %v", room, errors.Unwrap(err))
+				t.Errorf("%+v: %v", headroom, errors.Unwrap(err))
 			}
 		}
 	})
@@ -55,7 +55,7 @@ func TestWideLayersAndManyTreesRun(t *testing.T) {
 	} {
 		var options compiler.Options
 		if len(m.Trees) > 100 {
-			options.Room.Depth = 16 // more levels in all than the kernel's verifier can keep branches
+			options.Headroom.Depth = 16 // more levels in all than the kernel's verifier can keep branches
 		}
 		t.Run(name, func(t *testing.T) {
 			eachTarget(t, func(t *testing.T, target targets.Target) {

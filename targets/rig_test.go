@@ -91,8 +91,8 @@ func (w watchable) Counters(ctx context.Context) (counters *device.Counters, err
 	return counters, err
 }
 
-func (w watchable) Watch(ctx context.Context, announce func(device.Announcement)) error {
-	return w.namespace.Do(func() error { return w.Device.Watch(ctx, announce) })
+func (w watchable) Watch(ctx context.Context, deliver func(device.Digest)) error {
+	return w.namespace.Do(func() error { return w.Device.Watch(ctx, deliver) })
 }
 
 // within returns the rig for a subtest.

@@ -66,9 +66,9 @@ and xdp. As MODEL, "protocols", "tcp" and "congestion" name the embedded ones.`,
 	flags.IntVar(&o.Slots, "slots", bundle.DefaultSlots, "size of the flow table, a power of two")
 	flags.DurationVar(&idle, "idle", bundle.DefaultIdle, "quiet time that ends a UDP flow, and lets a TCP connection lose its slot")
 	flags.StringVar((*string)(&o.Frontend), "frontend", string(frontend.Builtin), "P4 compiler for bmv2: builtin or p4c")
-	flags.StringVar(&o.Reserve, "reserve", "", "leave `room` for larger models: alone, or as in --reserve=units=48,classes=8 or trees=40,leaves=256,depth=12")
-	flags.Lookup("reserve").NoOptDefVal = compiler.SomeRoom
-	flags.StringVar(&o.Like, "like", "", "keep the target, formats and room of this `BUNDLE`, so that an update can replace it")
+	flags.StringVar(&o.Reserve, "reserve", "", "leave `headroom` for larger models: alone, or as in --reserve=units=48,classes=8 or trees=40,leaves=256,depth=12")
+	flags.Lookup("reserve").NoOptDefVal = compiler.SomeHeadroom
+	flags.StringVar(&o.Like, "like", "", "keep the target, formats and headroom of this `BUNDLE`, so that an update can replace it")
 	flags.StringVar(&o.Fit, "fit", "", "choose the narrowest format that meets --min-agreement on the flows of `DATA`")
 	flags.Float64Var(&o.MinAgreement, "min-agreement", 0, "with --fit, the `share` of flows that must agree with float")
 	flags.StringVar(&o.SettleOn, "settle-on", "", "calibrate the settling margin on labelled `DATA` that the model was not trained on")

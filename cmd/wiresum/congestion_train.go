@@ -94,11 +94,11 @@ func (t trainedPolicy) print(w io.Writer) {
 		fmt.Fprint(w, "\t", rwnd.FormatWindow(uint32(edge)))
 	}
 	fmt.Fprint(w, "\tleading")
-	edges := rwnd.CrowdEdges()
-	for crowd, from := range append([]uint64{1}, edges[:]...) {
+	edges := rwnd.FlowEdges()
+	for bin, from := range append([]uint64{1}, edges[:]...) {
 		fmt.Fprintf(w, "\nflows, from %d", from)
 		for stage := range uint8(rwnd.Stages) {
-			fmt.Fprint(w, "\t", rwnd.FormatWindow(t.Table[rwnd.State{Stage: stage, Crowd: uint8(crowd), Load: rwnd.High}.Row()]))
+			fmt.Fprint(w, "\t", rwnd.FormatWindow(t.Table[rwnd.State{Stage: stage, Flows: uint8(bin), Load: rwnd.High}.Row()]))
 		}
 	}
 	fmt.Fprintln(w)

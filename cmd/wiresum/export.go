@@ -60,7 +60,7 @@ func export(name string) (file []byte, r exportReport, err error) {
 		if err != nil {
 			return nil, r, err
 		}
-		return p.ONNX(), exportReport{Inputs: "It takes a flow's stage, crowd and load."}, nil
+		return p.ONNX(), exportReport{Inputs: "It takes a flow's stage, and its port's flow count (crowd) and load."}, nil
 	case bundle.TCP:
 		m, err := wiresum.LoadTCP(name)
 		if err != nil {

@@ -28,7 +28,7 @@ func updateCommand(c *console) *cobra.Command {
 make it live in one write. If the command is interrupted, run it again.
 
 A fleet is staged first; then the canary goes live, then the rest. A failure
-puts the old model back. The canary's verdicts are counted before its flip and
+rolls back to the old model. The canary's verdicts are counted before its flip and
 again after, and must keep their shares. Without --soak, a canary that has too
 little traffic to judge is reported, and the rest follow.`,
 		Example: `  wiresum update firmware-v2 --device 127.0.0.1:9559 --dry-run

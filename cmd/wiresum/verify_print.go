@@ -71,7 +71,7 @@ func printTargetRun(w io.Writer, r *conformance.Report) {
 		fmt.Fprintf(w, "rewritten\t%d frames of other link types, which were sent on Ethernet\n", r.Rewritten)
 	}
 	if r.Forwarded > 0 {
-		fmt.Fprintf(w, "through ordinary ports\t%d packets, with a treatment for each class\n", r.Forwarded)
+		fmt.Fprintf(w, "through ordinary ports\t%d packets, with an action for each class\n", r.Forwarded)
 	}
 	fmt.Fprintf(w, "coverage\t%s of flows held one of %d slots throughout\n", percent(r.Coverage), r.Slots)
 	if r.FlowsDisplaced > 0 {

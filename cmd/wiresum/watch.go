@@ -180,7 +180,7 @@ func describeEvent(e telemetry.Event) string {
 			return "no model is live"
 		}
 		return fmt.Sprintf("version %d is live", e.Version)
-	case telemetry.KindDeaf:
+	case telemetry.KindNoDigests:
 		return "counters only: " + e.Reason
 	case telemetry.KindFull:
 		return "warning: " + fullTable(uint64(e.Missed))

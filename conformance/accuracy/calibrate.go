@@ -13,8 +13,8 @@ import (
 const (
 	// tolerance is the share of flows that may settle on a wrong class, when waiting would have done better.
 	tolerance = 0.002
-	// headroom allows for flows that mislead a little more than any of the data.
-	headroom = 1.1
+	// allowance allows for flows that mislead a little more than any of the data.
+	allowance = 1.1
 )
 
 // leads is what calibration needs of some flows that a model was not trained on.
@@ -60,7 +60,7 @@ func (l *leads) margin(floor float64) float64 {
 		floor = l.right[len(l.right)/2] / 2
 	}
 	worst := l.misleading[len(l.misleading)-1-int(tolerance*float64(len(l.misleading)))]
-	return math.Ceil(1024*max(floor, headroom*worst)) / 1024
+	return math.Ceil(1024*max(floor, allowance*worst)) / 1024
 }
 
 // Calibrate sets a model's settling margin, on labelled flows that it should not have been trained on.

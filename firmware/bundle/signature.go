@@ -40,8 +40,8 @@ func (b *Bundle) Signature() Signature {
 		}
 	}
 	fmt.Fprintf(&s, " early=%t", b.Program.Settling().ByMargin)
-	if room := b.Options.Room; room.Trees > 0 {
-		fmt.Fprintf(&s, " trees=%d leaves=%d", room.Trees, room.Leaves)
+	if headroom := b.Options.Headroom; headroom.Trees > 0 {
+		fmt.Fprintf(&s, " trees=%d leaves=%d", headroom.Trees, headroom.Leaves)
 	}
 	fmt.Fprintf(&s, " bits=%d tables=%d rows=%d", weightBits, len(b.Program.Tables), rows)
 	return Signature(s.String())

@@ -20,11 +20,11 @@ const (
 )
 
 // features is the number of rows of weights: one for each value of each part of a state.
-const features = Stages + CrowdBins + Loads
+const features = Stages + FlowBins + Loads
 
 // Features returns the rows that a state adds up.
 func (s State) Features() [3]int {
-	return [3]int{int(s.Stage), Stages + int(s.Crowd), Stages + CrowdBins + int(s.Load)}
+	return [3]int{int(s.Stage), Stages + int(s.Flows), Stages + FlowBins + int(s.Load)}
 }
 
 // Policy scores each window as a sum of three rows, and picks the best.
@@ -154,7 +154,7 @@ func (p *Policy) ONNX() []byte {
 	b.Output("probabilities", b.Op("Softmax", scores), onnx.Double, onnx.Dynamic, count)
 	b.Metadata = map[string]string{
 		"sent_edges": fmt.Sprint(SentEdges()), "young_bytes": fmt.Sprint(YoungBytes),
-		"crowd_edges": fmt.Sprint(CrowdEdges()), "loads": fmt.Sprint([...]Load{Low, Medium, High, Congested}),
+		"crowd_edges": fmt.Sprint(FlowEdges()), "loads": fmt.Sprint([...]Load{Low, Medium, High, Congested}),
 	}
 	return b.Encode()
 }

@@ -83,7 +83,7 @@ import sys, numpy, onnxruntime
 load, crowd, stage = numpy.indices((4, 5, 9)).reshape(3, -1)
 print(*onnxruntime.InferenceSession(sys.argv[1]).run(["window"], dict(stage=stage, crowd=crowd, load=load))[0])`, path).CombinedOutput()
 	windows := strings.Fields(string(output))
-	if err != nil || len(windows) != Stages*CrowdBins*Loads {
+	if err != nil || len(windows) != Stages*FlowBins*Loads {
 		t.Fatalf("%v: %s", err, output)
 	}
 	for row, got := range windows {

@@ -39,9 +39,9 @@ func (l Load) String() string { return [...]string{"Low", "Medium", "High", "Con
 
 // The number of values of each part of a State.
 const (
-	Stages    = sentBins + 1
-	CrowdBins = 5
-	Loads     = 4
+	Stages   = sentBins + 1
+	FlowBins = 5
+	Loads    = 4
 )
 
 // A flow's stage is the bin of the bytes that it has sent, or else Leading: it
@@ -66,21 +66,21 @@ func SentEdges() [sentBins - 1]uint64 {
 	return [...]uint64{32 << 10, 128 << 10, 512 << 10, 1 << 20, 2 << 20, 4 << 20, 8 << 20}
 }
 
-// CrowdEdges returns the same for the number of active flows on a port.
-func CrowdEdges() [CrowdBins - 1]uint64 { return [...]uint64{2, 3, 5, 9} }
+// FlowEdges returns the same for the number of active flows on a port.
+func FlowEdges() [FlowBins - 1]uint64 { return [...]uint64{2, 3, 5, 9} }
 
 // State is all that a policy knows of a flow.
 type State struct {
 	Stage uint8 // by the bytes that the receiver has acknowledged
-	Crowd uint8 // bin of the active flows on the receiver's port
+	Flows uint8 // bin of the active flows on the receiver's port
 	Load  Load  // of that port
 }
 
 // StateOf bins what was measured: of a flow, and of its port's active flows
 // their highest Claim and their number.
 func StateOf(sent, claim, flows uint64, load Load) State {
-	sentEdges, crowdEdges := SentEdges(), CrowdEdges()
-	s := State{Leading, bin(crowdEdges[:], flows), load}
+	sentEdges, flowEdges := SentEdges(), FlowEdges()
+	s := State{Leading, bin(flowEdges[:], flows), load}
 	if sent < claim {
 		s.Stage = bin(sentEdges[:], sent)
 	}
@@ -97,21 +97,21 @@ func bin(edges []uint64, n uint64) (index uint8) {
 }
 
 func (s State) String() string {
-	return fmt.Sprintf("stage %d, crowd bin %d, load %s", s.Stage, s.Crowd, s.Load)
+	return fmt.Sprintf("stage %d, flow bin %d, load %s", s.Stage, s.Flows, s.Load)
 }
 
 // Rows is the number of states that firmware can be in.
-const Rows = Stages * CrowdBins * int(Congested)
+const Rows = Stages * FlowBins * int(Congested)
 
 // Table is the window, in bytes, for each such state. 0 sets no limit.
 type Table [Rows]uint32
 
 // Row returns the place in a Table of a state that is not Congested.
-func (s State) Row() int { return (int(s.Load)*CrowdBins+int(s.Crowd))*Stages + int(s.Stage) }
+func (s State) Row() int { return (int(s.Load)*FlowBins+int(s.Flows))*Stages + int(s.Stage) }
 
 // StateAt is the inverse of Row.
 func StateAt(row int) State {
-	return State{uint8(row % Stages), uint8(row / Stages % CrowdBins), Load(row / Stages / CrowdBins)}
+	return State{uint8(row % Stages), uint8(row / Stages % FlowBins), Load(row / Stages / FlowBins)}
 }
 
 // Window returns the table's window for a state that is not Congested.

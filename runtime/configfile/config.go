@@ -14,7 +14,7 @@ import (
 	"github.com/wiresum/wiresum/traffic"
 )
 
-// ReadConfig reads a policy, treatments and forwarding. What the file leaves
+// ReadConfig reads a policy, actions and forwarding. What the file leaves
 // out is the firmware's default.
 func ReadConfig(path string) (*device.Config, error) {
 	data, err := read(path)
@@ -34,7 +34,7 @@ func parseConfig(path string, data []byte) (*device.Config, error) {
 		Observe        *boolean
 	}{(*boolean)(&c.Policy.ActOnMidstream), (*settle)(&c.Policy.Settle), (*boolean)(&c.Policy.Observe)}
 	var file struct{ Version, Policy, Classes, Never, Forwarding yaml.Node }
-	var classes map[string]treatment
+	var classes map[string]action
 	var routes map[port]port
 	if err := parse(path, data, func(root *yaml.Node) error {
 		err := cmp.Or(load(root, &file),
@@ -90,17 +90,17 @@ func loadNever(n *yaml.Node, c *device.Config) error {
 }
 
 type (
-	treatment device.Treatment
-	settle    uint16
-	port      uint32
-	dscp      uint8
-	rate      device.Limit
+	action device.Treatment
+	settle uint16
+	port   uint32
+	dscp   uint8
+	rate   device.Limit
 )
 
 func (s *settle) UnmarshalYAML(n *yaml.Node) error { return number(n, s, 1, math.MaxUint16) }
 func (p *port) UnmarshalYAML(n *yaml.Node) error   { return number(n, p, 0, math.MaxUint32) }
 
-func (t *treatment) UnmarshalYAML(n *yaml.Node) error {
+func (t *action) UnmarshalYAML(n *yaml.Node) error {
 	if word := strings.ToLower(n.Value); word == "drop" || word == "count" {
 		t.Drop = word == "drop"
 		return nil

@@ -26,16 +26,16 @@ type Policy struct {
 	// Settle, if set, is the earliest packet that may settle a verdict. A model
 	// without a settling margin settles there, and not at the end of its window.
 	Settle uint16 `json:"settle"`
-	// ActOnMidstream extends treatments to TCP flows met without their SYN.
+	// ActOnMidstream extends actions to TCP flows met without their SYN.
 	ActOnMidstream bool `json:"act_on_midstream"`
-	// Observe counts what each treatment would do, and does nothing.
+	// Observe counts what each action would do, and does nothing.
 	Observe bool `json:"observe"`
 }
 
 // DefaultPolicy is what firmware starts with.
 var DefaultPolicy = Policy{}
 
-// Treatment is what happens to the packets of a flow with a settled verdict.
+// Treatment is a class's action: what happens to the packets of a flow with a settled verdict.
 // The zero Treatment only counts and reports.
 type Treatment struct {
 	Mark  bool   `json:"mark,omitzero"` // set DSCP
@@ -68,7 +68,7 @@ func (l Limit) String() string {
 	return fmt.Sprintf("%.3g%cbit", rate, "kMG"[prefix])
 }
 
-// String describes a treatment in the words of a config file.
+// String describes an action in the words of a config file.
 func (t Treatment) String() string {
 	if t.Drop {
 		return "drop"
@@ -108,7 +108,7 @@ func (c *Config) Outcome(key traffic.Key, class string, settled, midstream bool)
 	return frame.Applied
 }
 
-// Describe says what an outcome means for a flow whose class has the treatment.
+// Describe says what an outcome means for a flow whose class has the action.
 func (t Treatment) Describe(o frame.Outcome) string {
 	switch o {
 	case frame.Provisional, frame.NoRule:

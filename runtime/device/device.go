@@ -42,9 +42,9 @@ type Device interface {
 	Slot(key traffic.Key, slots int) uint32
 	// Lock makes the caller the only writer, or says who else is.
 	Lock(ctx context.Context) (Session, error)
-	// Watch passes on the device's announcements until ctx ends or the
+	// Watch passes on the device's digests until ctx ends or the
 	// connection is lost. It does not keep a writer out.
-	Watch(ctx context.Context, announce func(Announcement)) error
+	Watch(ctx context.Context, deliver func(Digest)) error
 	Close() error
 }
 

@@ -24,7 +24,7 @@ type Class struct {
 	Earlier Rule `json:"earlier,omitzero"`
 }
 
-// Rule is a treatment for the flows of the live model, and of every version from Since on.
+// Rule is an action for the flows of the live model, and of every version from Since on.
 // A verdict outlives its model, and must not meet a rule that was written for another.
 type Rule struct {
 	Treatment
@@ -47,7 +47,7 @@ func (s *State) Treatment(id ClassID, version uint32) Treatment {
 // model, and whether they differ from the device's.
 //
 // If the model stays, they are for all flows. If not, what spares a flow still
-// holds for all, but a flow of an earlier model keeps the treatment that it had.
+// holds for all, but a flow of an earlier model keeps the action that it had.
 func (s *State) RulesFor(config *Config, live Live) (rules Rules, differ bool) {
 	rules = Rules{RuleBank: 1 - s.RuleBank, Policy: config.Policy, Never: config.Patterns()}
 	// Such a change could expose a flow that the old rules spared.

@@ -18,5 +18,5 @@ type Seer func(Sighting) bool
 // Sampler is a device that can show the packets on which its verdicts rest.
 type Sampler interface {
 	// WatchPackets is Watch, and also shows a flow's packets until its verdict settles. Under load some are missing.
-	WatchPackets(ctx context.Context, announce func(Announcement), see Seer) error
+	WatchPackets(ctx context.Context, deliver func(Digest), see Seer) error
 }

@@ -12,11 +12,11 @@ type Counters struct {
 	Classes map[ClassID]ClassCounters `json:"classes"` // without those that saw nothing
 	Skipped map[traffic.Skip]uint64   `json:"skipped"` // likewise
 
-	FlowsStarted  uint64 `json:"flows_started"`
-	SlotsFilled   uint64 `json:"slots_filled"` // a slot never empties, so this is the table's fill
-	FlowsEvicted  uint64 `json:"flows_evicted"`
-	FlowsCutOff   uint64 `json:"flows_cut_off"`
-	Announcements uint64 `json:"announcements"`
+	FlowsStarted uint64 `json:"flows_started"`
+	SlotsFilled  uint64 `json:"slots_filled"` // a slot never empties, so this is the table's fill
+	FlowsEvicted uint64 `json:"flows_evicted"`
+	FlowsCutOff  uint64 `json:"flows_cut_off"`
+	Digests      uint64 `json:"announcements"`
 }
 
 // ClassCounters count the packets that had one verdict.
@@ -50,7 +50,7 @@ func (c *ClassCounters) Action(action int, observed bool) *uint64 {
 func (c *Counters) Event(e frame.Event) *uint64 {
 	return [...]*uint64{
 		frame.FlowStarted: &c.FlowsStarted, frame.SlotFilled: &c.SlotsFilled, frame.FlowEvicted: &c.FlowsEvicted,
-		frame.FlowCutOff: &c.FlowsCutOff, frame.DigestSent: &c.Announcements,
+		frame.FlowCutOff: &c.FlowsCutOff, frame.DigestSent: &c.Digests,
 	}[e]
 }
 
@@ -76,9 +76,9 @@ func ReadVerdict(member func(name string) uint64) Verdict {
 	}
 }
 
-// Announcement tells of a flow's first verdict, or that it changed, settled,
+// Digest tells of a flow's first verdict, or that it changed, settled,
 // was cut off, or has another outcome.
-type Announcement struct {
+type Digest struct {
 	Sequence uint32 // rises by one, so a jump is a loss
 	Key      traffic.Key
 	Verdict

@@ -139,7 +139,7 @@ func TestAWatcherLetsAControllerInAndSaysIfItLosesTheVerdicts(t *testing.T) {
 	switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) {
 		client, wire := livetest.Deploy(t, sw), livetest.NewWire(t, sw)
 		heard, ended := make(chan uint32, 1<<16), make(chan error, 1)
-		go func() { ended <- client.Watch(t.Context(), func(a device.Announcement) { heard <- a.Version }) }()
+		go func() { ended <- client.Watch(t.Context(), func(a device.Digest) { heard <- a.Version }) }()
 		await := func(version uint32) error {
 			for range 1500 {
 				select {

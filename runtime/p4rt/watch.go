@@ -20,7 +20,7 @@ const digestCheck = 500 * time.Millisecond
 
 // Watch implements device.Device. Digests reach only a role's primary. So on
 // BMv2 those that fall into an update are lost, and another controller ends the watch.
-func (c *Client) Watch(ctx context.Context, announce func(device.Announcement)) error {
+func (c *Client) Watch(ctx context.Context, deliver func(device.Digest)) error {
 	s, err := c.fetchSchema(ctx)
 	if err != nil {
 		return err
@@ -41,8 +41,8 @@ func (c *Client) Watch(ctx context.Context, announce func(device.Announcement)) 
 		}
 		if list := message.GetDigest(); list.GetDigestId() == digest {
 			for _, data := range list.GetData() {
-				if announcement, ok := decodeAnnouncement(data); ok {
-					announce(announcement)
+				if decoded, ok := decodeDigest(data); ok {
+					deliver(decoded)
 				}
 			}
 		}
@@ -118,14 +118,14 @@ func (c *Client) enableDigest(ctx context.Context, s *schema, digest uint32, as 
 	return err
 }
 
-func decodeAnnouncement(data *p4v1.P4Data) (device.Announcement, bool) {
+func decodeDigest(data *p4v1.P4Data) (device.Digest, bool) {
 	members := data.GetStruct().GetMembers()
 	if len(members) != len(frame.Digest) {
-		return device.Announcement{}, false
+		return device.Digest{}, false
 	}
 	member := func(name string) uint64 { return number(members[frame.Digest.Index(name)].GetBitstring()) }
 	key := append(make([]byte, traffic.KeySize), members[frame.Digest.Index("flow_key")].GetBitstring()...)
-	return device.Announcement{
+	return device.Digest{
 		Sequence: uint32(member("sequence")), Verdict: device.ReadVerdict(member),
 		Key: traffic.KeyFromBytes([traffic.KeySize]byte(key[len(key)-traffic.KeySize:])),
 	}, true

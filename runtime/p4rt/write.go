@@ -122,8 +122,8 @@ func (c *Client) CheckConfig(ctx context.Context, config device.Config) error {
 	for from, to := range config.Forwarding {
 		highest = max(highest, from, to)
 	}
-	for _, treatment := range config.Treatments {
-		highest = max(highest, treatment.Port)
+	for _, action := range config.Treatments {
+		highest = max(highest, action.Port)
 	}
 	const portParameter = 3
 	if ports := uint64(1) << min(32, s.classes.action.GetParams()[portParameter].GetBitwidth()); uint64(highest) >= ports {

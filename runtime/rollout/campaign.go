@@ -33,7 +33,7 @@ func (f Fleet) Update(ctx context.Context, b *bundle.Bundle, options Options) ([
 		c.members = append(c.members, &member{Device: d, Outcome: &c.outcomes[i]})
 	}
 	if err := c.run(ctx, b, options); err != nil {
-		return c.outcomes, errors.Join(err, c.putBack(context.WithoutCancel(ctx)))
+		return c.outcomes, errors.Join(err, c.revert(context.WithoutCancel(ctx)))
 	}
 	if options.Config == nil {
 		return c.outcomes, nil
@@ -115,8 +115,8 @@ func (f Fleet) tell(doing string) {
 	}
 }
 
-// putBack returns only the failures that are its own.
-func (c *campaign) putBack(ctx context.Context) error {
+// revert returns only the failures that are its own.
+func (c *campaign) revert(ctx context.Context) error {
 	var flipped []*member
 	for _, m := range c.members {
 		if m.flipped {
@@ -128,7 +128,7 @@ func (c *campaign) putBack(ctx context.Context) error {
 	}
 	f, errs := c.subset(flipped), make([]error, len(flipped))
 	f.tell("putting the old model back on")
-	f.Each(func(i int, _ device.Device) { errs[i] = flipped[i].putBack(ctx) })
+	f.Each(func(i int, _ device.Device) { errs[i] = flipped[i].revert(ctx) })
 	return errors.Join(errs...)
 }
 
@@ -159,17 +159,17 @@ func (m *member) stage(ctx context.Context, b *bundle.Bundle, options Options) {
 func (m *member) flip(ctx context.Context) {
 	m.flipped = true
 	if _, err := m.move(ctx, m.old, m.staged); err != nil {
-		m.Fate, m.Err = Uncertain, err // until putBack finds out
+		m.Fate, m.Err = Uncertain, err // until revert finds out
 	} else {
 		m.Fate = Updated
 	}
 }
 
-func (m *member) putBack(ctx context.Context) error {
+func (m *member) revert(ctx context.Context) error {
 	wrote, err := m.move(ctx, m.staged, m.old)
 	switch {
 	case err == nil && wrote:
-		m.Fate = PutBack
+		m.Fate = Reverted
 	case err == nil:
 		m.Fate = Failed
 	default:
@@ -177,7 +177,7 @@ func (m *member) putBack(ctx context.Context) error {
 		found := failure(ctx, m.Device, m.Err)
 		m.Fate, m.Version, m.Bank = found.Fate, found.Version, found.Bank
 		if found.Fate == Uncertain || found.Version != m.old.Version {
-			err = fmt.Errorf("could not put version %d back on %w", m.old.Version, err)
+			err = fmt.Errorf("could not roll back to version %d on %w", m.old.Version, err)
 			m.Err = errors.Join(m.Err, err)
 			return err
 		}

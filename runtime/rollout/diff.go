@@ -112,7 +112,7 @@ func (s Setup) checkClasses(known []string) error {
 	if s.Config != nil {
 		for name := range s.Config.Treatments {
 			if !slices.Contains(known, name) {
-				return fmt.Errorf("the config treats the class %q, which neither bundle has", name)
+				return fmt.Errorf("the config has an action for the class %q, which neither bundle has", name)
 			}
 		}
 	}

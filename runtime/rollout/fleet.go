@@ -35,7 +35,7 @@ const (
 	Unchanged  Fate = "unchanged" // it had the model already
 	RolledBack Fate = "rolled_back"
 	Staged     Fate = "staged"    // the old model is live, and the new one waits in the idle bank
-	PutBack    Fate = "put_back"  // the new model was live for a while, and the old one is again
+	Reverted   Fate = "put_back"  // the new model was live for a while, and the old one is again
 	Failed     Fate = "failed"    // Version is live
 	Uncertain  Fate = "uncertain" // the device could not be read; either model may be live, whole
 )

@@ -55,7 +55,7 @@ func TestFleet(t *testing.T) {
 		if wantError(t, err, "went from", "limit is 20.0 points"); !errors.Is(err, rollout.ErrCanaryFailed) {
 			t.Errorf("%v is no failed canary", err)
 		}
-		wantFates(t, fleet, outcomes, first, rollout.PutBack, rollout.Staged, rollout.Staged)
+		wantFates(t, fleet, outcomes, first, rollout.Reverted, rollout.Staged, rollout.Staged)
 
 		ctx, interrupt := context.WithCancel(t.Context())
 		defer interrupt()
@@ -66,7 +66,7 @@ func TestFleet(t *testing.T) {
 		}
 		outcomes, err = fleet.Update(ctx, second, rollout.Options{})
 		wantError(t, err, "canceled")
-		wantFates(t, fleet, outcomes, first, rollout.PutBack, rollout.Staged, rollout.Staged)
+		wantFates(t, fleet, outcomes, first, rollout.Reverted, rollout.Staged, rollout.Staged)
 
 		update(t, fleet.Devices[1], third)
 		fleet.Canary.MaxShift, fleet.Progress = 1, nil
@@ -83,10 +83,10 @@ func TestFleet(t *testing.T) {
 	})
 }
 
-func TestAFleetIsPutBackWhenADeviceDies(t *testing.T) {
+func TestAFleetIsRevertedWhenADeviceDies(t *testing.T) {
 	for phase, fates := range map[string][]rollout.Fate{
 		"staging on 3 devices":    {rollout.Staged, rollout.Staged, rollout.Uncertain},
-		"going live on 2 devices": {rollout.PutBack, rollout.PutBack, rollout.Uncertain},
+		"going live on 2 devices": {rollout.Reverted, rollout.Reverted, rollout.Uncertain},
 	} {
 		switchtest.EachArbitration(t, func(t *testing.T, doomed switchtest.Switch) {
 			fleet := newFleet(t, doomed)
@@ -117,8 +117,8 @@ func TestAFleetNeverFlipsToABankThatSomeoneRewrote(t *testing.T) {
 	outcomes, err := fleet.Update(t.Context(), second, rollout.Options{Config: config})
 	wantError(t, err, "someone else has updated")
 	if left := stateOf(t, fleet.Devices[0]).Config().Treatments; len(left) > 0 || outcomes[0].SettingsChanged != 0 {
-		t.Errorf("the canary was put back as %+v, with the rules %v", outcomes[0], left)
+		t.Errorf("the canary was rolled back as %+v, with the rules %v", outcomes[0], left)
 	}
-	wantFates(t, fleet, outcomes[:2], livetest.First(t), rollout.PutBack, rollout.PutBack)
+	wantFates(t, fleet, outcomes[:2], livetest.First(t), rollout.Reverted, rollout.Reverted)
 	wantLive(t, fleet.Devices[2], nil, third)
 }

@@ -26,7 +26,7 @@ import (
 
 // Options are the choices of a deployment or an update.
 type Options struct {
-	// Config, if set, replaces the device's policy, treatments and forwarding.
+	// Config, if set, replaces the device's policy, actions and forwarding.
 	Config *device.Config
 	// Force writes a new version even if the live one has the bundle's hash,
 	// which mends entries that someone changed by hand.
@@ -175,7 +175,7 @@ func checkConfig(ctx context.Context, d device.Device, config *device.Config, st
 	}
 	for name := range config.Treatments {
 		if _, known := state.ClassID(name); !known && name != model.UnknownName && !slices.Contains(b.Classes(), name) {
-			return fmt.Errorf("the config treats the class %q, which neither the bundle nor the device has", name)
+			return fmt.Errorf("the config has an action for the class %q, which neither the bundle nor the device has", name)
 		}
 	}
 	if checker, ok := d.(device.ConfigChecker); ok {

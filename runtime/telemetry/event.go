@@ -13,16 +13,16 @@ type Kind string
 
 // The kinds.
 const (
-	KindVerdict  Kind = "verdict"
-	KindGap      Kind = "gap"      // verdicts were lost, as they are during an update
-	KindModel    Kind = "model"    // the device answers, or has another live version
-	KindDown     Kind = "down"     // it does not answer, or has no classifier
-	KindDeaf     Kind = "deaf"     // it answers, but its verdicts cannot be had
-	KindFull     Kind = "full"     // new flows found no slot since the last poll
-	KindRestored Kind = "restored" // it had restarted, and has its state again
-	KindDrift    Kind = "drift"    // a class's share of the verdicts has left its baseline
-	KindSteady   Kind = "steady"   // it is back
-	KindSampling Kind = "sampling" // it has ended, or the device lacks its class
+	KindVerdict   Kind = "verdict"
+	KindGap       Kind = "gap"      // verdicts were lost, as they are during an update
+	KindModel     Kind = "model"    // the device answers, or has another live version
+	KindDown      Kind = "down"     // it does not answer, or has no classifier
+	KindNoDigests Kind = "deaf"     // it answers, but its verdicts cannot be had
+	KindFull      Kind = "full"     // new flows found no slot since the last poll
+	KindRestored  Kind = "restored" // it had restarted, and has its state again
+	KindDrift     Kind = "drift"    // a class's share of the verdicts has left its baseline
+	KindSteady    Kind = "steady"   // it is back
+	KindSampling  Kind = "sampling" // it has ended, or the device lacks its class
 )
 
 // Event is one thing that a Watcher saw.
@@ -32,7 +32,7 @@ type Event struct {
 	Kind    Kind      `json:"event"`
 	Version uint32    `json:"version,omitzero"` // of the verdict, or the live one
 	Missed  uint32    `json:"missed,omitzero"`  // verdicts in a gap, or packets without a slot
-	Reason  string    `json:"reason,omitzero"`  // why the device is down or deaf, or is not sampled
+	Reason  string    `json:"reason,omitzero"`  // why the device is down, sends no digests, or is not sampled
 	Drift   *Drift    `json:"drift,omitzero"`
 	*Verdict
 }
@@ -52,12 +52,12 @@ type Verdict struct {
 	Action  string        `json:"action"`
 }
 
-func verdictEvent(state *device.State, a device.Announcement) Event {
+func verdictEvent(state *device.State, a device.Digest) Event {
 	source, destination := a.Key.Ends(a.BeganHigh)
-	treatment := state.Treatment(a.Class, a.Version)
+	action := state.Treatment(a.Class, a.Version)
 	return Event{Kind: KindVerdict, Version: a.Version, Verdict: &Verdict{
 		Protocol: a.Key.Protocol.String(), Source: source, Destination: destination, Class: state.ClassName(a.Class),
 		Packets: a.Packets, Settled: a.Settled, Midstream: a.Midstream, CutOff: a.CutOff,
-		Outcome: a.Outcome, Action: treatment.Describe(a.Outcome),
+		Outcome: a.Outcome, Action: action.Describe(a.Outcome),
 	}}
 }

@@ -152,7 +152,7 @@ func (f *follower) listen(ctx context.Context) error {
 	defer stream.Wait()
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	announcements, ended := make(chan device.Announcement, backlog), make(chan error, 1)
+	digests, ended := make(chan device.Digest, backlog), make(chan error, 1)
 	ticker := time.NewTicker(f.options.Interval)
 	defer ticker.Stop()
 	var pause backOff
@@ -166,20 +166,20 @@ func (f *follower) listen(ctx context.Context) error {
 		case <-reopen:
 			if s := f.options.Sampler; s != nil {
 				d := f.device.(device.Sampler) // as NewWatcher checked
-				stream.Go(func() { ended <- d.WatchPackets(ctx, offerTo(announcements), s.offer) })
+				stream.Go(func() { ended <- d.WatchPackets(ctx, offerTo(digests), s.offer) })
 			} else if !f.options.CountersOnly {
-				stream.Go(func() { ended <- f.device.Watch(ctx, offerTo(announcements)) })
+				stream.Go(func() { ended <- f.device.Watch(ctx, offerTo(digests)) })
 			}
 		case sighting := <-f.options.Sampler.sightings():
 			f.options.Sampler.see(sighting, f.sample.Load().State.ClassName(sighting.Class), time.Now())
 		case cause := <-ended:
 			// A stream that fails once may only have met a writer at the door.
 			if err = f.poll(ctx); err == nil && pause > 0 {
-				f.complain(KindDeaf, cause)
+				f.complain(KindNoDigests, cause)
 			}
 			reopen = time.After(pause.next())
-		case a := <-announcements:
-			pause, f.complaint, err = 0, Event{}, f.announce(ctx, a)
+		case a := <-digests:
+			pause, f.complaint, err = 0, Event{}, f.onDigest(ctx, a)
 		}
 		if err != nil {
 			return err
@@ -187,10 +187,10 @@ func (f *follower) listen(ctx context.Context) error {
 	}
 }
 
-func offerTo(announcements chan<- device.Announcement) func(device.Announcement) {
-	return func(a device.Announcement) {
+func offerTo(digests chan<- device.Digest) func(device.Digest) {
+	return func(a device.Digest) {
 		select {
-		case announcements <- a:
+		case digests <- a:
 		default:
 		}
 	}
@@ -214,7 +214,7 @@ func (f *follower) poll(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	if f.inSequence && int32(uint32(sample.Counters.Announcements)-f.next) < 0 {
+	if f.inSequence && int32(uint32(sample.Counters.Digests)-f.next) < 0 {
 		f.next, f.newest = 0, 0 // a new program counts from the start
 	}
 	last := f.sample.Swap(sample)
@@ -236,7 +236,7 @@ func (f *follower) poll(ctx context.Context) error {
 	return nil
 }
 
-func (f *follower) announce(ctx context.Context, a device.Announcement) error {
+func (f *follower) onDigest(ctx context.Context, a device.Digest) error {
 	// An update since the last poll may have added the class.
 	state := f.sample.Load().State
 	// So may a config have added the rule.

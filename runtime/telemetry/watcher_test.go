@@ -125,7 +125,7 @@ func TestMetricsNeedNoPrimaryRoleAndFeedTheDashboard(t *testing.T) {
 		w, wire := startWatch(t, sw, telemetry.Options{Interval: 50 * time.Millisecond}), livetest.NewWire(t, sw)
 		if sw.Kind == switchtest.Spec {
 			w.await(telemetry.KindModel, nil)
-		} else if e := w.await(telemetry.KindDeaf, nil); !strings.Contains(e.Reason, "another controller is primary") {
+		} else if e := w.await(telemetry.KindNoDigests, nil); !strings.Contains(e.Reason, "another controller is primary") {
 			t.Errorf("got %+v", e)
 		}
 		wire.Begin(1, 2)

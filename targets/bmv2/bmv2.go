@@ -98,17 +98,17 @@ func emitClassifier(b *bundle.Bundle) error {
 }
 
 func emitRwnd(b *bundle.Bundle) error {
-	sent, crowd := rwnd.SentEdges(), rwnd.CrowdEdges()
+	sent, flows := rwnd.SentEdges(), rwnd.FlowEdges()
 	return execute(b, MainFile, "rwnd.p4.tmpl", struct {
 		Signature                                           bundle.Signature
 		Slots, DefaultSegment, EpochBits, MaxScale, Entries int
-		CrowdStride, LoadStride, Leading                    int
+		FlowStride, LoadStride, Leading                     int
 		YoungBytes, YoungClaim, MaxWindow                   uint64
-		SentEdges, CrowdEdges                               []uint64
+		SentEdges, FlowEdges                                []uint64
 	}{
 		b.Signature(), rwnd.Flows, rwnd.DefaultSegment, rwnd.EpochBits, rwnd.MaxScale, 2 * rwnd.Rows,
-		rwnd.State{Crowd: 1}.Row(), rwnd.State{Load: 1}.Row(), rwnd.Leading,
-		rwnd.YoungBytes, rwnd.Claim(0), rwnd.MaxWindow, sent[:], crowd[:],
+		rwnd.State{Flows: 1}.Row(), rwnd.State{Load: 1}.Row(), rwnd.Leading,
+		rwnd.YoungBytes, rwnd.Claim(0), rwnd.MaxWindow, sent[:], flows[:],
 	})
 }
 

@@ -40,12 +40,12 @@ func TestAWideLayerTakesSeveralRounds(t *testing.T) {
 }
 
 func TestAModelOverTheBudgetIsRefused(t *testing.T) {
-	for want, room := range map[string]compiler.Room{
+	for want, headroom := range map[string]compiler.Headroom{
 		"instructions":           {Trees: 1000, Depth: model.MaxDepth},
 		"entries":                {Trees: 200, Leaves: model.MaxLeaves},
 		"numbers in its entries": {Trees: 100, Leaves: model.MaxLeaves, Classes: model.MaxClasses},
 	} {
-		_, err := compiler.Compile(modeltest.Forest(1, 2, 2, 3), compiler.Options{Room: room}, Target{}.Budget)
+		_, err := compiler.Compile(modeltest.Forest(1, 2, 2, 3), compiler.Options{Headroom: headroom}, Target{}.Budget)
 		if err == nil || !strings.Contains(err.Error(), want+", and the NP-5's budget") || !strings.Contains(err.Error(), "use fewer") {
 			t.Errorf("got %v, want too many %s", err, want)
 		}

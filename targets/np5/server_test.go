@@ -51,10 +51,10 @@ func connect(t *testing.T, s server) *p4rt.Client {
 
 // history is all that a device shows of some traffic and rollouts.
 type history struct {
-	Versions      []uint32
-	Out           []dataplane.Packet
-	Counters      *device.Counters
-	Announcements []device.Announcement
+	Versions []uint32
+	Out      []dataplane.Packet
+	Counters *device.Counters
+	Digests  []device.Digest
 }
 
 // live takes a device through a deployment, updates and a rollback, with flows
@@ -86,29 +86,29 @@ func live(t *testing.T, s server, build func(seed uint64) *bundle.Bundle) (h his
 		h.Versions = append(h.Versions, must.Be(step()).Version)
 		send(30*i, 30*i+30)
 	}
-	h.Announcements = watch(ctx, client, func() { send(120, len(records)) })
+	h.Digests = watch(ctx, client, func() { send(120, len(records)) })
 	h.Counters = must.Be(client.Counters(ctx))
 	return h
 }
 
-// watch returns the announcements that some traffic causes.
-func watch(ctx context.Context, client *p4rt.Client, traffic func()) (announcements []device.Announcement) {
+// watch returns the digests that some traffic causes.
+func watch(ctx context.Context, client *p4rt.Client, traffic func()) (digests []device.Digest) {
 	ctx, cancel := context.WithTimeout(ctx, 20*time.Second)
 	defer cancel()
-	heard := make(chan device.Announcement, 1000)
-	go client.Watch(ctx, func(a device.Announcement) { heard <- a }) //nolint:errcheck // ends with the context
+	heard := make(chan device.Digest, 1000)
+	go client.Watch(ctx, func(a device.Digest) { heard <- a }) //nolint:errcheck // ends with the context
 	awaitSubscription(ctx, client.Name())
-	before := must.Be(client.Counters(ctx)).Announcements
+	before := must.Be(client.Counters(ctx)).Digests
 	traffic()
-	for range must.Be(client.Counters(ctx)).Announcements - before {
+	for range must.Be(client.Counters(ctx)).Digests - before {
 		select {
 		case a := <-heard:
-			announcements = append(announcements, a)
+			digests = append(digests, a)
 		case <-ctx.Done():
-			panic("an announcement was lost")
+			panic("a digest was lost")
 		}
 	}
-	return announcements
+	return digests
 }
 
 func awaitSubscription(ctx context.Context, address string) {
@@ -132,8 +132,8 @@ func TestTheSimulatorBehavesAsTheP4Does(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("the switch (-) and the simulator (+) differ:\n%s", diff)
 	}
-	if c := got.Counters; !cmp.Equal(got.Versions, []uint32{1, 2, 1, 3}) || c.FlowsCutOff == 0 || len(c.Skipped) < 6 || len(got.Announcements) == 0 {
-		t.Errorf("the history tried too little: versions %v, %d announcements, %+v", got.Versions, len(got.Announcements), c)
+	if c := got.Counters; !cmp.Equal(got.Versions, []uint32{1, 2, 1, 3}) || c.FlowsCutOff == 0 || len(c.Skipped) < 6 || len(got.Digests) == 0 {
+		t.Errorf("the history tried too little: versions %v, %d digests, %+v", got.Versions, len(got.Digests), c)
 	}
 }
 

@@ -138,7 +138,7 @@ func (r *xdpRace) classifierPass(b *testing.B, classifier *ebpf.Program, watched
 		ctx, stop := context.WithCancel(b.Context())
 		ended := make(chan error)
 		go func() {
-			ended <- r.island.Do(func() error { return r.device.Watch(ctx, func(device.Announcement) {}) })
+			ended <- r.island.Do(func() error { return r.device.Watch(ctx, func(device.Digest) {}) })
 		}()
 		defer func() { stop(); <-ended }()
 		r.island.AwaitWatcher(b)

@@ -81,11 +81,11 @@ func TestTheModelOnlyLooksUpAndAdds(t *testing.T) {
 }
 
 func TestAModelOverTheBudgetIsRefused(t *testing.T) {
-	for want, room := range map[string]compiler.Room{
+	for want, headroom := range map[string]compiler.Headroom{
 		"instructions": {Trees: 1200, Depth: 48},
 		"bytes":        {Trees: 1000, Leaves: model.MaxLeaves, Classes: model.MaxClasses},
 	} {
-		_, err := compiler.Compile(modeltest.Forest(1, 2, 2, 2), compiler.Options{Room: room}, xdp.Target{}.Budget)
+		_, err := compiler.Compile(modeltest.Forest(1, 2, 2, 2), compiler.Options{Headroom: headroom}, xdp.Target{}.Budget)
 		if err == nil || !strings.Contains(err.Error(), want+", and XDP's budget") || !strings.Contains(err.Error(), "use fewer") {
 			t.Errorf("got %v, want too many %s", err, want)
 		}

@@ -26,8 +26,8 @@ type Learner struct {
 	random *rand.Rand
 	pace   float64 // scales the actor's rate
 
-	stateValues  [rwnd.Stages][rwnd.CrowdBins][rwnd.Loads]float64
-	windowValues [rwnd.CrowdBins][rwnd.MaxWindows + 1]float64
+	stateValues  [rwnd.Stages][rwnd.FlowBins][rwnd.Loads]float64
+	windowValues [rwnd.FlowBins][rwnd.MaxWindows + 1]float64
 }
 
 // NewLearner returns a learner whose critic knows nothing yet.
@@ -95,7 +95,7 @@ func chances(p *rwnd.Policy, state rwnd.State) []float64 {
 }
 
 func (l *Learner) values(s situation) (state, window *float64) {
-	return &l.stateValues[s.Stage][s.Crowd][s.Load], &l.windowValues[s.Crowd][s.held]
+	return &l.stateValues[s.Stage][s.Flows][s.Load], &l.windowValues[s.Flows][s.held]
 }
 
 func (l *Learner) learn(p *rwnd.Policy, t transition) {

@@ -22,7 +22,7 @@ type rungs []int
 // firstRungs favour young flows, and open the windows of a port that is not full.
 func firstRungs() rungs {
 	stages := [rwnd.Stages]int{2, 2, 1, 1, 1, 0, 0, 0, rwnd.Leading: 0}
-	return slices.Concat(stages[:], make([]int, rwnd.CrowdBins), []int{rwnd.Low: 1, rwnd.Medium: 1, rwnd.Congested: 0})
+	return slices.Concat(stages[:], make([]int, rwnd.FlowBins), []int{rwnd.Low: 1, rwnd.Medium: 1, rwnd.Congested: 0})
 }
 
 // apply scores window w by 2w·sum - w², which is a sum of rows, and is highest at w = sum.

@@ -36,7 +36,7 @@ func Model(seed uint64, classes ...string) *bundle.Bundle {
 	m.Features[0].Axes = m.Features[0].Axes[:2]
 	m.Features[0].Axes[0].Edges = []uint16{1, uint16(64 + seed%2), 256}
 	m.Layers[0].Weights = m.Layers[0].Weights[:m.Features.Inputs()]
-	compiled, err := compiler.Compile(m, compiler.Options{Room: compiler.Room{Classes: 4}})
+	compiled, err := compiler.Compile(m, compiler.Options{Headroom: compiler.Headroom{Classes: 4}})
 	if err != nil {
 		panic(err)
 	}

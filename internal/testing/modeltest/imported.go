@@ -128,11 +128,11 @@ func DrawImported(t *rapid.T) *compiler.Compiled {
 		stack(m, seed, rapid.IntRange(1, 10).Draw(t, "units"), rapid.SliceOfN(activation, 0, 3).Draw(t, "activations"))
 	}
 	m.Window = rapid.IntRange(1, 40).Draw(t, "window")
-	room, err := compiler.ParseRoom(rapid.SampledFrom([]string{"", compiler.SomeRoom}).Draw(t, "room"), m)
+	headroom, err := compiler.ParseHeadroom(rapid.SampledFrom([]string{"", compiler.SomeHeadroom}).Draw(t, "headroom"), m)
 	if err != nil {
 		t.Fatal(err)
 	}
-	compiled, err := compiler.Compile(m, compiler.Options{Room: room, Format: compiler.FormatOf(rapid.IntRange(2, 16).Draw(t, "bits"))})
+	compiled, err := compiler.Compile(m, compiler.Options{Headroom: headroom, Format: compiler.FormatOf(rapid.IntRange(2, 16).Draw(t, "bits"))})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -91,7 +91,7 @@ func Draw(t *rapid.T) *compiler.Compiled {
 	options := compiler.Options{
 		Lowering: rapid.SampledFrom([]compiler.Lowering{compiler.Fused, compiler.Paper}).Draw(t, "lowering"),
 		Format:   compiler.Format{Bits: bits, Frac: rapid.IntRange(0, bits-1).Draw(t, "frac")},
-		Room:     compiler.Room{Units: rapid.IntRange(0, 20).Draw(t, "room for units"), Classes: rapid.IntRange(0, 10).Draw(t, "room for classes")},
+		Headroom: compiler.Headroom{Units: rapid.IntRange(0, 20).Draw(t, "headroom for units"), Classes: rapid.IntRange(0, 10).Draw(t, "headroom for classes")},
 	}
 	largest := math.Ldexp(math.Ldexp(1, bits-1)-1, -options.Format.Frac)
 	seed := rapid.Uint64().Draw(t, "seed")

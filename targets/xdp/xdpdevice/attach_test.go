@@ -111,7 +111,7 @@ func TestABumpInTheWire(t *testing.T) {
 	must.Do(t, <-replaced)
 
 	for i, options := range []rollout.Options{
-		treatAll(b, device.Policy{Settle: 1}, device.Treatment{Steer: true, Port: 0}),
+		actOnAll(b, device.Policy{Settle: 1}, device.Treatment{Steer: true, Port: 0}),
 		{Config: &device.Config{Forwarding: map[uint32]uint32{0: 0}}},
 	} {
 		must.Do(t, r.deploy(other, options))

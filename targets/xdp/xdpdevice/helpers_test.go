@@ -89,16 +89,16 @@ func total(c *device.Counters) (sum device.ClassCounters) {
 	return sum
 }
 
-// watch returns the announcements from now on, and the error that ends them.
-func (r rig) watch(island xdptest.Island) (announcements chan device.Announcement, ended chan error) {
-	announcements, ended = make(chan device.Announcement, 1<<16), make(chan error, 1)
+// watch returns the digests from now on, and the error that ends them.
+func (r rig) watch(island xdptest.Island) (digests chan device.Digest, ended chan error) {
+	digests, ended = make(chan device.Digest, 1<<16), make(chan error, 1)
 	go func() {
 		ended <- r.namespace.Do(func() error {
-			return r.Watch(r.t.Context(), func(a device.Announcement) { announcements <- a })
+			return r.Watch(r.t.Context(), func(a device.Digest) { digests <- a })
 		})
 	}()
 	island.AwaitWatcher(r.t)
-	return announcements, ended
+	return digests, ended
 }
 
 // send runs a frame through a program as real traffic.

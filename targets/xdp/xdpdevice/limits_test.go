@@ -91,8 +91,8 @@ func TestTheVerifierAcceptsLargeImportedModels(t *testing.T) {
 		checkVerifierWork(t, name, deployCompiled(t, compiled))
 	}
 	if os.Getenv("WIRESUM_LARGEST") != "" {
-		room := compiler.Room{Trees: 1600, Depth: 26}
-		compiled, err := compiler.Compile(modeltest.Forest(1, 20, 6, 40), compiler.Options{Room: room}, xdp.Target{}.Budget)
+		headroom := compiler.Headroom{Trees: 1600, Depth: 26}
+		compiled, err := compiler.Compile(modeltest.Forest(1, 20, 6, 40), compiler.Options{Headroom: headroom}, xdp.Target{}.Budget)
 		must.Do(t, err)
 		checkVerifierWork(t, "1,600 trees of depth 26", deployCompiled(t, compiled))
 	}

@@ -121,8 +121,8 @@ func (d *Device) eachTable(ctx context.Context, program *ir.Program, bank device
 	})
 }
 
-// Counters implements device.Device. Announcements counts what there was to
-// announce, whether or not anyone was watching.
+// Counters implements device.Device. Digests counts what there was to
+// send, whether or not anyone was watching.
 func (d *Device) Counters(ctx context.Context) (counters *device.Counters, err error) {
 	err = d.with(ctx, func(f *firmware) error {
 		counters, err = f.counters()

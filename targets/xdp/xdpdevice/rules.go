@@ -20,7 +20,7 @@ func (s *session) WriteRules(ctx context.Context, rules device.Rules) error {
 		for _, class := range rules.Classes {
 			for age, rule := range []device.Rule{class.Rule, class.Earlier} {
 				memory := f.control.class(rules.RuleBank, class.ID)
-				memory.put(xdpabi.RuleTreatments.At(age), encodeTreatment(rule.Treatment))
+				memory.put(xdpabi.RuleActions.At(age), encodeAction(rule.Treatment))
 				memory.put(xdpabi.RuleSince.At(age), uint64(rule.Since))
 			}
 		}
@@ -43,7 +43,7 @@ func (c control) readRules(rules *device.Rules) {
 		class := &rules.Classes[i]
 		memory := c.class(rules.RuleBank, class.ID)
 		for age, rule := range []*device.Rule{&class.Rule, &class.Earlier} {
-			rule.Treatment = decodeTreatment(memory.get(xdpabi.RuleTreatments.At(age)))
+			rule.Treatment = decodeAction(memory.get(xdpabi.RuleActions.At(age)))
 			rule.Since = uint32(memory.get(xdpabi.RuleSince.At(age)))
 		}
 	}
@@ -66,18 +66,18 @@ func (c control) exemption(bank device.Bank, i int) control {
 	return xdpabi.ControlExemptions.Bytes(c)[(int(bank)*frame.Exemptions+i)*xdpabi.Exemption.Size():]
 }
 
-func encodeTreatment(t device.Treatment) uint64 {
+func encodeAction(t device.Treatment) uint64 {
 	if t.Drop {
-		return xdpabi.TreatDrop
+		return xdpabi.ActionDrop
 	}
-	return flag(t.Mark, xdpabi.TreatMark|uint64(t.DSCP)) | uint64(t.Limit)<<xdpabi.UpperBit |
-		flag(t.Steer, xdpabi.TreatSteer|uint64(t.Port)<<xdpabi.TreatPortBit)
+	return flag(t.Mark, xdpabi.ActionMark|uint64(t.DSCP)) | uint64(t.Limit)<<xdpabi.UpperBit |
+		flag(t.Steer, xdpabi.ActionSteer|uint64(t.Port)<<xdpabi.ActionPortBit)
 }
 
-func decodeTreatment(word uint64) device.Treatment {
+func decodeAction(word uint64) device.Treatment {
 	return device.Treatment{
-		Mark: word&xdpabi.TreatMark != 0, DSCP: uint8(word & xdpabi.TreatDSCP),
-		Steer: word&xdpabi.TreatSteer != 0, Port: uint32(word) >> xdpabi.TreatPortBit,
-		Drop: word&xdpabi.TreatDrop != 0, Limit: device.Limit(word >> xdpabi.UpperBit),
+		Mark: word&xdpabi.ActionMark != 0, DSCP: uint8(word & xdpabi.ActionDSCP),
+		Steer: word&xdpabi.ActionSteer != 0, Port: uint32(word) >> xdpabi.ActionPortBit,
+		Drop: word&xdpabi.ActionDrop != 0, Limit: device.Limit(word >> xdpabi.UpperBit),
 	}
 }

@@ -18,9 +18,9 @@ func TestSamplingShowsEveryPacketUntilTheVerdictSettles(t *testing.T) {
 	m := must.Be(protocols.Model())
 	m.Window, m.Decision.Settle = 6, 0
 	r, island := deployed(t, build(t, m, bundle.Frame{Slots: 64}))
-	sightings, announcements := make(chan device.Sighting, 64), make(chan device.Announcement, 64)
+	sightings, digests := make(chan device.Sighting, 64), make(chan device.Digest, 64)
 	go r.namespace.Do(func() error { //nolint:errcheck // it ends with the test
-		return r.WatchPackets(t.Context(), func(a device.Announcement) { announcements <- a },
+		return r.WatchPackets(t.Context(), func(a device.Digest) { digests <- a },
 			func(s device.Sighting) bool { sightings <- s; return true })
 	})
 	island.AwaitWatcher(t)
@@ -45,13 +45,13 @@ func TestSamplingShowsEveryPacketUntilTheVerdictSettles(t *testing.T) {
 	}
 	// Samples are not verdicts, and their packets still count once.
 	counters := r.counters()
-	for i := range counters.Announcements {
-		if a := <-announcements; uint64(a.Sequence) != i {
-			t.Errorf("announcement %d has the number %d", i, a.Sequence)
+	for i := range counters.Digests {
+		if a := <-digests; uint64(a.Sequence) != i {
+			t.Errorf("digest %d has the number %d", i, a.Sequence)
 		}
 	}
-	if packets := total(counters).Packets; len(announcements)+len(sightings) > 0 || int(packets) != 2*(m.Window+2) {
-		t.Errorf("%d announcements and %d sightings too many, of %d packets",
-			len(announcements), len(sightings), packets)
+	if packets := total(counters).Packets; len(digests)+len(sightings) > 0 || int(packets) != 2*(m.Window+2) {
+		t.Errorf("%d digests and %d sightings too many, of %d packets",
+			len(digests), len(sightings), packets)
 	}
 }

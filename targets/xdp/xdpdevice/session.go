@@ -193,8 +193,8 @@ func (d *Device) CheckConfig(_ context.Context, config device.Config) error {
 		ports = append(ports, from, to)
 	}
 	for name, t := range config.Treatments {
-		if t.DSCP > xdpabi.TreatDSCP {
-			return fmt.Errorf("the class %q has a DSCP above %d", name, xdpabi.TreatDSCP)
+		if t.DSCP > xdpabi.ActionDSCP {
+			return fmt.Errorf("the class %q has a DSCP above %d", name, xdpabi.ActionDSCP)
 		}
 		if t.Steer {
 			ports = append(ports, t.Port)

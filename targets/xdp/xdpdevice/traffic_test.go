@@ -33,12 +33,12 @@ func referenceOf(b *bundle.Bundle) *ref.Table {
 	return ref.NewTable(ref.NewMachine(b.Program, b.Contents), func(key traffic.Key) uint32 { return xdpabi.Slot(key, b.Frame.Slots) }, b.Frame.Idle())
 }
 
-// expectation is the counters and announcements that the reference implies.
+// expectation is the counters and digests that the reference implies.
 type expectation struct {
-	counters      device.Counters
-	announcements []device.Announcement
-	last          map[traffic.Key]device.Announcement
-	window        uint16
+	counters device.Counters
+	digests  []device.Digest
+	last     map[traffic.Key]device.Digest
+	window   uint16
 }
 
 func (e *expectation) add(p *traffic.Packet, r ref.Result, size int) {
@@ -59,15 +59,15 @@ func (e *expectation) add(p *traffic.Packet, r ref.Result, size int) {
 	}
 	if r.Packets == 1 || r.Packets <= e.window && !last.Settled {
 		class.Verdicts++
-		now := device.Announcement{Sequence: uint32(len(e.announcements)), Key: p.Key}
+		now := device.Digest{Sequence: uint32(len(e.digests)), Key: p.Key}
 		now.Verdict = device.Verdict{
 			BeganHigh: last.BeganHigh, Class: id, Version: 1, Packets: r.Packets,
 			Midstream: r.Midstream, Settled: r.Settled,
 			Outcome: new(device.Config).Outcome(p.Key, "", r.Settled, r.Midstream),
 		}
 		if e.last[p.Key] = now; r.Packets == 1 || now.Class != last.Class || now.Settled != last.Settled {
-			e.announcements = append(e.announcements, now)
-			e.counters.Announcements++
+			e.digests = append(e.digests, now)
+			e.counters.Digests++
 		}
 	}
 	e.counters.Classes[id] = class
@@ -88,10 +88,10 @@ func overfill(slots int) (records []traffic.Record) {
 func TestTrafficInBothProgramsEqualsTheReference(t *testing.T) {
 	b := build(t, modeltest.Bytes(1, 16, 3), bundle.Frame{Slots: 4096, IdleMicroseconds: time.Hour.Microseconds()})
 	r, island := deployed(t, b)
-	announced, _ := r.watch(island)
+	heard, _ := r.watch(island)
 	programs := []*ebpf.Program{island.Program(t, trafficPrograms[0]), island.Program(t, trafficPrograms[1])}
 	reference := referenceOf(b)
-	want := expectation{last: map[traffic.Key]device.Announcement{}, window: uint16(b.Model.Window)}
+	want := expectation{last: map[traffic.Key]device.Digest{}, window: uint16(b.Model.Window)}
 	want.counters.Classes, want.counters.Skipped = map[device.ClassID]device.ClassCounters{}, map[traffic.Skip]uint64{}
 	arp := append(make([]byte, 12), 0x08, 0x06, 0, 0, 0, 0)
 	records := append(overfill(b.Frame.Slots), traffic.Record{Link: traffic.Ethernet, Data: arp})
@@ -106,9 +106,9 @@ func TestTrafficInBothProgramsEqualsTheReference(t *testing.T) {
 	if diff := cmp.Diff(&want.counters, r.counters()); diff != "" || want.counters.Skipped[traffic.Collision] == 0 {
 		t.Fatalf("counters (-want +got):\n%s", diff)
 	}
-	for _, want := range want.announcements {
-		if got := <-announced; got != want {
-			t.Fatalf("announced %+v, want %+v", got, want)
+	for _, want := range want.digests {
+		if got := <-heard; got != want {
+			t.Fatalf("heard %+v, want %+v", got, want)
 		}
 	}
 }
@@ -171,15 +171,15 @@ func TestFlowsKeepTheirModelUntilItsBankIsRewritten(t *testing.T) {
 		return build(t, modeltest.Rich(seed, 8, 3), bundle.Frame{Slots: 256})
 	}
 	r, island := deployed(t, version(1))
-	announced, _ := r.watch(island)
+	heard, _ := r.watch(island)
 	ingress := island.Program(t, xdpabi.IngressProgram)
-	// last sends a flow's next packets, and returns the last announcement of them.
-	last := func(port uint16, packets int) (a device.Announcement) {
+	// last sends a flow's next packets, and returns the last digest of them.
+	last := func(port uint16, packets int) (a device.Digest) {
 		for range packets {
 			send(t, ingress, datagram(port).Bytes())
 		}
-		for count := r.counters().Announcements; uint64(a.Sequence)+1 < count || a.Version == 0; {
-			a = <-announced
+		for count := r.counters().Digests; uint64(a.Sequence)+1 < count || a.Version == 0; {
+			a = <-heard
 		}
 		return a
 	}
@@ -216,15 +216,15 @@ func TestIdleFlowsAreEvicted(t *testing.T) {
 	}
 }
 
-func treatAll(b *bundle.Bundle, policy device.Policy, treatment device.Treatment) rollout.Options {
+func actOnAll(b *bundle.Bundle, policy device.Policy, action device.Treatment) rollout.Options {
 	config := &device.Config{Policy: policy, Treatments: map[string]device.Treatment{}}
 	for _, class := range append([]string{model.UnknownName}, b.Model.Classes...) {
-		config.Treatments[class] = treatment
+		config.Treatments[class] = action
 	}
 	return rollout.Options{Config: config}
 }
 
-func TestTreatmentsWaitForASettledVerdict(t *testing.T) {
+func TestActionsWaitForASettledVerdict(t *testing.T) {
 	b := build(t, modeltest.Paper(1), bundle.Frame{Slots: 4096})
 	r, island := deployed(t, b)
 	port := uint16(0)
@@ -236,7 +236,7 @@ func TestTreatmentsWaitForASettledVerdict(t *testing.T) {
 			f.Source = netip.AddrPortFrom(f.Source.Addr(), port)
 			frame := f.Bytes()
 			if action, out := send(t, program, frame); action != []int32{bpfcode.XDPPass, bpfcode.TCNext}[i] || !bytes.Equal(out, frame) {
-				t.Errorf("%s treated a first packet", name)
+				t.Errorf("%s acted on a first packet", name)
 			}
 			action, out := send(t, program, frame)
 			return action, frame, out
@@ -245,7 +245,7 @@ func TestTreatmentsWaitForASettledVerdict(t *testing.T) {
 		ipv4.VLANs, midstream.Protocol, midstream.Flags = 1, traffic.TCP, traffic.ACK
 		ipv6.Source, ipv6.Destination = netip.MustParseAddrPort("[2001:db8::1]:1"), netip.MustParseAddrPort("[2001:db8::2]:1")
 
-		must.Do(t, r.deploy(b, treatAll(b, device.Policy{Settle: 2}, device.Treatment{Mark: true, DSCP: 46})))
+		must.Do(t, r.deploy(b, actOnAll(b, device.Policy{Settle: 2}, device.Treatment{Mark: true, DSCP: 46})))
 		if _, in, out := second(ipv4); out[19] != 46<<2 || synth.Checksum(out[18:38]) != 0 || !bytes.Equal(out[30:], in[30:]) {
 			t.Errorf("%s marked IPv4 as % x", name, out)
 		}
@@ -253,13 +253,13 @@ func TestTreatmentsWaitForASettledVerdict(t *testing.T) {
 			t.Errorf("%s marked IPv6 as % x", name, out)
 		}
 		for _, act := range []bool{false, true} {
-			must.Do(t, r.deploy(b, treatAll(b, device.Policy{Settle: 2, ActOnMidstream: act}, device.Treatment{Drop: true})))
+			must.Do(t, r.deploy(b, actOnAll(b, device.Policy{Settle: 2, ActOnMidstream: act}, device.Treatment{Drop: true})))
 			if action, _, _ := second(midstream); act != (action == []int32{bpfcode.XDPDrop, bpfcode.TCDrop}[i]) {
 				t.Errorf("%s, acting mid-stream %t: the action is %d", name, act, action)
 			}
 		}
 	}
-	wantError(t, r.deploy(b, treatAll(b, device.DefaultPolicy, device.Treatment{Steer: true})), "a host has no ports")
+	wantError(t, r.deploy(b, actOnAll(b, device.DefaultPolicy, device.Treatment{Steer: true})), "a host has no ports")
 }
 
 func TestAFullRingShowsAsAGap(t *testing.T) {
@@ -269,12 +269,12 @@ func TestAFullRingShowsAsAGap(t *testing.T) {
 	const flood = 50000
 	sequences, resume := make(chan uint32, flood+1), make(chan struct{})
 	go r.namespace.Do(func() error { //nolint:errcheck // it ends with the test
-		return r.Watch(t.Context(), func(a device.Announcement) { <-resume; sequences <- a.Sequence })
+		return r.Watch(t.Context(), func(a device.Digest) { <-resume; sequences <- a.Sequence })
 	})
 	island.AwaitWatcher(t)
 	_, err := ingress.Run(&ebpf.RunOptions{Data: syn.Bytes(), Repeat: flood})
 	must.Do(t, err)
-	sent := uint32(r.counters().Announcements) // more than the flood, if a signal restarted it
+	sent := uint32(r.counters().Digests) // more than the flood, if a signal restarted it
 	close(resume)
 	received := uint32(0)
 	for ; <-sequences != sent; received++ {
@@ -283,6 +283,6 @@ func TestAFullRingShowsAsAGap(t *testing.T) {
 		}
 	}
 	if received >= sent {
-		t.Errorf("all %d announcements fitted the ring", sent)
+		t.Errorf("all %d digests fitted the ring", sent)
 	}
 }

@@ -24,25 +24,25 @@ const (
 
 // Watch implements device.Device. It goes on through updates, and ends if the
 // program is replaced or removed.
-func (d *Device) Watch(ctx context.Context, announce func(device.Announcement)) error {
-	return d.WatchPackets(ctx, announce, nil)
+func (d *Device) Watch(ctx context.Context, deliver func(device.Digest)) error {
+	return d.WatchPackets(ctx, deliver, nil)
 }
 
 // WatchPackets implements device.Sampler. Of a model that reads no payload, it shows none.
-func (d *Device) WatchPackets(ctx context.Context, announce func(device.Announcement), see device.Seer) error {
+func (d *Device) WatchPackets(ctx context.Context, deliver func(device.Digest), see device.Seer) error {
 	return d.with(ctx, func(f *firmware) error {
 		if !f.about.Signature.Drives(bundle.Classifier) {
 			return device.ErrNoVerdicts
 		}
 		release, err := d.hold(&d.reading, d.site.LockReader)
 		if errors.Is(err, bpfpin.ErrLocked) {
-			return errors.New("another wiresum is watching the device, and announcements reach only one")
+			return errors.New("another wiresum is watching the device, and digests reach only one")
 		} else if err != nil {
 			return err
 		}
 		defer release()
-		w := &watcher{control: f.control, announce: announce, see: see}
-		if w.ring, err = f.open(xdpabi.AnnouncementsMap); err != nil {
+		w := &watcher{control: f.control, deliver: deliver, see: see}
+		if w.ring, err = f.open(xdpabi.DigestsMap); err != nil {
 			return err
 		}
 		if w.reader, err = ringbuf.NewReader(w.ring); err != nil {
@@ -62,13 +62,13 @@ func (d *Device) WatchPackets(ctx context.Context, announce func(device.Announce
 	})
 }
 
-// watcher numbers the announcements itself, since CPUs would not keep a shared
+// watcher numbers the digests itself, since CPUs would not keep a shared
 // count in the ring's order. Each record says how many the ring has lost.
 type watcher struct {
 	control    control
 	ring       *ebpf.Map
 	reader     *ringbuf.Reader
-	announce   func(device.Announcement)
+	deliver    func(device.Digest)
 	see        device.Seer // nil unless sampling
 	next, lost uint32
 }
@@ -81,7 +81,7 @@ func (w *watcher) begin(ctx context.Context, f *firmware) error {
 	}
 	counters, err := f.counters()
 	if err == nil {
-		w.next, w.lost = uint32(counters.Announcements), uint32(w.control.get(xdpabi.ControlLost))
+		w.next, w.lost = uint32(counters.Digests), uint32(w.control.get(xdpabi.ControlLost))
 		if w.see != nil {
 			w.control.put(xdpabi.ControlWatched, xdpabi.Sampling)
 		} else {
@@ -125,7 +125,7 @@ func (w *watcher) pass(record []byte) {
 	if lost := uint32(xdpabi.PacketLost.Get(record)); int32(lost-w.lost) > 0 {
 		w.next, w.lost = w.next+lost-w.lost, lost
 	}
-	w.announce(device.Announcement{Sequence: w.next, Key: bpfcode.ReadKey(record), Verdict: verdict})
+	w.deliver(device.Digest{Sequence: w.next, Key: bpfcode.ReadKey(record), Verdict: verdict})
 	w.next++
 }
 
@@ -144,7 +144,7 @@ func readPacket(record []byte) traffic.Packet {
 
 // checkSame fails unless the device still has the ring that is being read.
 func (w *watcher) checkSame(current *firmware) error {
-	ring, err := current.open(xdpabi.AnnouncementsMap)
+	ring, err := current.open(xdpabi.DigestsMap)
 	if err != nil {
 		return err
 	}

@@ -126,7 +126,7 @@ func Enter(t testing.TB, n *netns.Namespace) {
 	})
 }
 
-// AwaitWatcher returns once the island's programs announce their verdicts.
+// AwaitWatcher returns once the island's programs send digests.
 func (i Island) AwaitWatcher(t testing.TB) {
 	t.Helper()
 	m, control := i.Map(t, ".data."+xdpabi.ControlVariable), make([]byte, xdpabi.Control.Size())

@@ -13,7 +13,7 @@ import (
 
 const outcome = asm.R4
 
-// act follows device.Config.Outcome, and leaves what is to be done in the packet's treatment.
+// act follows device.Config.Outcome, and leaves what is to be done in the packet's action.
 func (c classifier) act() {
 	const rule = asm.R3
 	untouched := func(o frame.Outcome, test asm.Instruction) { c.Emit(asm.Mov.Imm(outcome, int32(o)), test) }
@@ -22,14 +22,14 @@ func (c classifier) act() {
 	c.Load(asm.R2, packet(xdpabi.PacketProbe))
 	untouched(frame.Provisional, asm.JLE.Reg(asm.R1, asm.R2, "untouched"))
 	c.findRule(rule)
-	c.Store(packet(xdpabi.PacketTreatment), rule)
+	c.Store(packet(xdpabi.PacketAction), rule)
 	c.Load(asm.R1, slot("midstream"))
 	c.liveFlag(asm.R2, xdpabi.MidstreamBit)
 	untouched(frame.Midstream, asm.JGT.Reg(asm.R1, asm.R2, "untouched"))
 	c.findExemption()
 
-	c.Load(rule, packet(xdpabi.PacketTreatment))
-	c.Emit(asm.Mov.Imm(outcome, int32(frame.Dropped)), asm.JSet.Imm(rule, xdpabi.TreatDrop, "count_actions"))
+	c.Load(rule, packet(xdpabi.PacketAction))
+	c.Emit(asm.Mov.Imm(outcome, int32(frame.Dropped)), asm.JSet.Imm(rule, xdpabi.ActionDrop, "count_actions"))
 	c.Emit(asm.Mov.Reg(asm.R1, rule), asm.RSh.Imm(asm.R1, xdpabi.UpperBit))
 	c.Unless(asm.R1, asm.JEq, 0, c.limitRate)
 	c.Emit(asm.Mov.Imm(outcome, int32(frame.Applied)))
@@ -38,7 +38,7 @@ func (c classifier) act() {
 	c.liveFlag(asm.R2, xdpabi.ObserveBit)
 	c.Emit(asm.JEq.Imm(asm.R2, 0, "acted"), asm.Mov.Imm(outcome, int32(frame.Observed)))
 	c.Label("untouched")
-	c.Set(packet(xdpabi.PacketTreatment), 0)
+	c.Set(packet(xdpabi.PacketAction), 0)
 	c.Label("acted")
 	c.Comment("Another outcome is news too.")
 	c.Load(asm.R1, slot("outcome"))
@@ -57,7 +57,7 @@ func (c classifier) findRule(rule asm.Register) {
 	c.Load(asm.R1, slot("class_id"))
 	c.Emit(asm.LSh.Imm(class, 8), asm.Or.Reg(class, asm.R1), asm.Mul.Imm(class, int32(xdpabi.Rule.Size())))
 	c.Emit(asm.Add.Reg(class, controlBase), asm.Mov.Imm(outcome, int32(frame.NoRule)))
-	c.Load(rule, member(xdpabi.RuleTreatments.At(0)))
+	c.Load(rule, member(xdpabi.RuleActions.At(0)))
 	c.Emit(asm.JEq.Imm(rule, 0, "untouched"))
 	c.Comment("A flow of a model from before the rule keeps the earlier one.")
 	c.Load(version, slot("version"))
@@ -66,7 +66,7 @@ func (c classifier) findRule(rule asm.Register) {
 	c.Load(asm.R1, packet(half(xdpabi.PacketLive, 0)))
 	c.Emit(asm.JEq.Reg(version, asm.R1, "ruled"))
 	c.Load(asm.R1, member(xdpabi.RuleSince.At(1)))
-	c.Load(rule, member(xdpabi.RuleTreatments.At(1)))
+	c.Load(rule, member(xdpabi.RuleActions.At(1)))
 	c.Emit(asm.JLT.Reg(version, asm.R1, "untouched"), asm.JEq.Imm(rule, 0, "untouched"))
 	c.Label("ruled")
 }
@@ -111,7 +111,7 @@ func (c classifier) limitRate() {
 	c.Comment("The class has a rate limit, which all CPUs share.")
 	c.Load(base, slot("class_id"))
 	c.Emit(asm.LSh.Imm(base, 2), asm.Add.Reg(base, controlBase))
-	c.Load(limit, packet(half(xdpabi.PacketTreatment, 1)))
+	c.Load(limit, packet(half(xdpabi.PacketAction, 1)))
 	c.Load(used, xdpabi.ControlUsed.In(base))
 	c.Load(period, packet(xdpabi.PacketNow))
 	c.Emit(asm.Div.Imm(period, 1000<<frame.PeriodBits))
@@ -126,7 +126,7 @@ func (c classifier) limitRate() {
 		c.Store(xdpabi.ControlUsed.In(base), used)
 	})
 	c.Emit(asm.JLT.Reg(used, limit, "within_limit"))
-	c.Set(packet(xdpabi.PacketTreatment), xdpabi.TreatDrop)
+	c.Set(packet(xdpabi.PacketAction), xdpabi.ActionDrop)
 	c.Goto("limited")
 	c.Label("within_limit")
 	c.Load(asm.R1, packet(bpfcode.PacketLength))
@@ -140,11 +140,11 @@ func (c classifier) countActions() {
 	c.liveFlag(counters, xdpabi.ObserveBit)
 	c.Load(asm.R1, slot("class_id"))
 	c.Emit(asm.LSh.Imm(counters, 8), asm.Or.Reg(counters, asm.R1), asm.LSh.Imm(counters, 3), asm.Add.Reg(counters, infer.CPU))
-	c.Load(rule, packet(xdpabi.PacketTreatment))
+	c.Load(rule, packet(xdpabi.PacketAction))
 	for _, action := range []struct {
 		name string
 		bit  int32
-	}{{"marked", xdpabi.TreatMark}, {"steered", xdpabi.TreatSteer}, {"dropped", xdpabi.TreatDrop}} {
+	}{{"marked", xdpabi.ActionMark}, {"steered", xdpabi.ActionSteer}, {"dropped", xdpabi.ActionDrop}} {
 		c.Emit(asm.Mov.Reg(asm.R1, rule), asm.And.Imm(asm.R1, action.bit))
 		c.Nonzero(asm.R1)
 		c.AddTo(xdpabi.CountActions[slices.Index(frame.Actions, action.name)].In(counters), asm.R1, asm.R2)

@@ -14,7 +14,7 @@ import (
 
 const classifierName = "wiresum_classify"
 
-// The classifier returns wantsHead, which is no treatment, to be called again once the length of the head is not headUnread.
+// The classifier returns wantsHead, which is no action, to be called again once the length of the head is not headUnread.
 const wantsHead, headUnread = 1 << 15, 0xff
 
 // The classifier's registers, beside the model's.
@@ -51,7 +51,7 @@ func classify(program *ir.Program, table bundle.Frame, m *infer.Model) (*bpfcode
 	c := classifier{table: table, window: int32(program.Window), byMargin: program.Settling().ByMargin, wantsHead: len(program.HeadFields()) > 0,
 		model: m, Function: &bpfcode.Function{
 			Name: classifierName, Section: bpfcode.Subprogram, Argument: xdpabi.Packet,
-			Doc: "Classifies a parsed packet, and returns its treatment. r6 is the packet, r7 its slot, r9 this\n" +
+			Doc: "Classifies a parsed packet, and returns its action. r6 is the packet, r7 its slot, r9 this\n" +
 				"CPU's counters, and r8 the flow's bank or the control. Until a flow has settled, its bucket stays\n" +
 				"locked while it is read and written, so its packets take turns, whichever CPUs they arrive on.",
 		}}
@@ -86,13 +86,13 @@ func classify(program *ir.Program, table bundle.Frame, m *infer.Model) (*bpfcode
 }
 
 func (c classifier) begin() {
-	c.Emit(asm.JEq.Imm(asm.R1, 0, "untreated"), asm.Mov.Reg(packetBase, asm.R1))
+	c.Emit(asm.JEq.Imm(asm.R1, 0, "no_action"), asm.Mov.Reg(packetBase, asm.R1))
 	c.Load(asm.R1, packet(bpfcode.PacketSkip))
 	c.Emit(asm.JNE.Imm(asm.R1, 0, "skipped"))
 }
 
 func (c classifier) findCounters() {
-	c.Lookup(xdpabi.CountersMap, packet(xdpabi.PacketProbe), "untreated")
+	c.Lookup(xdpabi.CountersMap, packet(xdpabi.PacketProbe), "no_action")
 	c.Emit(asm.Mov.Reg(infer.CPU, asm.R0))
 }
 
@@ -110,6 +110,6 @@ func (c classifier) skip() {
 	c.Load(asm.R1, packet(bpfcode.PacketSkip))
 	c.Emit(asm.And.Imm(asm.R1, frame.SkipCounters-1), asm.LSh.Imm(asm.R1, 3), asm.Add.Reg(asm.R1, infer.CPU))
 	c.Increment(xdpabi.CountSkipped.In(asm.R1), asm.R2)
-	c.Label("untreated")
+	c.Label("no_action")
 	c.Return(0)
 }

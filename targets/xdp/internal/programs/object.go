@@ -1,5 +1,5 @@
 // Package programs writes the eBPF around a model: the programs that take
-// packets, the flow table, the banks, the counters and the treatments.
+// packets, the flow table, the banks, the counters and the actions.
 package programs
 
 import (
@@ -128,7 +128,7 @@ func maps(b *bundle.Bundle, m *infer.Model) []bpfcode.Map {
 			Doc: "The name of each class id. Only controllers read it.",
 		},
 		{
-			Name: xdpabi.AnnouncementsMap, Type: ebpf.RingBuf, Entries: ringSize,
+			Name: xdpabi.DigestsMap, Type: ebpf.RingBuf, Entries: ringSize,
 			Doc: "A struct packet for each new, changed or settled verdict, while control.watched is set.",
 		},
 	}

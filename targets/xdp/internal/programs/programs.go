@@ -11,8 +11,8 @@ import (
 )
 
 const (
-	context   = asm.R6
-	treatment = asm.R7 // once the packet is classified
+	context = asm.R6
+	action  = asm.R7 // once the packet is classified
 )
 
 // maxSegments is more than 64 KiB make at TCP's default segment size of 536.
@@ -112,7 +112,7 @@ func ingress(readsHead bool) *bpfcode.Function {
 	p.findFrame()
 	p.parse(0)
 	p.classify(local(bpfcode.PacketBytes))
-	p.treat(bpfcode.XDPDrop)
+	p.dropOrMark(bpfcode.XDPDrop)
 	p.forward()
 	return p.Function
 }
@@ -123,14 +123,14 @@ func (p program) forward() {
 	p.Symbol(control, xdpabi.ControlVariable)
 	p.Load(asm.R1, xdpabi.ControlInterfaces.At(0).In(control))
 	p.Unless(asm.R1, asm.JNE, 0, func() { p.Return(bpfcode.XDPPass) })
-	p.Comment("Leave by the treatment's port, or else by the route of the port of arrival.")
+	p.Comment("Leave by the action's port, or else by the route of the port of arrival.")
 	p.Load(port, bpfcode.XDPIngress.In(context))
 	p.Emit(asm.Xor.Reg(port, asm.R1))
 	p.Nonzero(port)
 	p.Emit(asm.LSh.Imm(port, 2), asm.Add.Reg(port, control))
 	p.Load(port, xdpabi.ControlRoutes.In(port))
-	p.Emit(asm.Mov.Reg(asm.R1, treatment), asm.And.Imm(asm.R1, xdpabi.TreatSteer))
-	p.Unless(asm.R1, asm.JEq, 0, func() { p.Emit(asm.Mov.Reg(port, treatment), asm.RSh.Imm(port, xdpabi.TreatPortBit)) })
+	p.Emit(asm.Mov.Reg(asm.R1, action), asm.And.Imm(asm.R1, xdpabi.ActionSteer))
+	p.Unless(asm.R1, asm.JEq, 0, func() { p.Emit(asm.Mov.Reg(port, action), asm.RSh.Imm(port, xdpabi.ActionPortBit)) })
 	p.Emit(asm.And.Imm(port, xdpabi.Ports-1), asm.LSh.Imm(port, 2), asm.Add.Reg(port, control))
 	p.Load(asm.R1, xdpabi.ControlInterfaces.In(port))
 	p.Emit(asm.Mov.Imm(asm.R2, 0), asm.FnRedirect.Call(), asm.Return())
@@ -141,7 +141,7 @@ func egress(readsHead bool) *bpfcode.Function {
 	p.Copy(local(bpfcode.PacketBytes), bpfcode.SkbLength.In(context), asm.R1)
 	p.parseBuffer()
 	p.classifySegments()
-	p.treat(bpfcode.TCDrop)
+	p.dropOrMark(bpfcode.TCDrop)
 	p.Return(bpfcode.TCNext)
 	return p.Function
 }
@@ -193,12 +193,12 @@ func (p program) setPayload(payload asm.Register) {
 	}
 }
 
-// treat drops or marks the packet, as the classifier's result in R0 says.
-func (p program) treat(drop int32) {
+// dropOrMark does to the packet what the classifier's result in R0 says.
+func (p program) dropOrMark(drop int32) {
 	p.Comment("What the operator asked for.")
-	p.Emit(asm.Mov.Reg32(treatment, asm.R0), asm.And.Imm(asm.R0, xdpabi.TreatDrop|xdpabi.TreatMark))
+	p.Emit(asm.Mov.Reg32(action, asm.R0), asm.And.Imm(asm.R0, xdpabi.ActionDrop|xdpabi.ActionMark))
 	p.Unless(asm.R0, asm.JEq, 0, func() {
-		p.Unless(asm.R0, asm.JEq, xdpabi.TreatMark, func() { p.Return(drop) })
+		p.Unless(asm.R0, asm.JEq, xdpabi.ActionMark, func() { p.Return(drop) })
 		p.mark()
 	})
 }
@@ -216,7 +216,7 @@ func (p program) mark() {
 	word, dscp, sum := asm.R1, asm.R2, asm.R3
 	transfer(p.LoadBytes)
 	p.Load(word, first)
-	p.Emit(asm.HostTo(asm.BE, word, asm.Half), asm.Mov.Reg(dscp, treatment), asm.And.Imm(dscp, xdpabi.TreatDSCP))
+	p.Emit(asm.HostTo(asm.BE, word, asm.Half), asm.Mov.Reg(dscp, action), asm.And.Imm(dscp, xdpabi.ActionDSCP))
 	p.Emit(asm.JLT.Imm(word, 0x6000, "mark_ipv4"), asm.And.Imm(word, 0xf03f), asm.LSh.Imm(dscp, 6), asm.Or.Reg(word, dscp))
 	p.Goto("marked")
 	p.Label("mark_ipv4")

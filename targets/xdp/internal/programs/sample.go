@@ -29,7 +29,7 @@ func (c classifier) sample() {
 	c.unlock()
 	c.Set(packet(xdpabi.PacketNoNews), 1)
 	c.Comment("Half of the ring is kept for verdicts.")
-	c.Symbol(asm.R1, xdpabi.AnnouncementsMap)
+	c.Symbol(asm.R1, xdpabi.DigestsMap)
 	c.Emit(asm.Mov.Imm(asm.R2, ringWaiting), asm.FnRingbufQuery.Call())
 	c.Unless(asm.R0, asm.JGT, ringSize/2, c.output)
 	c.Return(0)

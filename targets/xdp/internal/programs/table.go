@@ -35,7 +35,7 @@ func (c classifier) findBucket() {
 	c.Load(asm.R1, packet(xdpabi.PacketProbe))
 	c.Emit(asm.LSh.Imm(asm.R1, bucketBits), asm.Or.Reg(sum, asm.R1))
 	c.Store(packet(xdpabi.PacketSlot), sum)
-	c.Lookup(xdpabi.FlowsMap, packet(xdpabi.PacketSlot), "untreated")
+	c.Lookup(xdpabi.FlowsMap, packet(xdpabi.PacketSlot), "no_action")
 	c.Emit(asm.Mov.Reg(infer.Flow, asm.R0))
 	c.Store(lockedBucket, infer.Flow)
 }

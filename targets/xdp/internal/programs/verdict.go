@@ -13,7 +13,7 @@ import (
 // What the classifier's last part works with.
 const (
 	class = asm.R0
-	news  = asm.R5 // not 0 if the verdict is to be announced
+	news  = asm.R5 // not 0 if the verdict needs a digest
 )
 
 // ringNoWakeup is BPF_RB_NO_WAKEUP. Waking a reader costs an interrupt, so it polls.
@@ -86,7 +86,7 @@ func (c classifier) countByClass() {
 	c.AddTo(xdpabi.CountBytes.In(asm.R1), asm.R3, asm.R2)
 }
 
-// finish counts the packet, unlocks its slot and returns its treatment.
+// finish counts the packet, unlocks its slot and returns its action.
 func (c classifier) finish() {
 	const result = infer.CPU // once the counting is done
 	c.Label("finish")
@@ -94,7 +94,7 @@ func (c classifier) finish() {
 	c.act()
 	c.Nonzero(news)
 	c.AddTo(cpu(xdpabi.Count(frame.DigestSent)), news, asm.R2)
-	c.Load(result, packet(half(xdpabi.PacketTreatment, 0)))
+	c.Load(result, packet(half(xdpabi.PacketAction, 0)))
 	c.Load(asm.R1, control(xdpabi.ControlWatched))
 	c.Emit(asm.And.Reg(news, asm.R1))
 	c.Unless(news, asm.JNE, 0, func() {
@@ -102,11 +102,11 @@ func (c classifier) finish() {
 		c.unlock()
 		c.Emit(asm.Mov.Reg(asm.R0, result), asm.Return())
 	})
-	c.announce()
+	c.sendDigest()
 	c.Emit(asm.Mov.Reg(asm.R0, result), asm.Return())
 }
 
-func (c classifier) announce() {
+func (c classifier) sendDigest() {
 	c.Comment("Tell the watcher of real traffic. No helper may be called under the lock.")
 	c.Load(asm.R1, packet(xdpabi.PacketProbe))
 	c.Emit(asm.JNE.Imm(asm.R1, 0, "quiet"))
@@ -127,7 +127,7 @@ func (c classifier) output() {
 	if !c.wantsHead {
 		c.Set(packet(xdpabi.PacketHeadLength), headUnread)
 	}
-	c.Symbol(asm.R1, xdpabi.AnnouncementsMap)
+	c.Symbol(asm.R1, xdpabi.DigestsMap)
 	c.Emit(asm.Mov.Reg(asm.R2, packetBase), asm.Mov.Imm(asm.R3, int32(xdpabi.Packet.Size())))
 	c.Emit(asm.Mov.Imm(asm.R4, ringNoWakeup), asm.FnRingbufOutput.Call())
 }

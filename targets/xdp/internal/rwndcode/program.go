@@ -31,7 +31,7 @@ var (
 	claim     = locals.Add("claim", 8) // these four are the meter, as it was under its lock
 	lastBytes = locals.Add("last_bytes", 8)
 	expiry    = locals.Add("expiry", 8)
-	crowd     = locals.Add("crowd", 4)
+	portFlows = locals.Add("port_flows", 4)
 	chunk     = locals.Array("chunk", 4, 16)
 	tcpPorts  = locals.Add("ports", 4) // these seven are the TCP header, as on the wire
 	sequence  = locals.Add("sequence", 4)
@@ -270,7 +270,7 @@ func (p program) readMeter() {
 		p.Store(local(to), asm.R1)
 	}
 	higher(claim, MeterClaim, MeterLastClaim)
-	higher(crowd, MeterFlows, MeterLastFlows)
+	higher(portFlows, MeterFlows, MeterLastFlows)
 	p.Address(asm.R1, MeterLock.In(meter))
 	p.Emit(asm.FnSpinUnlock.Call())
 }
@@ -308,15 +308,15 @@ func (p program) chooseLimit() {
 		step(1)
 	}
 	p.Label("staged")
-	p.Load(value, local(crowd))
-	for _, edge := range rwnd.CrowdEdges() {
+	p.Load(value, local(portFlows))
+	for _, edge := range rwnd.FlowEdges() {
 		p.Constant(asm.R1, edge)
 		step(rwnd.Stages)
 	}
 	p.Load(value, local(lastBytes))
 	for _, edge := range []bpfcode.Field{PortMedium, PortHigh} {
 		p.Load(asm.R1, edge.In(port))
-		step(rwnd.Stages * rwnd.CrowdBins)
+		step(rwnd.Stages * rwnd.FlowBins)
 	}
 	p.Symbol(asm.R0, xdpabi.BanksVariable)
 	p.Emit(asm.And.Imm(row, rowMask), asm.LSh.Imm(row, 3), asm.Add.Reg(asm.R0, row))

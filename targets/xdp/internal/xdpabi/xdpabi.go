@@ -30,10 +30,10 @@ func Stem(kind bundle.Kind) string {
 
 // The maps and variables.
 const (
-	FlowsMap         = "flows"
-	CountersMap      = "counters"
-	ClassNamesMap    = "class_names"
-	AnnouncementsMap = "announcements"
+	FlowsMap      = "flows"
+	CountersMap   = "counters"
+	ClassNamesMap = "class_names"
+	DigestsMap    = "announcements"
 
 	ControlVariable = "control"
 	BanksVariable   = "banks"
@@ -52,13 +52,13 @@ var (
 	ControlLive       = Control.Add("live", 8)         // a version, and above it a bank, then the rules in force
 	ControlHeaders    = Control.Array("headers", 8, 2) // by bank: a version, and above it 1 if sealed
 	_                 = Control.Add("unused_1", 4)
-	ControlWatched    = Control.Add("watched", 4)                  // 1 while someone reads the announcements
+	ControlWatched    = Control.Add("watched", 4)                  // 1 while someone reads the digests
 	ControlInterfaces = Control.Array("ifindex", 4, Ports)         // of a bump in the wire; 0 on a host
 	ControlRoutes     = Control.Array("routes", 4, Ports)          // by port: the port to leave by, and RouteSet
 	ControlPeriods    = Control.Array("periods", 4, frame.Classes) // in which each class last had a packet under a limit
 	ControlHashes     = Control.Array("model_hashes", 1, 2*32)
 	ControlObject     = Control.Array("object_hash", 1, 32)
-	ControlLost       = Control.Add("announcements_lost", 4)
+	ControlLost       = Control.Add("digests_lost", 4)
 	ControlUsed       = Control.Array("bytes_used", 4, frame.Classes) // that count against a class's limit
 
 	// These have two banks.
@@ -71,8 +71,8 @@ var (
 var (
 	Rule = bpfcode.NewStruct("rule")
 
-	RuleTreatments = Rule.Array("treatments", 8, 2) // above each, its limit
-	RuleSince      = Rule.Array("since", 4, 2)
+	RuleActions = Rule.Array("actions", 8, 2) // above each, its limit
+	RuleSince   = Rule.Array("since", 4, 2)
 )
 
 // Exemption is a traffic.Pattern.
@@ -95,13 +95,13 @@ const (
 // RouteSet marks a route that the operator chose.
 const RouteSet = 2
 
-// The bits of a treatment.
+// The bits of an action.
 const (
-	TreatDSCP    = 0x3f
-	TreatMark    = 1 << 8
-	TreatSteer   = 1 << 9
-	TreatDrop    = 1 << 10
-	TreatPortBit = 16
+	ActionDSCP    = 0x3f
+	ActionMark    = 1 << 8
+	ActionSteer   = 1 << 9
+	ActionDrop    = 1 << 10
+	ActionPortBit = 16
 )
 
 // Bucket is a value of the flow table, up to the slots of its traffic.Ways, which
@@ -131,7 +131,7 @@ var (
 func InFlow(name string) bpfcode.Field { return flowMembers[name] }
 
 // Packet is what a program hands the classifier. It is also the record of an
-// announcement, whose last fields the classifier then fills in.
+// digest, whose last fields the classifier then fills in.
 var (
 	Packet = bpfcode.Packet.Extend("packet")
 
@@ -141,11 +141,11 @@ var (
 	PacketProbe         = Packet.Add("probe", 4) // 1 or 0
 	PacketSlot          = Packet.Add("slot", 4)
 	PacketHash          = Packet.Add("hash", 4)
-	PacketTreatment     = Packet.Add("treatment", 8) // and above it a limit
+	PacketAction        = Packet.Add("action", 8) // and above it a limit
 	PacketHead          = Packet.Array("head", 8, traffic.HeadSize/8)
 	PacketHeadLength    = Packet.Add("head_length", 2)
 	PacketPayloadOffset = Packet.Add("payload_offset", 2)
-	PacketLost          = Packet.Add("announcements_lost", 4)
+	PacketLost          = Packet.Add("digests_lost", 4)
 	// PacketVerdict is a frame.Verdict.
 	PacketVerdict = Packet.Declare(frame.Verdict)
 	PacketNoNews  = Packet.Add("no_news", 1) // the record is only a sample

@@ -8,9 +8,9 @@ import (
 	"github.com/wiresum/wiresum/model"
 )
 
-// Room is the size of the largest model that fits a program. Where it is less
+// Headroom is the size of the largest model that fits a program. Where it is less
 // than the compiled model needs, it grows.
-type Room struct {
+type Headroom struct {
 	Classes int `json:"classes"` // with the score for no class, if the model has one
 
 	Units      int                      `json:"units,omitzero"` // of the first hidden layer
@@ -21,21 +21,21 @@ type Room struct {
 	Depth  int `json:"depth,omitzero"`
 }
 
-func (r *Room) units(layer int) *int {
+func (r *Headroom) units(layer int) *int {
 	if layer == 0 {
 		return &r.Units
 	}
 	return &r.LaterUnits[layer-1]
 }
 
-// dimension is one number of a room, with what a model needs of it.
+// dimension is one number of the headroom, with what a model needs of it.
 type dimension struct {
 	name          string
 	size          *int
 	needed, limit int
 }
 
-func (r *Room) dimensions(m *model.Model) []dimension {
+func (r *Headroom) dimensions(m *model.Model) []dimension {
 	dimensions := []dimension{{"classes", &r.Classes, m.Outputs(), maxOutputs}}
 	for layer := range len(m.Layers) - 1 {
 		dimensions = append(dimensions, dimension{"units", r.units(layer), len(m.Layers[layer].Bias), model.MaxUnits})
@@ -53,10 +53,10 @@ func (r *Room) dimensions(m *model.Model) []dimension {
 		dimension{"depth", &r.Depth, depth, model.MaxDepth})
 }
 
-func (r *Room) growFor(m *model.Model) error {
+func (r *Headroom) growFor(m *model.Model) error {
 	for _, d := range r.dimensions(m) {
 		if *d.size = max(*d.size, d.needed); *d.size > d.limit {
-			return fmt.Errorf("room for %d %s is over the limit of %d", *d.size, d.name, d.limit)
+			return fmt.Errorf("headroom for %d %s is over the limit of %d", *d.size, d.name, d.limit)
 		}
 	}
 	return nil
@@ -64,34 +64,36 @@ func (r *Room) growFor(m *model.Model) error {
 
 const maxOutputs = model.MaxClasses + 1
 
-// DefaultRoom leaves room for two to nine more classes. It goes by eights, so
+// DefaultHeadroom leaves headroom for two to nine more classes. It goes by eights, so
 // that a model with one more class mostly gets the same program by itself.
-func DefaultRoom(m *model.Model) Room { return Room{Classes: min((m.Outputs()+2+7)&^7, maxOutputs)} }
+func DefaultHeadroom(m *model.Model) Headroom {
+	return Headroom{Classes: min((m.Outputs()+2+7)&^7, maxOutputs)}
+}
 
-// SomeRoom asks ParseRoom for twice the classes, and half as much again of the rest.
-const SomeRoom = "some"
+// SomeHeadroom asks ParseHeadroom for twice the classes, and half as much again of the rest.
+const SomeHeadroom = "some"
 
-// ParseRoom reads a list such as "units=48,classes=8", or SomeRoom, for a valid
-// model. A forest has trees, leaves and depth. The empty text is no room to spare.
-func ParseRoom(text string, m *model.Model) (Room, error) {
-	var room Room
-	dimensions := room.dimensions(m)
+// ParseHeadroom reads a list such as "units=48,classes=8", or SomeHeadroom, for a valid
+// model. A forest has trees, leaves and depth. The empty text is no headroom.
+func ParseHeadroom(text string, m *model.Model) (Headroom, error) {
+	var headroom Headroom
+	dimensions := headroom.dimensions(m)
 	for _, d := range dimensions {
-		if *d.size = d.needed; text == SomeRoom && d.name == "classes" {
+		if *d.size = d.needed; text == SomeHeadroom && d.name == "classes" {
 			*d.size = min(2*d.needed, d.limit)
-		} else if text == SomeRoom {
+		} else if text == SomeHeadroom {
 			*d.size = min((3*d.needed+1)/2, d.limit)
 		}
 	}
-	if text == SomeRoom {
-		return room, nil
+	if text == SomeHeadroom {
+		return headroom, nil
 	}
 	for pair := range strings.FieldsFuncSeq(text, func(r rune) bool { return r == ',' || r == ' ' }) {
 		if err := reserve(dimensions, pair); err != nil {
-			return room, err
+			return headroom, err
 		}
 	}
-	return room, nil
+	return headroom, nil
 }
 
 func reserve(dimensions []dimension, pair string) error {
@@ -106,7 +108,7 @@ func reserve(dimensions []dimension, pair string) error {
 		}
 	}
 	if err != nil || !known {
-		return fmt.Errorf("cannot reserve %q; the model has %s, and room is at least that", pair, strings.Join(have, ","))
+		return fmt.Errorf("cannot reserve %q; the model has %s, and headroom is at least that", pair, strings.Join(have, ","))
 	}
 	return nil
 }
