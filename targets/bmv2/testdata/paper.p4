@@ -13,7 +13,7 @@
 // To use it in a program of your own, include this file after v1model.p4 and:
 //   1. begin your parser with WiresumProbeParser, and emit the probe header first;
 //   2. describe each packet in a wiresum_packet_t, and apply WiresumClassifier;
-//   3. send a probe back to the CPU port, and treat other packets as the result says.
+//   3. send a probe back to the CPU port, and handle other packets as the result says.
 //
 // To give the model the first bytes of payloads, also:
 //   4. define WIRESUM_PAYLOAD before you include this file;
@@ -596,7 +596,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         act_midstream = midstream;
         only_observe = observe;
     }
-    @brief("wiresum program=fa777d224131e0f6905d82fd53b394fd target=bmv2 frame=2 shape=6b6a869cce8b lowering=paper slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=105")
+    @brief("wiresum program=5dc2e6e6457680bf4347ebf12f64d664 target=bmv2 frame=2 shape=6b6a869cce8b lowering=paper slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=105")
     table live {
         actions = { use_bank; }
         default_action = use_bank(0, 0, 0, 0, 0, 0);
@@ -616,7 +616,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
 
     // A rule is for the flows of the live model, and of every version from "since" on.
     @noWarn("unused")  // a program may ignore parts of the result
-    action treat(bit<1> mark, bit<6> dscp, bit<1> steer, bit<9> port, bit<1> drop, bit<32> limit, bit<32> since) {
+    action act(bit<1> mark, bit<6> dscp, bit<1> steer, bit<9> port, bit<1> drop, bit<32> limit, bit<32> since) {
         result.mark = mark;
         result.dscp = dscp;
         result.steer = steer;
@@ -631,8 +631,8 @@ control WiresumClassifier(in wiresum_packet_t packet,
             rule_bank     : exact @name("rules");
             flow.class_id : exact @name("class_id");
         }
-        actions = { treat; }
-        const default_action = treat(0, 0, 0, 0, 0, 0, 0);
+        actions = { act; }
+        const default_action = act(0, 0, 0, 0, 0, 0, 0);
         size = 512;
     }
     // What a class met before its rule changed together with the model.
@@ -641,8 +641,8 @@ control WiresumClassifier(in wiresum_packet_t packet,
             rule_bank     : exact @name("rules");
             flow.class_id : exact @name("class_id");
         }
-        actions = { treat; }
-        const default_action = treat(0, 0, 0, 0, 0, 0, 0);
+        actions = { act; }
+        const default_action = act(0, 0, 0, 0, 0, 0, 0);
         size = 512;
     }
 
@@ -743,7 +743,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         probe.accumulators_7 = (bit<32>) sums.accumulators_7;
     }
 
-    action announce() {
+    action send_digest() {
         bit<32> sequence;
         digest_sequence.read(sequence, 0);
         digest_sequence.write(0, sequence + 1);
@@ -978,7 +978,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
                         if (flow.version < rule_since && flow.version != new_version) {
                             earlier_rules.apply();
                             if (flow.version < rule_since) {
-                                treat(0, 0, 0, 0, 0, 0, 0);
+                                act(0, 0, 0, 0, 0, 0, 0);
                             }
                         }
                         if (result.mark == 0 && result.steer == 0 && result.drop == 0 && class_limit == 0) {
@@ -1011,12 +1011,12 @@ control WiresumClassifier(in wiresum_packet_t packet,
                             }
                         }
                         if (outcome < WIRESUM_DROPPED) {
-                            treat(0, 0, 0, 0, 0, 0, 0);
+                            act(0, 0, 0, 0, 0, 0, 0);
                         }
                     }
                     if (news || outcome != flow.outcome) {
                         flow.outcome = outcome;
-                        announce();
+                        send_digest();
                     }
                 }
                 store_flow();

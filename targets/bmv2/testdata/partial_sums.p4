@@ -13,7 +13,7 @@
 // To use it in a program of your own, include this file after v1model.p4 and:
 //   1. begin your parser with WiresumProbeParser, and emit the probe header first;
 //   2. describe each packet in a wiresum_packet_t, and apply WiresumClassifier;
-//   3. send a probe back to the CPU port, and treat other packets as the result says.
+//   3. send a probe back to the CPU port, and handle other packets as the result says.
 //
 // To give the model the first bytes of payloads, also:
 //   4. define WIRESUM_PAYLOAD before you include this file;
@@ -561,7 +561,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         act_midstream = midstream;
         only_observe = observe;
     }
-    @brief("wiresum program=2d467c2b712b3f292b5e2c300ff95766 target=bmv2 frame=2 shape=3a59e63f9bb5 lowering=fused slots=1024 idle=1m0s window=32 accumulators=20 classes=4 early=false bits=16 tables=12 rows=683")
+    @brief("wiresum program=1fa37f1611b4d8fe04659be76149fdd0 target=bmv2 frame=2 shape=3a59e63f9bb5 lowering=fused slots=1024 idle=1m0s window=32 accumulators=20 classes=4 early=false bits=16 tables=12 rows=683")
     table live {
         actions = { use_bank; }
         default_action = use_bank(0, 0, 0, 0, 0, 0);
@@ -581,7 +581,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
 
     // A rule is for the flows of the live model, and of every version from "since" on.
     @noWarn("unused")  // a program may ignore parts of the result
-    action treat(bit<1> mark, bit<6> dscp, bit<1> steer, bit<9> port, bit<1> drop, bit<32> limit, bit<32> since) {
+    action act(bit<1> mark, bit<6> dscp, bit<1> steer, bit<9> port, bit<1> drop, bit<32> limit, bit<32> since) {
         result.mark = mark;
         result.dscp = dscp;
         result.steer = steer;
@@ -596,8 +596,8 @@ control WiresumClassifier(in wiresum_packet_t packet,
             rule_bank     : exact @name("rules");
             flow.class_id : exact @name("class_id");
         }
-        actions = { treat; }
-        const default_action = treat(0, 0, 0, 0, 0, 0, 0);
+        actions = { act; }
+        const default_action = act(0, 0, 0, 0, 0, 0, 0);
         size = 512;
     }
     // What a class met before its rule changed together with the model.
@@ -606,8 +606,8 @@ control WiresumClassifier(in wiresum_packet_t packet,
             rule_bank     : exact @name("rules");
             flow.class_id : exact @name("class_id");
         }
-        actions = { treat; }
-        const default_action = treat(0, 0, 0, 0, 0, 0, 0);
+        actions = { act; }
+        const default_action = act(0, 0, 0, 0, 0, 0, 0);
         size = 512;
     }
 
@@ -706,7 +706,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         probe.accumulators_19 = (bit<32>) sums.accumulators[459:437];
     }
 
-    action announce() {
+    action send_digest() {
         bit<32> sequence;
         digest_sequence.read(sequence, 0);
         digest_sequence.write(0, sequence + 1);
@@ -941,7 +941,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
                         if (flow.version < rule_since && flow.version != new_version) {
                             earlier_rules.apply();
                             if (flow.version < rule_since) {
-                                treat(0, 0, 0, 0, 0, 0, 0);
+                                act(0, 0, 0, 0, 0, 0, 0);
                             }
                         }
                         if (result.mark == 0 && result.steer == 0 && result.drop == 0 && class_limit == 0) {
@@ -974,12 +974,12 @@ control WiresumClassifier(in wiresum_packet_t packet,
                             }
                         }
                         if (outcome < WIRESUM_DROPPED) {
-                            treat(0, 0, 0, 0, 0, 0, 0);
+                            act(0, 0, 0, 0, 0, 0, 0);
                         }
                     }
                     if (news || outcome != flow.outcome) {
                         flow.outcome = outcome;
-                        announce();
+                        send_digest();
                     }
                 }
                 store_flow();
