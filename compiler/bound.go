@@ -84,13 +84,15 @@ func (l *QuantizedLayer) stepError() float64 {
 // at most err. Activations never fall, so the ends of the interval are the worst.
 func (c *Compiled) activationError(layer int, sum, err float64) float64 {
 	exact, firmware := c.Model.Layers[layer].Activation.Apply(sum), c.activation(layer)
-	return max(math.Abs(firmware.Apply(sum-err)-exact), math.Abs(firmware.Apply(sum+err)-exact)) + c.Layers[layer].stepError()
+	below, above := firmware.Apply(sum-err), firmware.Apply(sum+err)
+	return max(math.Abs(below-exact), math.Abs(above-exact)) + c.Layers[layer].stepError()
 }
 
 // worstActivationError is the greatest activationError of any sum. That is
 // where the activation is steepest: across zero, or above it for ReLU.
 func (c *Compiled) worstActivationError(layer int, err float64) float64 {
-	return max(c.activationError(layer, -err, err), c.activationError(layer, -err/2, err), c.activationError(layer, err, err))
+	return max(c.activationError(layer, -err, err), c.activationError(layer, -err/2, err),
+		c.activationError(layer, err, err))
 }
 
 // Guarantees reports whether the float trace is so far from any other verdict

@@ -22,9 +22,12 @@ func TestNoErrorIsAboveItsBound(t *testing.T) {
 	flows, guaranteed := 0, 0
 	modeltest.Check(t, 200, func(t *rapid.T) {
 		compiled := modeltest.DrawAny(t)
-		machine, explainer, always := ref.NewMachine(compiled.Program, compiled.Contents), compiled.Explainer(), compiled.Bounds()
+		machine := ref.NewMachine(compiled.Program, compiled.Contents)
+		explainer := compiled.Explainer()
+		always := compiled.Bounds()
 		packets := rapid.SliceOfN(rapid.Custom(drawObservation), 40, 40).Draw(t, "packets")
-		for _, flow := range [][]traffic.Observation{packets[:1], packets[1:5], packets, slices.Repeat(packets[:1], 40)} {
+		for _, flow := range [][]traffic.Observation{packets[:1], packets[1:5], packets,
+			slices.Repeat(packets[:1], 40)} {
 			flow = numbered(flow)
 			verdict, accumulators := machine.Evaluate(flow)
 			run := compiled.Model.NewRun() // which might settle on another packet
@@ -34,8 +37,10 @@ func TestNoErrorIsAboveItsBound(t *testing.T) {
 			float, fixed := run.Trace(), explainer.Trace(accumulators)
 			for layer, bounds := range compiled.BoundsFor(float) {
 				for unit, bound := range bounds {
-					if err := math.Abs(sumsOf(fixed)[layer][unit] - sumsOf(float)[layer][unit]); err > bound || bound > always[layer][unit]*(1+1e-6) {
-						t.Fatalf("layer %d, unit %d: error %v, bound %v, bound for any input %v", layer+1, unit, err, bound, always[layer][unit])
+					if err := math.Abs(sumsOf(fixed)[layer][unit] - sumsOf(float)[layer][unit]); err > bound ||
+						bound > always[layer][unit]*(1+1e-6) {
+						t.Fatalf("layer %d, unit %d: error %v, bound %v, bound for any input %v",
+							layer+1, unit, err, bound, always[layer][unit])
 					}
 				}
 			}
@@ -64,7 +69,9 @@ func TestTheFirstLayersBoundIsWithinTwiceAWorstCase(t *testing.T) {
 					var progress traffic.Progress
 					flow := make([]traffic.Observation, m.Window)
 					for i := range flow { // the length of the headers makes up the difference
-						p := traffic.Packet{Length: max(size-14, payload+28), Payload: payload, FromHigh: kind&1 == 1 && i > 0}
+						p := traffic.Packet{
+							Length: max(size-14, payload+28), Payload: payload, FromHigh: kind&1 == 1 && i > 0,
+						}
 						p.Key.Protocol = []traffic.Protocol{traffic.TCP, traffic.UDP}[kind>>1]
 						flow[i] = progress.Observe(&p)
 					}
@@ -104,8 +111,10 @@ func TestImportedKindsAreCloseToFloat(t *testing.T) {
 			flow := rapid.SliceOfN(rapid.Custom(drawObservation), 1, 32).Example(seed)
 			verdict, accumulators := machine.Evaluate(flow)
 			fixed := explainer.Trace(accumulators)
-			if distance := floats.Distance(fixed.Scores, test.model.Evaluate(flow).Scores, math.Inf(1)); distance > test.tolerance || verdict.Verdict != fixed.Verdict {
-				t.Fatalf("%s: the scores are off by %v; the verdict is %d by boxes and %d by walks", name, distance, verdict.Verdict, fixed.Verdict)
+			if distance := floats.Distance(fixed.Scores, test.model.Evaluate(flow).Scores,
+				math.Inf(1)); distance > test.tolerance || verdict.Verdict != fixed.Verdict {
+				t.Fatalf("%s: the scores are off by %v; the verdict is %d by boxes and %d by walks",
+					name, distance, verdict.Verdict, fixed.Verdict)
 			}
 		}
 	}
@@ -113,7 +122,8 @@ func TestImportedKindsAreCloseToFloat(t *testing.T) {
 
 func TestAForestOfAnotherShapeFitsTheHeadroom(t *testing.T) {
 	options := compiler.Options{Headroom: compiler.Headroom{Trees: 8, Leaves: 64, Depth: 6, Classes: 5}}
-	if !reflect.DeepEqual(compile(t, modeltest.Forest(1, 3, 2, 2), options).Program, compile(t, modeltest.Forest(2, 8, 6, 5), options).Program) {
+	if !reflect.DeepEqual(compile(t, modeltest.Forest(1, 3, 2, 2), options).Program,
+		compile(t, modeltest.Forest(2, 8, 6, 5), options).Program) {
 		t.Error("the programs differ")
 	}
 }

@@ -30,7 +30,9 @@ func (b *builder) value(v ir.Value) string {
 
 // index declares a temporary that holds a number below count.
 func (b *builder) index(name string, count int) ir.Operand {
-	return ir.Operand{Value: b.value(ir.Value{Name: name, Storage: ir.Temporary, Lanes: 1, Width: ir.IndexWidth(count)})}
+	return ir.Operand{
+		Value: b.value(ir.Value{Name: name, Storage: ir.Temporary, Lanes: 1, Width: ir.IndexWidth(count)}),
+	}
 }
 
 func (b *builder) table(t ir.Table, keys ...ir.Operand) ir.Lookup {
@@ -81,7 +83,10 @@ func (b *builder) bin(axis traffic.Axis) ir.Operand {
 			suffix = fmt.Sprintf("_%d", len(b.binned))
 		}
 	}
-	t := ir.Table{Name: in.Value + "_bins" + suffix, Kind: ir.Ranges, Keys: []int{axis.Bins()}, Lanes: 2, Width: axis.Field.Width()}
+	t := ir.Table{
+		Name: in.Value + "_bins" + suffix, Kind: ir.Ranges, Keys: []int{axis.Bins()},
+		Lanes: 2, Width: axis.Field.Width(),
+	}
 	ranges := []ir.Row{{0, t.Largest()}}
 	for i, edge := range axis.Edges {
 		ranges[i][1] = int64(edge) - 1
@@ -99,7 +104,8 @@ func (b *builder) bin(axis traffic.Axis) ir.Operand {
 func (b *builder) fit(sum string) (ir.Value, error) {
 	v := &b.Program.Values[slices.IndexFunc(b.Program.Values, func(v ir.Value) bool { return v.Name == sum })]
 	if v.Width = ir.WidthFor(b.Program.Reach()[sum]); v.Width > ir.MaxWidth {
-		return *v, fmt.Errorf("the %s would need %d bits each, and the limit is %d; use fewer bits per weight, fewer features or a shorter window", sum, v.Width, ir.MaxWidth)
+		return *v, fmt.Errorf("the %s would need %d bits each, and the limit is %d; use fewer bits per weight, "+
+			"fewer features or a shorter window", sum, v.Width, ir.MaxWidth)
 	}
 	return *v, nil
 }

@@ -97,7 +97,8 @@ func newBuilder(m *model.Model, options Options) *builder {
 func (c *Compiled) completeOptions() error {
 	o := &c.Options
 	o.Lowering, o.Format = cmp.Or(o.Lowering, Fused), cmp.Or(o.Format, DefaultFormat)
-	if o.Tanh == "" && slices.ContainsFunc(c.Model.Layers, func(l model.Layer) bool { return l.Activation == model.Tanh }) {
+	hasTanh := slices.ContainsFunc(c.Model.Layers, func(l model.Layer) bool { return l.Activation == model.Tanh })
+	if o.Tanh == "" && hasTanh {
 		if o.Tanh = TanhAsTable; c.Model.SignForTanh || o.Lowering == Paper {
 			o.Tanh = TanhAsSign
 		}

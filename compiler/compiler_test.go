@@ -56,10 +56,13 @@ func drawObservation(t *rapid.T) traffic.Observation {
 	size, flag := rapid.OneOf(rapid.Uint16Max(9), rapid.Uint16Max(1600), rapid.Uint16()), rapid.Uint16Max(1)
 	return traffic.Observation{
 		Size: size.Draw(t, "size"), Payload: size.Draw(t, "payload"),
-		Direction: flag.Draw(t, "direction"), Transport: flag.Draw(t, "transport"), Midstream: flag.Draw(t, "midstream"),
-		Number: size.Draw(t, "number"), Headers: size.Draw(t, "headers"),
+		Direction: flag.Draw(t, "direction"), Transport: flag.Draw(t, "transport"),
+		Midstream: flag.Draw(t, "midstream"),
+		Number:    size.Draw(t, "number"), Headers: size.Draw(t, "headers"),
 		TTL: rapid.Uint16Max(255).Draw(t, "ttl"), TCPFlags: rapid.Uint16Max(255).Draw(t, "flags"),
-		Head: traffic.Head{Bytes: [traffic.HeadSize]byte{rapid.Byte().Draw(t, "byte")}, Length: rapid.Uint8Max(2).Draw(t, "bytes")},
+		Head: traffic.Head{
+			Bytes: [traffic.HeadSize]byte{rapid.Byte().Draw(t, "byte")}, Length: rapid.Uint8Max(2).Draw(t, "bytes"),
+		},
 	}
 }
 
@@ -83,7 +86,8 @@ func TestProgramEqualsTheRoundedFloatModel(t *testing.T) {
 			want := float.Evaluate(flow[:length])
 			verdict, accumulators := machine.Evaluate(flow[:length])
 			for unit, sum := range want.Hidden[0] {
-				if got := compiled.Layers[0].Real(int64(accumulators[unit]) - int64(compiled.Program.State()[0].Offset())); got != sum {
+				offset := int64(compiled.Program.State()[0].Offset())
+				if got := compiled.Layers[0].Real(int64(accumulators[unit]) - offset); got != sum {
 					t.Fatalf("after %d packets, unit %d is %v, want %v", length, unit, got, sum)
 				}
 			}
@@ -102,7 +106,8 @@ func TestRangePassFitsTheWorstCaseTightly(t *testing.T) {
 		compiled := compile(t, m, compiler.Options{})
 		sums := compiled.Program.State()[0]
 		_, accumulators := ref.NewMachine(compiled.Program, compiled.Contents).Evaluate(make([]traffic.Observation, 40))
-		if got := compiled.Layers[0].Real(int64(accumulators[0]) - int64(sums.Offset())); got != 33*weight || sums.Width != 22 {
+		if got := compiled.Layers[0].Real(int64(accumulators[0]) - int64(sums.Offset())); got != 33*weight ||
+			sums.Width != 22 {
 			t.Errorf("the sum is %v in %d bits, want %v in 22", got, sums.Width, 33*weight)
 		}
 		compiled.Program.Values[0].Width--
@@ -122,7 +127,8 @@ func TestALargeWeightIsRescaledOrRefusedButNeverClipped(t *testing.T) {
 	if layer := &compiled.Layers[1]; math.Abs(layer.Real(layer.Weights[2][1])+16) > 1e-3 {
 		t.Errorf("the weight became %v", layer.Real(layer.Weights[2][1]))
 	}
-	if _, err := compiler.Compile(m, compiler.Options{NoRescale: true}); err == nil || !strings.Contains(err.Error(), "layer 2") {
+	if _, err := compiler.Compile(m, compiler.Options{NoRescale: true}); err == nil ||
+		!strings.Contains(err.Error(), "layer 2") {
 		t.Errorf("without rescaling: %v", err)
 	}
 }
@@ -131,7 +137,8 @@ func TestRetrainingChangesRowsAlone(t *testing.T) {
 	for _, headroom := range []compiler.Headroom{{Units: 12, Classes: 6}, {Units: 30, Classes: 6}} {
 		larger := modeltest.Rich(2, headroom.Units, 6)
 		larger.Decision.Threshold, larger.Layers[0].Bias[0] = 3, 100
-		old, retrained := compile(t, modeltest.Rich(1, 9, 3), compiler.Options{Headroom: headroom}), compile(t, larger, compiler.Options{Headroom: headroom})
+		old := compile(t, modeltest.Rich(1, 9, 3), compiler.Options{Headroom: headroom})
+		retrained := compile(t, larger, compiler.Options{Headroom: headroom})
 		if !reflect.DeepEqual(old.Program, retrained.Program) || reflect.DeepEqual(old.Contents, retrained.Contents) {
 			t.Errorf("with %+v, the programs differ or the rows do not", headroom)
 		}
@@ -156,7 +163,8 @@ func TestBadOptions(t *testing.T) {
 func TestParseHeadroom(t *testing.T) {
 	m := modeltest.Paper(1)
 	for text, want := range map[string]compiler.Headroom{
-		"": {Units: 8, Classes: 3}, compiler.SomeHeadroom: {Units: 12, Classes: 6}, "classes=5, units=9": {Units: 9, Classes: 5},
+		"": {Units: 8, Classes: 3}, compiler.SomeHeadroom: {Units: 12, Classes: 6},
+		"classes=5, units=9": {Units: 9, Classes: 5},
 	} {
 		if got, err := compiler.ParseHeadroom(text, m); got != want || err != nil {
 			t.Errorf("%q gives %+v, %v; want %+v", text, got, err, want)
@@ -171,7 +179,10 @@ func TestParseHeadroom(t *testing.T) {
 
 func TestResourcesOfThePapersNetwork(t *testing.T) {
 	fused := compile(t, modeltest.Paper(1), compiler.Options{})
-	want := ir.Resources{Tables: 4, Entries: 1 + 50 + 50 + 256, TableBits: 51*8*16 + 50*32 + 256*8, StateBits: 8 * 22, Lookups: 3, Additions: 2}
+	want := ir.Resources{
+		Tables: 4, Entries: 1 + 50 + 50 + 256, TableBits: 51*8*16 + 50*32 + 256*8,
+		StateBits: 8 * 22, Lookups: 3, Additions: 2,
+	}
 	if got := fused.Program.Resources(fused.Contents); got != want {
 		t.Errorf("got %+v, want %+v", got, want)
 	}

@@ -54,13 +54,15 @@ func (b *builder) accumulateEvents(lanes int) (ir.Value, error) {
 
 // track keeps the model's statistics, each in the lane of its index.
 func (b *builder) track() ir.Value {
-	v, stage := ir.Value{Name: "statistics", Storage: ir.Packed, Lanes: len(b.Model.Statistics)}, ir.Track{Into: "statistics"}
+	v := ir.Value{Name: "statistics", Storage: ir.Packed, Lanes: len(b.Model.Statistics)}
+	stage := ir.Track{Into: "statistics"}
 	for _, statistic := range b.Model.Statistics {
 		for _, field := range statistic.Fields() {
 			b.input(field)
 		}
 		statistic.Name = ""
-		stage.Lanes, v.Width = append(stage.Lanes, statistic), max(v.Width, bits.Len32(statistic.Largest(b.Model.Window)))
+		stage.Lanes = append(stage.Lanes, statistic)
+		v.Width = max(v.Width, bits.Len32(statistic.Largest(b.Model.Window)))
 	}
 	b.value(v)
 	b.stage(stage)

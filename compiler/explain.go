@@ -52,7 +52,8 @@ func (e *Explainer) Trace(accumulators []uint32) model.Trace {
 // with the model's activations, in place of a sign or a table.
 func (e *Explainer) WithOwnActivations(fixed model.Trace) []float64 {
 	c, first := e.compiled, 0
-	for first < len(fixed.Hidden) && c.activation(first) == c.Model.Layers[first].Activation && c.Layers[first].steps == nil {
+	for first < len(fixed.Hidden) && c.activation(first) == c.Model.Layers[first].Activation &&
+		c.Layers[first].steps == nil {
 		first++
 	}
 	if first == len(fixed.Hidden) {

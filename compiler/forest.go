@@ -15,9 +15,13 @@ func (b *builder) lowerForest() error {
 	headroom, statistics := b.Options.Headroom, b.track()
 	spare := model.Tree{Leaves: [][]float64{make([]float64, b.Model.Outputs())}}
 	var terms []term
-	for i, tree := range padded(b.Model.Trees, headroom.Trees, spare)[:headroom.Trees] { // fewer when a budget is probed
+	// The headroom is less than the model only while a budget is probed.
+	for i, tree := range padded(b.Model.Trees, headroom.Trees, spare)[:headroom.Trees] {
 		name := fmt.Sprintf("tree%d", i)
-		nodes := ir.Table{Name: name, Kind: ir.Nodes, Keys: []int{headroom.Leaves - 1}, Lanes: ir.NodeCells, Width: ir.NodeWidth(statistics, headroom.Leaves-1)}
+		nodes := ir.Table{
+			Name: name, Kind: ir.Nodes, Keys: []int{headroom.Leaves - 1}, Lanes: ir.NodeCells,
+			Width: ir.NodeWidth(statistics, headroom.Leaves-1),
+		}
 		leaf := b.index(name+"_leaf", headroom.Leaves)
 		b.stage(ir.Walk{In: statistics.Name, Table: b.table(nodes).Table, Depth: headroom.Depth, Out: leaf.Value})
 		b.later(func() { b.Contents[name] = nodeRows(tree, nodes, 1<<statistics.Width-1) })

@@ -108,7 +108,8 @@ func reserve(dimensions []dimension, pair string) error {
 		}
 	}
 	if err != nil || !known {
-		return fmt.Errorf("cannot reserve %q; the model has %s, and headroom is at least that", pair, strings.Join(have, ","))
+		return fmt.Errorf("cannot reserve %q; the model has %s, and headroom is at least that",
+			pair, strings.Join(have, ","))
 	}
 	return nil
 }

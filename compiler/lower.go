@@ -18,7 +18,8 @@ func (b *builder) lower() error {
 	case len(m.Features) > 0 && len(m.Layers) == 2 && b.activation(0) == model.Sign:
 		return b.lowerSignNetwork()
 	case b.Options.Lowering == Paper:
-		return errors.New("the paper lowering takes only the paper's kind of model: features, and one hidden layer with tanh or sign")
+		return errors.New("the paper lowering takes only the paper's kind of model: features, " +
+			"and one hidden layer with tanh or sign")
 	case m.Kind == model.Forest:
 		return b.lowerForest()
 	}

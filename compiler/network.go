@@ -53,11 +53,12 @@ func (b *builder) statisticTerms() []term {
 	for i, statistic := range b.Model.Statistics {
 		largest := statistic.Largest(b.Model.Window)
 		in := ir.Digit{In: ir.Operand{Value: statistics.Name, Lane: i}}
-		terms = append(terms, b.digitTerms(fmt.Sprintf("statistic%d", i), in, bits.Len32(largest), func(part int64, sums []float64) {
+		addPart := func(part int64, sums []float64) {
 			if part <= int64(largest) {
 				floats.AddScaled(sums, float64(part), b.Model.Layers[0].Weights[i])
 			}
-		})...)
+		}
+		terms = append(terms, b.digitTerms(fmt.Sprintf("statistic%d", i), in, bits.Len32(largest), addPart)...)
 	}
 	return terms
 }
@@ -71,7 +72,9 @@ func (b *builder) digitTerms(name string, stage ir.Digit, width int, addPart fun
 		digit := b.index(fmt.Sprintf("%s_digit%d", name, i), rows)
 		stage.Low, stage.Out = low, digit.Value
 		b.stage(stage)
-		terms[i] = term{digit.Value + "_rows", digit, rows, func(row int, sums []float64) { addPart(int64(row)<<low, sums) }}
+		terms[i] = term{
+			digit.Value + "_rows", digit, rows, func(row int, sums []float64) { addPart(int64(row)<<low, sums) },
+		}
 	}
 	return terms
 }
@@ -90,14 +93,16 @@ func (b *builder) activationTerms(layer int, sums ir.Value) []term {
 		switch b.activation(layer) {
 		case model.Sign:
 			if count := min(signGroup, sums.Lanes-unit); unit%signGroup == 0 {
-				terms = append(terms, term{name + "_rows", b.signs(name+"_signs", sums, unit, count), 1 << count, func(pattern int, next []float64) {
+				signs := b.signs(name+"_signs", sums, unit, count)
+				terms = append(terms, term{name + "_rows", signs, 1 << count, func(pattern int, next []float64) {
 					for i := range count {
 						add(unit+i, float64(pattern>>i&1*2-1), next)
 					}
 				}})
 			}
 		case model.ReLU:
-			terms = append(terms, b.digitTerms(name, ir.Digit{In: in, Rectified: true}, sums.Width-1, func(part int64, next []float64) {
+			positive := ir.Digit{In: in, Rectified: true}
+			terms = append(terms, b.digitTerms(name, positive, sums.Width-1, func(part int64, next []float64) {
 				// A row that no input reaches stays zero, and so costs no precision.
 				if unit < len(weights) && part <= q.highest[unit] {
 					add(unit, q.Real(part), next)
@@ -111,9 +116,11 @@ func (b *builder) activationTerms(layer int, sums ir.Value) []term {
 }
 
 // binTerm looks up tanh or the sigmoid by the range that a sum lies in.
-func (b *builder) binTerm(name string, layer int, in ir.Operand, sums ir.Value, add func(int, float64, []float64)) term {
+func (b *builder) binTerm(name string, layer int, in ir.Operand, sums ir.Value,
+	add func(int, float64, []float64)) term {
 	q, bins := &b.Layers[layer], 1<<min(b.Options.Format.Bits/2, maxBinBits)
-	t, bin := ir.Table{Name: name + "_bins", Kind: ir.Ranges, Keys: []int{bins}, Lanes: 2, Width: sums.Width}, b.index(name+"_bin", bins)
+	t := ir.Table{Name: name + "_bins", Kind: ir.Ranges, Keys: []int{bins}, Lanes: 2, Width: sums.Width}
+	bin := b.index(name+"_bin", bins)
 	b.stage(ir.Bin{In: in, Table: b.table(t).Table, Out: bin.Value})
 	b.later(func() {
 		if q.steps == nil {

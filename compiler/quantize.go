@@ -37,7 +37,8 @@ func (f Format) String() string {
 
 func (f Format) validate() error {
 	if f.Bits < minBits || f.Bits > maxBits || f.Frac < 0 || f.Frac > maxFrac {
-		return fmt.Errorf("weights of %d bits with %d after the point; there must be %d to %d, and 0 to %d", f.Bits, f.Frac, minBits, maxBits, maxFrac)
+		return fmt.Errorf("weights of %d bits with %d after the point; there must be %d to %d, and 0 to %d",
+			f.Bits, f.Frac, minBits, maxBits, maxFrac)
 	}
 	return nil
 }
@@ -68,7 +69,8 @@ type Rescale struct {
 }
 
 func (r Rescale) String() string {
-	return fmt.Sprintf("layer %d has a weight of %.4g, too large for the format; the layer was rescaled to %d bits after the point", r.Layer, r.Largest, r.Frac)
+	return fmt.Sprintf("layer %d has a weight of %.4g, too large for the format; "+
+		"the layer was rescaled to %d bits after the point", r.Layer, r.Largest, r.Frac)
 }
 
 // quantize rounds a layer's weights to the nearest numbers of the format.
@@ -77,7 +79,8 @@ func (c *Compiled) quantize(layer int) error {
 	largest := largestWeight(float)
 	if q.Frac = fitFrac(largest, format.Frac, format.Bits-1); q.Frac != format.Frac {
 		if c.Options.NoRescale {
-			return fmt.Errorf("layer %d has a weight of %.4g, which does not fit %s bits; %d bits after the point would hold it", layer+1, largest, format, q.Frac)
+			return fmt.Errorf("layer %d has a weight of %.4g, which does not fit %s bits; "+
+				"%d bits after the point would hold it", layer+1, largest, format, q.Frac)
 		}
 		c.Rescales = append(c.Rescales, Rescale{layer + 1, largest, q.Frac})
 	}

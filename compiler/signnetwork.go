@@ -103,7 +103,9 @@ func (b *builder) decideInCode(accumulators ir.Value) error {
 		return err
 	}
 	winner := b.index("winner", classes+1)
-	b.stage(ir.Pairwise{Scores: scores.Name, Margin: b.margin(b.Model.Decision.AsMargin().Threshold, scores), Out: winner.Value})
+	b.stage(ir.Pairwise{
+		Scores: scores.Name, Margin: b.margin(b.Model.Decision.AsMargin().Threshold, scores), Out: winner.Value,
+	})
 	b.verdictOfWinner(winner, classes, 1)
 	return err
 }

@@ -25,7 +25,8 @@ type term struct {
 // a retrained model with other magnitudes has the same program.
 func (b *builder) sumTerms(layer int, name string, lanes, width int, bias []float64, terms []term) (ir.Value, error) {
 	q := &b.Layers[layer]
-	q.Value, width = b.value(ir.Value{Name: name, Storage: ir.Temporary, Lanes: lanes}), min(width, ir.MaxWidth-1-bits.Len(uint(len(terms)-1)))
+	q.Value = b.value(ir.Value{Name: name, Storage: ir.Temporary, Lanes: lanes})
+	width = min(width, ir.MaxWidth-1-bits.Len(uint(len(terms)-1)))
 	sum, tables := ir.SumRows{Out: name}, make([]ir.Table, len(terms))
 	for i, t := range terms {
 		tables[i] = ir.Table{Name: t.name, Kind: ir.Weights, Keys: []int{t.rows}, Lanes: lanes, Width: width}

@@ -45,12 +45,14 @@ func TestTheProgramHashCoversAllThatIsLoadedAndNoRows(t *testing.T) {
 		if must.Get(bundle.New(t.Context(), target, retrained, bundle.Frame{}))(t).ProgramHash() != b.ProgramHash() {
 			t.Error("other rows make another program")
 		}
-		if must.Get(bundle.New(t.Context(), target, compiled(), bundle.Frame{Slots: 8}))(t).ProgramHash() == b.ProgramHash() {
+		if must.Get(bundle.New(t.Context(), target, compiled(), bundle.Frame{Slots: 8}))(t).ProgramHash() ==
+			b.ProgramHash() {
 			t.Error("another flow table makes the same program")
 		}
 		for file := range b.Files {
 			other := must.Get(b.Linked(t.Context(), edited{target, file}))(t)
-			if differs := b.Signature().Differences(other.Signature()) != nil; differs == strings.HasSuffix(file, ".hex") {
+			if differs := b.Signature().Differences(other.Signature()) != nil; differs ==
+				strings.HasSuffix(file, ".hex") {
 				t.Errorf("with %s edited, another program is %t", file, differs)
 			}
 		}
@@ -75,7 +77,8 @@ func TestADeviceWithOtherFirmwareIsNotLeftAsUnchanged(t *testing.T) {
 		must.Get(rollout.Deploy(t.Context(), d, b, rollout.Options{}))(t)
 
 		newer := must.Get(b.Linked(t.Context(), edited{target, target.Describe().Source}))(t)
-		if _, err := rollout.Deploy(t.Context(), d, newer, rollout.Options{}); !errors.Is(err, rollout.ErrOtherProgram) {
+		if _, err := rollout.Deploy(t.Context(), d, newer, rollout.Options{}); !errors.Is(err,
+			rollout.ErrOtherProgram) {
 			t.Errorf("deploy: %v", err)
 		}
 		if status := must.Get(rollout.Inspect(t.Context(), d, newer, nil))(t); status.Drift == nil {

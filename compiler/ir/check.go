@@ -43,7 +43,8 @@ func (p *Program) Check() error {
 	reach := p.Reach()
 	for _, v := range p.Values {
 		c.require(c.bounds[v.Name] > 0, "%s is never set", v.Name)
-		c.require(v.Width >= WidthFor(reach[v.Name]), "%s has %d bits, and its sums need %d", v.Name, v.Width, WidthFor(reach[v.Name]))
+		c.require(v.Width >= WidthFor(reach[v.Name]), "%s has %d bits, and its sums need %d",
+			v.Name, v.Width, WidthFor(reach[v.Name]))
 	}
 	for _, t := range p.Tables {
 		c.require(c.read[t.Name], "table %s is never read", t.Name)
@@ -68,12 +69,14 @@ func (c *checker) declarations() {
 	declared := map[string]bool{}
 	declare := func(name string, lanes, width int) {
 		c.require(namePattern.MatchString(name) && !declared[name], "the name %q is invalid or taken", name)
-		c.require(lanes >= 1 && lanes <= maxLanes && width >= 1 && width <= MaxWidth, "%s has %d lanes of %d bits", name, lanes, width)
+		c.require(lanes >= 1 && lanes <= maxLanes && width >= 1 && width <= MaxWidth,
+			"%s has %d lanes of %d bits", name, lanes, width)
 		declared[name] = true
 	}
 	for _, v := range c.program.Values {
 		declare(v.Name, v.Lanes, v.Width)
-		c.require(v.Storage == Input || v.Storage == Temporary || v.PerFlow(), "%s has the storage %q", v.Name, v.Storage)
+		c.require(v.Storage == Input || v.Storage == Temporary || v.PerFlow(),
+			"%s has the storage %q", v.Name, v.Storage)
 		if v.Storage == Input && c.err == nil {
 			c.require(v.Lanes == 1 && v.Width == v.Field().Width(), "%s is no packet field of %d bits", v.Name, v.Width)
 			c.bounds[v.Name] = int64(v.Field().Values())
@@ -83,7 +86,8 @@ func (c *checker) declarations() {
 		declare(t.Name, t.Lanes, t.Width)
 		rows := 1
 		for _, values := range t.Keys {
-			c.require(values >= 1 && values <= maxRows/rows, "table %s has an empty key, or more than %d rows", t.Name, maxRows)
+			c.require(values >= 1 && values <= maxRows/rows,
+				"table %s has an empty key, or more than %d rows", t.Name, maxRows)
 			if c.err != nil {
 				return
 			}
@@ -134,7 +138,8 @@ func (c *checker) lookup(l Lookup, kind TableKind, lanes int) Table {
 	c.require(len(l.Keys) == len(t.Keys), "table %s takes %d keys", l.Table, len(t.Keys))
 	for i, key := range l.Keys[:min(len(l.Keys), len(t.Keys))] {
 		c.operand(key)
-		c.require(c.bounds[key.Value] == int64(t.Keys[i]), "%s does not span key %d of table %s", key.Value, i+1, l.Table)
+		c.require(c.bounds[key.Value] == int64(t.Keys[i]), "%s does not span key %d of table %s",
+			key.Value, i+1, l.Table)
 	}
 	return t
 }
@@ -187,7 +192,8 @@ func (s SignedSum) check(c *checker) {
 	in, out := c.value(s.In), c.set(s.Out, false)
 	c.require(len(s.Weights) == in.Lanes, "%d rows for %d lanes", len(s.Weights), in.Lanes)
 	for _, row := range append([]Row{s.Bias}, s.Weights...) {
-		c.require(checkRow(Table{Kind: Weights, Lanes: out.Lanes, Width: out.Width}, row) == nil, "a row does not fit %s", s.Out)
+		c.require(checkRow(Table{Kind: Weights, Lanes: out.Lanes, Width: out.Width}, row) == nil,
+			"a row does not fit %s", s.Out)
 	}
 }
 

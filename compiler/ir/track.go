@@ -20,7 +20,8 @@ func (s Track) check(c *checker) {
 	err := s.Lanes.Validate()
 	c.require(err == nil, "%w", err)
 	into := c.set(s.Into, true)
-	c.require(into.Lanes == len(s.Lanes) && into.Storage == Packed, "%s must be packed, with %d lanes", s.Into, len(s.Lanes))
+	c.require(into.Lanes == len(s.Lanes) && into.Storage == Packed,
+		"%s must be packed, with %d lanes", s.Into, len(s.Lanes))
 	for i, statistic := range s.Lanes {
 		c.require(statistic.Name == "", "lane %d has a name, and no user's text may reach firmware", i)
 		c.require(int64(statistic.Largest(c.program.Window)) < 1<<into.Width, "lane %d can overflow", i)
@@ -49,5 +50,6 @@ func (Digit) Kind() string { return "digit" }
 
 func (s Digit) check(c *checker) {
 	in, out := c.operand(s.In), c.set(s.Out, false)
-	c.require(out.Lanes == 1 && s.Low >= 0 && s.Low <= in.Width-out.Width, "%s has too few bits for %s", in.Name, out.Name)
+	c.require(out.Lanes == 1 && s.Low >= 0 && s.Low <= in.Width-out.Width,
+		"%s has too few bits for %s", in.Name, out.Name)
 }

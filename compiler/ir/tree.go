@@ -44,7 +44,8 @@ func (Match) Kind() string { return "match" }
 
 func (s Walk) check(c *checker) {
 	in, t := c.value(s.In), c.table(s.Table, Nodes, NodeCells)
-	c.require(len(t.Keys) == 1 && t.Width == NodeWidth(in, t.Rows()), "table %s must have one key and %d bits", s.Table, NodeWidth(in, t.Rows()))
+	c.require(len(t.Keys) == 1 && t.Width == NodeWidth(in, t.Rows()),
+		"table %s must have one key and %d bits", s.Table, NodeWidth(in, t.Rows()))
 	c.require(s.Depth >= 1 && s.Depth <= model.MaxDepth, "a depth of %d", s.Depth)
 	c.setIndex(s.Out, t.Rows()+1)
 }
@@ -72,7 +73,8 @@ func (s Walk) checkRows(in Value, t Table, nodes []Row) error {
 		}
 		for _, next := range node[NodeBelow:] {
 			switch isLeaf := next >= int64(t.Rows()); {
-			case next > 2*int64(t.Rows()) || !isLeaf && (next <= int64(i) || next >= int64(len(nodes)) || depths[next] != 0):
+			case next > 2*int64(t.Rows()) ||
+				!isLeaf && (next <= int64(i) || next >= int64(len(nodes)) || depths[next] != 0):
 				return fmt.Errorf("table %s: row %d leads back, to nothing, or to where another does", t.Name, i)
 			case !isLeaf:
 				depths[next] = depths[i] + 1
@@ -88,7 +90,8 @@ func (p *Program) WithoutWalks() *Program {
 	flat := &Program{Window: p.Window, Values: p.Values, Tables: slices.Clone(p.Tables), Stages: slices.Clone(p.Stages)}
 	for i, stage := range p.Stages {
 		if s, ok := stage.(Walk); ok {
-			in, t := p.Value(s.In), &flat.Tables[slices.IndexFunc(p.Tables, func(t Table) bool { return t.Name == s.Table })]
+			in := p.Value(s.In)
+			t := &flat.Tables[slices.IndexFunc(p.Tables, func(t Table) bool { return t.Name == s.Table })]
 			*t = Table{Name: t.Name, Kind: Ranges, Keys: []int{t.Rows() + 1}, Lanes: 2 * in.Lanes, Width: in.Width}
 			flat.Stages[i] = Match{In: s.In, Table: s.Table, Out: s.Out}
 		}

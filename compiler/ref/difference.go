@@ -34,7 +34,8 @@ func Compare(want, got Result, classes []string) *Difference {
 	}
 	for lane := range want.Accumulators {
 		if want.Accumulators[lane] != got.Accumulators[lane] {
-			return differ("accumulate", fmt.Sprintf("accumulator %d", lane), want.Accumulators[lane], got.Accumulators[lane])
+			return differ("accumulate", fmt.Sprintf("accumulator %d", lane),
+				want.Accumulators[lane], got.Accumulators[lane])
 		}
 	}
 	if want.Verdict != got.Verdict {

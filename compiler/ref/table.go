@@ -41,7 +41,9 @@ type slot struct {
 // NewTable returns an empty table. It takes the target's slot function, so
 // that it predicts the target's collisions, and the idle timeout.
 func NewTable(machine *Machine, slotOf func(traffic.Key) uint32, idle time.Duration) *Table {
-	return &Table{Settling: machine.program.Settling(), machine: machine, slotOf: slotOf, idle: idle, slots: map[uint32]*slot{}}
+	return &Table{
+		Settling: machine.program.Settling(), machine: machine, slotOf: slotOf, idle: idle, slots: map[uint32]*slot{},
+	}
 }
 
 // Process classifies a packet. Time never runs backwards, and counts in whole

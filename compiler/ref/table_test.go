@@ -18,7 +18,8 @@ func TestWhoHoldsASlot(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	table := ref.NewTable(ref.NewMachine(compiled.Program, compiled.Contents), func(traffic.Key) uint32 { return 0 }, time.Minute)
+	table := ref.NewTable(ref.NewMachine(compiled.Program, compiled.Contents),
+		func(traffic.Key) uint32 { return 0 }, time.Minute)
 	var previous ref.Result
 	for _, step := range []struct {
 		why       string
@@ -32,12 +33,18 @@ func TestWhoHoldsASlot(t *testing.T) {
 		{why: "an empty slot is taken", port: 1, flags: traffic.SYN, packets: 1},
 		{why: "a quiet flow keeps its slot", at: time.Hour, port: 1, packets: 2},
 		{why: "after the window the sums stand", at: time.Hour, port: 1, packets: 3, kept: true},
-		{why: "a SYN with ACK restarts nothing", at: time.Hour, port: 1, flags: traffic.SYN | traffic.ACK, packets: 4, kept: true},
+		{
+			why: "a SYN with ACK restarts nothing", at: time.Hour, port: 1,
+			flags: traffic.SYN | traffic.ACK, packets: 4, kept: true,
+		},
 		{why: "a SYN restarts the flow", at: time.Hour, port: 1, flags: traffic.SYN, packets: 1},
 		{why: "another flow gets another way", at: time.Hour, port: 2, packets: 1, midstream: true},
 	} {
-		got := table.Process(step.at, &traffic.Packet{Key: traffic.Key{HighPort: step.port, Protocol: traffic.TCP}, Flags: step.flags, Length: 60 + 100*step.port})
-		if got.Packets != step.packets || got.Midstream != step.midstream || (got.Skip == traffic.Collision) != (step.packets == 0) ||
+		got := table.Process(step.at, &traffic.Packet{
+			Key: traffic.Key{HighPort: step.port, Protocol: traffic.TCP}, Flags: step.flags, Length: 60 + 100*step.port,
+		})
+		if got.Packets != step.packets || got.Midstream != step.midstream ||
+			(got.Skip == traffic.Collision) != (step.packets == 0) ||
 			slices.Equal(got.Accumulators, previous.Accumulators) != step.kept {
 			t.Errorf("%s: got %+v after %+v", step.why, got, previous)
 		}
@@ -50,7 +57,8 @@ func TestANewFlowTakesTheLeastValuableSlot(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	table := ref.NewTable(ref.NewMachine(compiled.Program, compiled.Contents), func(traffic.Key) uint32 { return 0 }, time.Minute)
+	table := ref.NewTable(ref.NewMachine(compiled.Program, compiled.Contents),
+		func(traffic.Key) uint32 { return 0 }, time.Minute)
 	const live, halfOpen, udp, closed, newcomer = 1, 2, 3, 4, 10
 	const syn, ack, fin = traffic.SYN, traffic.ACK, traffic.FIN
 	for i, step := range []struct {
@@ -73,7 +81,10 @@ func TestANewFlowTakesTheLeastValuableSlot(t *testing.T) {
 		{time.Minute + time.Microsecond, udp, 0, false, 1},                  // and the first is now idle
 		{time.Hour, newcomer, ack, false, 3}, {time.Hour, udp, 0, false, 1}, // only UDP ends by silence
 	} {
-		p := &traffic.Packet{Key: traffic.Key{HighPort: step.port, Protocol: traffic.TCP}, Flags: step.flags, FromHigh: step.back, Length: 60}
+		p := &traffic.Packet{
+			Key: traffic.Key{HighPort: step.port, Protocol: traffic.TCP}, Flags: step.flags,
+			FromHigh: step.back, Length: 60,
+		}
 		if step.port == udp {
 			p.Key.Protocol = traffic.UDP
 		}

@@ -88,7 +88,8 @@ func Quantize(p *dataflow.Program, weights dataflow.Weights, bits int) (*Network
 		format := compiler.Format{Bits: bits, Frac: min(bits-1-whole, maxFrac)}
 		for _, i := range op.Parameters {
 			if format.Frac < 0 {
-				return nil, fmt.Errorf("the layer of %q has a weight of %g, which does not fit %d bits", p.Parameters[i].Name, largest, bits)
+				return nil, fmt.Errorf("the layer of %q has a weight of %g, which does not fit %d bits",
+					p.Parameters[i].Name, largest, bits)
 			}
 			n.Weights[i] = Weights{format, words(weights[p.Parameters[i].Name].Values, format)}
 		}
@@ -162,7 +163,8 @@ func Decode(name string, data []byte, p *dataflow.Program) (*Network, error) {
 	if err := header.Decode(name, data, &f); err != nil {
 		return nil, err
 	}
-	if f.Values != ValueFormat() || f.Program == nil || !reflect.DeepEqual(f.Program.Ops, p.Ops) || !slices.Equal(f.Program.Outputs, p.Outputs) {
+	if f.Values != ValueFormat() || f.Program == nil || !reflect.DeepEqual(f.Program.Ops, p.Ops) ||
+		!slices.Equal(f.Program.Outputs, p.Outputs) {
 		return nil, fmt.Errorf("%s: its operations are not those of the model", name)
 	}
 	f.Program = p
@@ -180,11 +182,14 @@ func (n *Network) check() error {
 		depth := -1 // the bias is no product
 		for _, i := range op.Parameters {
 			w, parameter := n.Weights[i], n.Program.Parameters[i]
-			if w.Bits < minBits || w.Bits > maxBits || w.Frac < 0 || w.Frac > maxFrac || w.Format != n.Weights[op.Parameters[0]].Format {
-				return fmt.Errorf("weights %q: their format is out of range, or not that of their layer", parameter.Name)
+			if w.Bits < minBits || w.Bits > maxBits || w.Frac < 0 || w.Frac > maxFrac ||
+				w.Format != n.Weights[op.Parameters[0]].Format {
+				return fmt.Errorf("weights %q: their format is out of range, or not that of their layer",
+					parameter.Name)
 			}
 			if len(w.Words) != parameter.Rows*parameter.Columns || slices.Max(w.Words)>>w.Bits != 0 {
-				return fmt.Errorf("weights %q must be %d words of %d bits", parameter.Name, parameter.Rows*parameter.Columns, w.Bits)
+				return fmt.Errorf("weights %q must be %d words of %d bits",
+					parameter.Name, parameter.Rows*parameter.Columns, w.Bits)
 			}
 			if depth += parameter.Rows; depth > maxDepth {
 				return fmt.Errorf("the layer of %q has more than %d inputs", parameter.Name, maxDepth)

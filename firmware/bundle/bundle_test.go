@@ -47,7 +47,8 @@ func wantError(t *testing.T, err error, want string) {
 }
 
 func TestSaveReplacesABundleWhole(t *testing.T) {
-	dir, b := saved(t), build(t, modeltest.Rich(1, 20, 3), compiler.Options{Lowering: compiler.Paper}, bundle.Frame{Slots: 8})
+	dir := saved(t)
+	b := build(t, modeltest.Rich(1, 20, 3), compiler.Options{Lowering: compiler.Paper}, bundle.Frame{Slots: 8})
 	b = must.Get(b.Linked(t.Context(), native.Target{}))(t)
 	if err := b.Save(dir + "/"); err != nil {
 		t.Fatal(err)
@@ -147,10 +148,17 @@ func TestSignaturesSayWhyABundleDoesNotFit(t *testing.T) {
 		{running, signature(modeltest.Rich(2, 16, 3), fused, 64), ""},
 		{running, signature(modeltest.Rich(1, 16, 3), fused, 128), "slots would change from 64 to 128"},
 		{running, signature(modeltest.Rich(1, 16, 4), fused, 64), "classes would change from 3 to 4"},
-		{running, signature(modeltest.Rich(1, 16, 3), compiler.Options{Format: compiler.FormatOf(8)}, 64), "bits would change from 16 to 8"},
-		{signature(modeltest.Paper(1), paper, 64), signature(modeltest.Paper(2), paper, 64), "the paper lowering has weights in its code"},
+		{
+			running, signature(modeltest.Rich(1, 16, 3), compiler.Options{Format: compiler.FormatOf(8)}, 64),
+			"bits would change from 16 to 8",
+		},
+		{
+			signature(modeltest.Paper(1), paper, 64), signature(modeltest.Paper(2), paper, 64),
+			"the paper lowering has weights in its code",
+		},
 	} {
-		if got := test.running.Differences(test.needed); test.want == "" && got != nil || test.want != "" && !slices.Contains(got, test.want) {
+		if got := test.running.Differences(test.needed); test.want == "" && got != nil ||
+			test.want != "" && !slices.Contains(got, test.want) {
 			t.Errorf("got %q, want %q", got, test.want)
 		}
 	}

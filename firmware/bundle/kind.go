@@ -19,7 +19,9 @@ const (
 	LSTM       Kind = "wiresum lstm model"
 )
 
-var kindNames = map[Kind]string{Classifier: "a classifier", Rwnd: "a window policy", TCP: "a TCP model", LSTM: "an LSTM"}
+var kindNames = map[Kind]string{
+	Classifier: "a classifier", Rwnd: "a window policy", TCP: "a TCP model", LSTM: "an LSTM",
+}
 
 func (k Kind) String() string { return kindNames[k] }
 

@@ -17,7 +17,8 @@ func Ethernet(r *traffic.Record, p *traffic.Packet) []byte {
 		if p.OuterOffset < 0 {
 			return nil
 		}
-		if header, start = []byte{2, 0, 0, 0, 0, 2, 2, 0, 0, 0, 0, 1, 0x08, 0x00}, p.OuterOffset; len(r.Data) > start && r.Data[start]>>4 == 6 {
+		header, start = []byte{2, 0, 0, 0, 0, 2, 2, 0, 0, 0, 0, 1, 0x08, 0x00}, p.OuterOffset
+		if len(r.Data) > start && r.Data[start]>>4 == 6 {
 			header[12], header[13] = 0x86, 0xdd
 		}
 	}

@@ -11,7 +11,8 @@ import (
 var Funcs = template.FuncMap{
 	"frame": func() declarations {
 		return declarations{Fields, Slot, Verdict, Digest, Probe, Events, Commands, Outcomes, Actions, Skips, constants{
-			CPUPort: CPUPort, ProbeMagic: ProbeMagic, Classes: Classes, SkipCounters: SkipCounters, Exemptions: Exemptions,
+			CPUPort: CPUPort, ProbeMagic: ProbeMagic, Classes: Classes,
+			SkipCounters: SkipCounters, Exemptions: Exemptions,
 			PeriodBits: PeriodBits, MaxVLANs: MaxVLANs, MaxLabels: MaxLabels, MaxIPHeader: MaxIPHeader,
 			MaxTunnelHeader: MaxTunnelHeader, Ways: traffic.Ways, HeadSize: traffic.HeadSize, Absent: traffic.Absent,
 			NoExcess: traffic.NoExcess, PortVXLAN: traffic.PortVXLAN, PortLinuxVXLAN: traffic.PortLinuxVXLAN,

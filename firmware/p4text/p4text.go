@@ -27,7 +27,8 @@ func Marshal(m proto.Message) []byte {
 func FindFirmware(info *p4configv1.P4Info) (signature bundle.Signature, prefix string) {
 	for _, table := range info.GetTables() {
 		brief := table.GetPreamble().GetDoc().GetBrief()
-		if prefix, isLive := strings.CutSuffix(table.GetPreamble().GetName(), "live"); isLive && strings.HasPrefix(brief, bundle.SignaturePrefix) {
+		prefix, isLive := strings.CutSuffix(table.GetPreamble().GetName(), "live")
+		if isLive && strings.HasPrefix(brief, bundle.SignaturePrefix) {
 			return bundle.Signature(brief), prefix
 		}
 	}

@@ -46,7 +46,8 @@ func TestALenientCanaryIsJudgedOrSaidNotToBe(t *testing.T) {
 			var phases []string
 			fleet.Progress = func(phase string) { phases = append(phases, phase) }
 			outcomes, err := fleet.Update(t.Context(), livetest.Model(2, "a", "b", "c"), rollout.Options{})
-			if errors.Is(err, rollout.ErrCanaryFailed) != c.failed || (outcomes[2].Fate == rollout.Updated) == c.failed {
+			if errors.Is(err, rollout.ErrCanaryFailed) != c.failed ||
+				(outcomes[2].Fate == rollout.Updated) == c.failed {
 				t.Errorf("got %+v, %v", outcomes, err)
 			}
 			said := slices.IndexFunc(phases, func(p string) bool { return strings.Contains(p, "could not be judged") })

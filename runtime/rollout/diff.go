@@ -87,7 +87,9 @@ func Diff(ctx context.Context, before, after Setup, corpus *traffic.Corpus, limi
 	if err := cmp.Or(errOld, errCurrent); err != nil {
 		return nil, err
 	}
-	d := &Difference{OtherProgram: old.Signature().Differences(current.Signature()), Moves: []MoveCount{}, Listed: []ChangedFlow{}}
+	d := &Difference{
+		OtherProgram: old.Signature().Differences(current.Signature()), Moves: []MoveCount{}, Listed: []ChangedFlow{},
+	}
 	index := map[Move]int{}
 	err = corpus.Each(func(capture traffic.Capture, r *traffic.Reader) error {
 		return classifier.ClassifyCapture(ctx, r, func(f *native.Flow) error {
@@ -96,7 +98,9 @@ func Diff(ctx context.Context, before, after Setup, corpus *traffic.Corpus, limi
 			m.OldClass, m.OldAction, oldFrom = before.decide(f, 0)
 			m.NewClass, m.NewAction, newFrom = after.decide(f, 1)
 			if d.add(m, index) && (limit < 0 || len(d.Listed) < limit) {
-				d.Listed = append(d.Listed, ChangedFlow{capture.Name, f.Protocol.String(), f.Source, f.Destination, f.Packets, oldFrom, newFrom, m})
+				d.Listed = append(d.Listed, ChangedFlow{
+					capture.Name, f.Protocol.String(), f.Source, f.Destination, f.Packets, oldFrom, newFrom, m,
+				})
 			}
 			return nil
 		})

@@ -57,7 +57,9 @@ func ExampleFleet_Update() {
 	}
 	check(fleet.Deploy(ctx, trained(1), rollout.Options{}))
 
-	config := &device.Config{Policy: device.DefaultPolicy, Treatments: map[string]device.Treatment{"unknown": {Drop: true}}}
+	config := &device.Config{
+		Policy: device.DefaultPolicy, Treatments: map[string]device.Treatment{"unknown": {Drop: true}},
+	}
 	for _, outcome := range check(fleet.Update(ctx, trained(2), rollout.Options{Config: config})) {
 		fmt.Println(outcome.Fate, "from", outcome.Previous, "to", outcome.Version)
 	}

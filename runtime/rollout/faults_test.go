@@ -39,10 +39,11 @@ func hangAtRows() p4rt.Options {
 	var muted atomic.Bool
 	options := onWrite(func(write *p4v1.WriteRequest) { muted.CompareAndSwap(false, isRows(write)) })
 	options.Timeout = time.Second
-	options.DialOptions = append(options.DialOptions, grpc.WithContextDialer(func(_ context.Context, address string) (net.Conn, error) {
-		conn, err := net.Dial("tcp", address)
-		return mutedConn{conn, &muted}, err
-	}))
+	options.DialOptions = append(options.DialOptions,
+		grpc.WithContextDialer(func(_ context.Context, address string) (net.Conn, error) {
+			conn, err := net.Dial("tcp", address)
+			return mutedConn{conn, &muted}, err
+		}))
 	return options
 }
 
@@ -62,9 +63,14 @@ func TestAFaultNamesItsCauseAndSparesTheLiveModel(t *testing.T) {
 			options p4rt.Options
 			want    []string
 		}{
-			{"a batch fails in part", editRows(func(w *p4v1.WriteRequest) { lastParameter(w, 0).Value = bytes.Repeat([]byte{1}, 99) }),
+			{"a batch fails in part", editRows(func(w *p4v1.WriteRequest) {
+				lastParameter(w, 0).Value = bytes.Repeat([]byte{1}, 99)
+			}),
 				[]string{"1 of ", "writes failed", "table ", "bank=1", "InvalidArgument"}},
-			{"a row is stored wrongly", editRows(func(w *p4v1.WriteRequest) { v := lastParameter(w, 0).Value; v[len(v)-1] ^= 1 }),
+			{"a row is stored wrongly", editRows(func(w *p4v1.WriteRequest) {
+				v := lastParameter(w, 0).Value
+				v[len(v)-1] ^= 1
+			}),
 				[]string{"failed its check", "1 rows read back wrong"}},
 			{"another controller takes over",
 				editRows(func(*p4v1.WriteRequest) { _, leave = livetest.Rival(t, sw, &p4v1.Uint128{High: 1}) }),
@@ -74,13 +80,15 @@ func TestAFaultNamesItsCauseAndSparesTheLiveModel(t *testing.T) {
 		} {
 			t.Log(fault.name)
 			faulty := livetest.Dial(t, sw.Addr(), fault.options)
-			_, err := rollout.Update(t.Context(), faulty, livetest.Model(uint64(20+i), "a", "b", "c"), rollout.Options{})
+			_, err := rollout.Update(t.Context(), faulty, livetest.Model(uint64(20+i), "a", "b", "c"),
+				rollout.Options{})
 			wantError(t, err, fault.want...)
 			faulty.Close()
 			leave()
 			wantLive(t, client, wire, livetest.First(t))
 		}
-		_, err := rollout.Deploy(t.Context(), livetest.Dial(t, sw.Addr(), p4rt.Options{DeviceID: 7}), livetest.First(t), rollout.Options{})
+		_, err := rollout.Deploy(t.Context(), livetest.Dial(t, sw.Addr(), p4rt.Options{DeviceID: 7}),
+			livetest.First(t), rollout.Options{})
 		wantError(t, err, "device id 7")
 		_, err = rollout.Rollback(t.Context(), client)
 		wantError(t, err, "cannot roll back", "unfinished update")
@@ -131,7 +139,8 @@ func TestABankThatComputesWronglyFailsItsProbes(t *testing.T) {
 	client := livetest.Dial(t, switchtest.Start(t, bmv2.Embedded, switchtest.Options{}).Addr(), p4rt.Options{})
 	_, err = rollout.Deploy(t.Context(), client, wrong, rollout.Options{})
 	must.Do(t, err)
-	if _, err = rollout.Update(t.Context(), client, second, rollout.Options{}); !errors.Is(err, rollout.ErrCheckFailed) {
+	if _, err = rollout.Update(t.Context(), client, second, rollout.Options{}); !errors.Is(err,
+		rollout.ErrCheckFailed) {
 		t.Fatalf("got %v", err)
 	}
 	wantLive(t, client, nil, wrong)
@@ -146,11 +155,15 @@ func TestBadCertificates(t *testing.T) {
 			want   string
 		}{
 			{theirs.ClientConfig(), "certificate signed by unknown authority"},
-			{&tls.Config{RootCAs: ours.ClientConfig().RootCAs, Certificates: theirs.ClientConfig().Certificates}, "certificate"},
+			{
+				&tls.Config{RootCAs: ours.ClientConfig().RootCAs, Certificates: theirs.ClientConfig().Certificates},
+				"certificate",
+			},
 			{&tls.Config{RootCAs: ours.ClientConfig().RootCAs}, "certificate"},
 			{nil, "may want TLS"},
 		} {
-			_, err := rollout.Update(t.Context(), livetest.Dial(t, sw.Addr(), p4rt.Options{TLS: bad.config}), second, rollout.Options{})
+			_, err := rollout.Update(t.Context(), livetest.Dial(t, sw.Addr(), p4rt.Options{TLS: bad.config}),
+				second, rollout.Options{})
 			wantError(t, err, bad.want)
 		}
 		wantLive(t, client, livetest.NewWire(t, sw), livetest.First(t))

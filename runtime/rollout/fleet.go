@@ -74,7 +74,8 @@ func (f Fleet) Each(work func(i int, d device.Device)) {
 	_ = group.Wait() // work returns no error
 }
 
-func (f Fleet) separately(ctx context.Context, success Fate, work func(device.Device) (*Result, error)) ([]Outcome, error) {
+func (f Fleet) separately(ctx context.Context, success Fate,
+	work func(device.Device) (*Result, error)) ([]Outcome, error) {
 	outcomes := make([]Outcome, len(f.Devices))
 	f.Each(func(i int, d device.Device) {
 		switch result, err := work(d); {

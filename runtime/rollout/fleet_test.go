@@ -26,7 +26,8 @@ func newFleet(t *testing.T, sw switchtest.Switch) rollout.Fleet {
 	return fleet
 }
 
-func wantFates(t *testing.T, fleet rollout.Fleet, outcomes []rollout.Outcome, live *bundle.Bundle, fates ...rollout.Fate) {
+func wantFates(t *testing.T, fleet rollout.Fleet, outcomes []rollout.Outcome,
+	live *bundle.Bundle, fates ...rollout.Fate) {
 	t.Helper()
 	for i, outcome := range outcomes {
 		if outcome.Fate != fates[i] || outcome.Device != fleet.Devices[i].Name() {
@@ -70,7 +71,10 @@ func TestFleet(t *testing.T) {
 
 		update(t, fleet.Devices[1], third)
 		fleet.Canary.MaxShift, fleet.Progress = 1, nil
-		config := &device.Config{Policy: device.DefaultPolicy, Treatments: map[string]device.Treatment{"unknown": {}, "new": {Steer: true, Port: 1}}}
+		config := &device.Config{
+			Policy:     device.DefaultPolicy,
+			Treatments: map[string]device.Treatment{"unknown": {}, "new": {Steer: true, Port: 1}},
+		}
 		outcomes, err = fleet.Update(t.Context(), third, rollout.Options{Config: config})
 		must.Do(t, err)
 		wantFates(t, fleet, outcomes, third, rollout.Updated, rollout.Unchanged, rollout.Updated)

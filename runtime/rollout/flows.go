@@ -44,7 +44,8 @@ func Flush(ctx context.Context, d device.Device, class string) (*Flows, error) {
 	return withFlows(ctx, d, class, func(s device.Session, flows []device.Flow) error { return s.Forget(ctx, flows) })
 }
 
-func withFlows(ctx context.Context, d device.Device, class string, use func(device.Session, []device.Flow) error) (_ *Flows, err error) {
+func withFlows(ctx context.Context, d device.Device, class string,
+	use func(device.Session, []device.Flow) error) (_ *Flows, err error) {
 	defer nameDevice(d, &err)
 	session, err := d.Lock(ctx)
 	if err != nil {
@@ -74,7 +75,8 @@ func withFlows(ctx context.Context, d device.Device, class string, use func(devi
 		name := state.ClassName(f.Class)
 		list.Flows[i] = Flow{
 			Protocol: f.Key.Protocol.String(), Source: source, Destination: destination, Packets: f.Packets,
-			Quiet: max(0, f.Quiet).Round(time.Millisecond).Seconds(), Class: name, Version: f.Version, Settled: f.Settled,
+			Quiet: max(0, f.Quiet).Round(time.Millisecond).Seconds(), Class: name,
+			Version: f.Version, Settled: f.Settled,
 			Outcome: f.Outcome, Action: state.Treatment(f.Class, f.Version).Describe(f.Outcome),
 		}
 	}

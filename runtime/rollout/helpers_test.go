@@ -64,7 +64,8 @@ func wantLive(t *testing.T, d device.Device, wire *livetest.Wire, b *bundle.Bund
 // onWrite returns options that show each Write to see, before it is sent.
 func onWrite(see func(*p4v1.WriteRequest)) p4rt.Options {
 	return p4rt.Options{DialOptions: []grpc.DialOption{grpc.WithChainUnaryInterceptor(
-		func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+		func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn,
+			invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
 			if write, ok := request.(*p4v1.WriteRequest); ok {
 				see(write)
 			}

@@ -57,10 +57,12 @@ func (b *breaker) dial(_ context.Context, address string) (_ net.Conn, err error
 func (b *breaker) options() p4rt.Options {
 	return p4rt.Options{DialOptions: []grpc.DialOption{
 		grpc.WithContextDialer(b.dial),
-		grpc.WithUnaryInterceptor(func(ctx context.Context, method string, request, reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
+		grpc.WithUnaryInterceptor(func(ctx context.Context, method string, request,
+			reply any, conn *grpc.ClientConn, invoke grpc.UnaryInvoker, opts ...grpc.CallOption) error {
 			return b.around(func() error { return invoke(ctx, method, request, reply, conn, opts...) })
 		}),
-		grpc.WithStreamInterceptor(func(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn, method string, open grpc.Streamer, opts ...grpc.CallOption) (grpc.ClientStream, error) {
+		grpc.WithStreamInterceptor(func(ctx context.Context, desc *grpc.StreamDesc, conn *grpc.ClientConn,
+			method string, open grpc.Streamer, opts ...grpc.CallOption) (grpc.ClientStream, error) {
 			stream, err := open(ctx, desc, conn, method, opts...)
 			return &brokenStream{ClientStream: stream, breaker: b}, err
 		}),
@@ -98,7 +100,8 @@ func interruptEverywhere(t *testing.T, sw switchtest.Switch, killed bool) {
 	update(t, client, old)
 	for at := 1; ; at++ {
 		// Each model adds a class, and has other ranges than the idle bank, so every step has work.
-		next, b := livetest.Model(uint64(10*at+(at+1)/2%2), "a", fmt.Sprint("class ", at), "b"), &breaker{at: at, killed: killed}
+		next := livetest.Model(uint64(10*at+(at+1)/2%2), "a", fmt.Sprint("class ", at), "b")
+		b := &breaker{at: at, killed: killed}
 		victim := livetest.Dial(t, sw.Addr(), b.options())
 		_, err := rollout.Update(t.Context(), victim, next, rollout.Options{})
 		victim.Close()

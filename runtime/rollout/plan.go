@@ -74,7 +74,8 @@ func (p *plan) numberClasses(state *device.State) ([]device.ClassID, error) {
 		if !known {
 			if name != model.UnknownName {
 				if next = max(next, 1); next > math.MaxUint8 {
-					return nil, fmt.Errorf("no class id is left for %q, since the device has seen %d names; replace its program", name, math.MaxUint8)
+					return nil, fmt.Errorf("no class id is left for %q, since the device has seen %d names; "+
+						"replace its program", name, math.MaxUint8)
 				}
 				id, next = device.ClassID(next), next+1
 			}
@@ -107,5 +108,6 @@ func (p *plan) header(sealed bool) device.Header {
 
 // needed reports whether there is a model to write.
 func (p *plan) needed(state *device.State, options Options) bool {
-	return options.Force || state.Live.Version == 0 || state.Headers[state.Live.Bank] != device.Header{Version: state.Live.Version, Sealed: true, Hash: p.hash}
+	same := device.Header{Version: state.Live.Version, Sealed: true, Hash: p.hash}
+	return options.Force || state.Live.Version == 0 || state.Headers[state.Live.Bank] != same
 }

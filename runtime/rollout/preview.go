@@ -38,7 +38,8 @@ func DryRun(ctx context.Context, d device.Device, b *bundle.Bundle, options Opti
 
 // Emit is DryRun, and also gives w the writes of the update, in order, for
 // another controller to send. Nothing is read back or probed.
-func Emit(ctx context.Context, d device.Device, w device.Writer, b *bundle.Bundle, options Options) (_ *Preview, err error) {
+func Emit(ctx context.Context, d device.Device, w device.Writer, b *bundle.Bundle,
+	options Options) (_ *Preview, err error) {
 	defer nameDevice(d, &err)
 	state, p, err := readPlan(ctx, d, b, options)
 	if err != nil {

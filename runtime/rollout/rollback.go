@@ -39,9 +39,11 @@ func rollbackTarget(state *device.State) (device.Live, error) {
 	case idle.Version == 0:
 		reason = fmt.Sprintf("version %d is the device's first", live)
 	case !idle.Sealed:
-		reason = fmt.Sprintf("an unfinished update to version %d has overwritten the model before version %d; update to that model's bundle instead", idle.Version, live)
+		reason = fmt.Sprintf("an unfinished update to version %d has overwritten the model before version %d; "+
+			"update to that model's bundle instead", idle.Version, live)
 	case idle.Version >= live:
-		reason = fmt.Sprintf("version %d is live, and the other bank holds the later version %d; update to the bundle that you want instead", live, idle.Version)
+		reason = fmt.Sprintf("version %d is live, and the other bank holds the later version %d; "+
+			"update to the bundle that you want instead", live, idle.Version)
 	default:
 		return device.Live{Bank: bank, Version: idle.Version}, nil
 	}

@@ -142,7 +142,8 @@ func Update(ctx context.Context, d device.Device, b *bundle.Bundle, options Opti
 	return locked(ctx, d, func(session device.Session) (*Result, error) { return update(ctx, d, session, b, options) })
 }
 
-func update(ctx context.Context, d device.Device, session device.Session, b *bundle.Bundle, options Options) (*Result, error) {
+func update(ctx context.Context, d device.Device, session device.Session, b *bundle.Bundle,
+	options Options) (*Result, error) {
 	state, p, err := readPlan(ctx, d, b, options)
 	if err != nil {
 		return nil, err
@@ -160,22 +161,26 @@ func update(ctx context.Context, d device.Device, session device.Session, b *bun
 }
 
 // checkConfig catches, before anything is written, a config that cannot be.
-func checkConfig(ctx context.Context, d device.Device, config *device.Config, state *device.State, b *bundle.Bundle) error {
+func checkConfig(ctx context.Context, d device.Device, config *device.Config,
+	state *device.State, b *bundle.Bundle) error {
 	if config == nil {
 		return nil
 	}
 	if (b.Kind == bundle.Rwnd) != (len(config.Ports) > 0) {
-		return fmt.Errorf("a config has ports for a window policy or actions for a classifier, and the bundle holds %s", b.Kind)
+		return fmt.Errorf("a config has ports for a window policy or actions for a classifier, and the bundle holds %s",
+			b.Kind)
 	}
 	if patterns := len(config.Patterns()); patterns > frame.Exemptions {
 		return fmt.Errorf("the config's exemptions need %d patterns, and a device holds %d", patterns, frame.Exemptions)
 	}
 	if state.Hosted && len(config.Forwarding) > 0 {
-		return errors.New("the config has forwarding, but the classifier is inside a program of your own, which does its own")
+		return errors.New("the config has forwarding, but the classifier is inside a program of your own, " +
+			"which does its own")
 	}
 	for name := range config.Treatments {
 		if _, known := state.ClassID(name); !known && name != model.UnknownName && !slices.Contains(b.Classes(), name) {
-			return fmt.Errorf("the config has an action for the class %q, which neither the bundle nor the device has", name)
+			return fmt.Errorf("the config has an action for the class %q, which neither the bundle nor the device has",
+				name)
 		}
 	}
 	if checker, ok := d.(device.ConfigChecker); ok {

@@ -29,12 +29,14 @@ func TestDeployIsIdempotentAndReplacesOnlyWhenAsked(t *testing.T) {
 		livetest.Deploy(t, sw)
 		writes := 0
 		client := livetest.Dial(t, sw.Addr(), onWrite(func(*p4v1.WriteRequest) { writes++ }))
-		if result, err := rollout.Deploy(t.Context(), client, livetest.First(t), rollout.Options{Replace: true}); err != nil || result.Installed || result.Version != 1 {
+		if result, err := rollout.Deploy(t.Context(), client, livetest.First(t),
+			rollout.Options{Replace: true}); err != nil || result.Installed || result.Version != 1 {
 			t.Errorf("deploying again: %+v, %v", result, err)
 		}
 		_, err := rollout.Deploy(t.Context(), client, other, rollout.Options{})
 		wantError(t, err, "needs another program", "slots would change from 4096 to 64")
-		if _, err = rollout.Update(t.Context(), client, other, rollout.Options{}); !errors.Is(err, rollout.ErrOtherProgram) || writes != 0 {
+		if _, err = rollout.Update(t.Context(), client, other, rollout.Options{}); !errors.Is(err,
+			rollout.ErrOtherProgram) || writes != 0 {
 			t.Errorf("got %v, after %d writes", err, writes)
 		}
 		_, err = rollout.Deploy(t.Context(), client, other, rollout.Options{Replace: true})
@@ -68,12 +70,18 @@ func TestRollbackIsOneWriteOrRefused(t *testing.T) {
 func TestDriftIsFoundAndMended(t *testing.T) {
 	switchtest.EachArbitration(t, func(t *testing.T, sw switchtest.Switch) {
 		client, b := livetest.Deploy(t, sw), livetest.First(t)
-		table := b.Program.Tables[slices.IndexFunc(b.Program.Tables, func(t ir.Table) bool { return t.Kind == ir.Weights })].Name
+		table := b.Program.Tables[slices.IndexFunc(b.Program.Tables,
+			func(t ir.Table) bool { return t.Kind == ir.Weights })].Name
 		session, err := client.Lock(t.Context())
 		must.Do(t, err)
-		must.Do(t, session.WriteBank(t.Context(), b.Program, 0, []device.Change{{Table: table, Old: b.Contents[table][0], New: ir.Row{1, 2, 3}}}))
+		must.Do(t, session.WriteBank(t.Context(), b.Program, 0, []device.Change{
+			{Table: table, Old: b.Contents[table][0], New: ir.Row{1, 2, 3}},
+		}))
 		session.Unlock()
-		config := &device.Config{Policy: device.Policy{Settle: 2}, Treatments: map[string]device.Treatment{"b": {Mark: true, DSCP: 9}}, Forwarding: map[uint32]uint32{4: 7}}
+		config := &device.Config{
+			Policy: device.Policy{Settle: 2}, Treatments: map[string]device.Treatment{"b": {Mark: true, DSCP: 9}},
+			Forwarding: map[uint32]uint32{4: 7},
+		}
 		status, err := rollout.Inspect(t.Context(), client, b, config)
 		if must.Do(t, err); len(status.Drift) != 4 || !strings.Contains(status.Drift[0], "1 changed") {
 			t.Errorf("got the drift %q", status.Drift)
@@ -97,14 +105,21 @@ func TestAnotherControllerSendsWhatIsEmitted(t *testing.T) {
 				t.Fatalf("got %v", err)
 			}
 		}
-		before, options := stateOf(t, client), rollout.Options{Config: &device.Config{Policy: device.DefaultPolicy, Treatments: map[string]device.Treatment{"new": {Steer: true, Port: 1}}}}
+		before := stateOf(t, client)
+		options := rollout.Options{
+			Config: &device.Config{
+				Policy: device.DefaultPolicy, Treatments: map[string]device.Treatment{"new": {Steer: true, Port: 1}},
+			},
+		}
 		preview, err := rollout.DryRun(t.Context(), client, third, options)
-		if must.Do(t, err); preview.Version != 3 || preview.Overwrites != 1 || preview.Written == 0 || !slices.Equal(preview.NewClasses, []string{"new"}) {
+		if must.Do(t, err); preview.Version != 3 || preview.Overwrites != 1 ||
+			preview.Written == 0 || !slices.Equal(preview.NewClasses, []string{"new"}) {
 			t.Errorf("the dry run is %+v", preview)
 		}
 		var text strings.Builder
 		_, err = rollout.Emit(t.Context(), client, client.TextWriter(&text), third, options)
-		if must.Do(t, err); !reflect.DeepEqual(before, stateOf(t, client)) || prototext.Unmarshal([]byte(text.String()), &p4v1.WriteRequest{}) == nil {
+		if must.Do(t, err); !reflect.DeepEqual(before, stateOf(t, client)) ||
+			prototext.Unmarshal([]byte(text.String()), &p4v1.WriteRequest{}) == nil {
 			t.Error("emitting changed the device, or its requests parse as one")
 		}
 		for part := range strings.SplitSeq(strings.TrimSuffix(text.String(), "---\n"), "\n---\n") {
@@ -114,7 +129,8 @@ func TestAnotherControllerSendsWhatIsEmitted(t *testing.T) {
 			_, err := rpc.Write(t.Context(), request)
 			must.Do(t, err)
 		}
-		if wantLive(t, client, livetest.NewWire(t, sw), third); !reflect.DeepEqual(stateOf(t, client).Config().Treatments, options.Config.Treatments) {
+		if wantLive(t, client, livetest.NewWire(t, sw),
+			third); !reflect.DeepEqual(stateOf(t, client).Config().Treatments, options.Config.Treatments) {
 			t.Error("the config was not emitted")
 		}
 		update(t, livetest.Dial(t, sw.Addr(), p4rt.Options{TakePrimary: true}), second)

@@ -94,7 +94,8 @@ func (p *plan) probe(ctx context.Context, prober *probe.Prober) error {
 	b := p.bundle
 	reference, classified := ref.NewTable(ref.NewMachine(b.Program, b.Contents), prober.Slot, b.Frame.Idle()), false
 	for i, got := range results {
-		if difference := ref.Compare(reference.Process(knownPackets[i].Time, &packets[i]), got, b.Model.Classes); difference != nil {
+		want := reference.Process(knownPackets[i].Time, &packets[i])
+		if difference := ref.Compare(want, got, b.Model.Classes); difference != nil {
 			return fmt.Errorf("%w: probe %d: %s", ErrCheckFailed, i+1, difference)
 		}
 		classified = classified || got.Skip == traffic.NotSkipped

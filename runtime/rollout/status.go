@@ -72,9 +72,14 @@ func drift(ctx context.Context, d device.Device, state *device.State, b *bundle.
 	case state.Live.Version == 0:
 		return []string{"no model is live"}, nil
 	case !header.Sealed || header.Version != state.Live.Version:
-		return []string{fmt.Sprintf("version %d is live, but its bank is not sealed with that version", state.Live.Version)}, nil
+		return []string{
+			fmt.Sprintf("version %d is live, but its bank is not sealed with that version", state.Live.Version),
+		}, nil
 	case header.Hash != b.ModelHash():
-		return []string{fmt.Sprintf("another model: %s on the device, %s in the bundle", header.Hash.Short(), b.ModelHash().Short())}, nil
+		return []string{
+			fmt.Sprintf("another model: %s on the device, %s in the bundle",
+				header.Hash.Short(), b.ModelHash().Short()),
+		}, nil
 	}
 	p, err := newPlan(state, b)
 	if err != nil {
@@ -89,7 +94,8 @@ func drift(ctx context.Context, d device.Device, state *device.State, b *bundle.
 		lines = append(lines, fmt.Sprintf("the class %q has lost its name", class.Name))
 	}
 	for _, t := range p.count(p.changes(held)) {
-		lines = append(lines, fmt.Sprintf("table %s was edited: of %d rows, %d changed, %d missing, %d added", t.Table, t.Rows, t.Changed, t.Missing, t.Unwanted))
+		lines = append(lines, fmt.Sprintf("table %s was edited: of %d rows, %d changed, %d missing, %d added",
+			t.Table, t.Rows, t.Changed, t.Missing, t.Unwanted))
 	}
 	return lines, nil
 }

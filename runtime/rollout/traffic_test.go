@@ -45,15 +45,18 @@ func TestAThousandFlipsUnderTraffic(t *testing.T) {
 				result = update(t, client, models[next%len(models)])
 				versions[result.Version] = models[next%len(models)]
 			}
-			if last := wire.Continue(spanning, livetest.Window/2); last.CutOff || last.Version != live || result.Version == live {
-				t.Fatalf("flip %d, from version %d to %d: the flow across it ended as %+v", flip, live, result.Version, last.Answer)
+			if last := wire.Continue(spanning, livetest.Window/2); last.CutOff ||
+				last.Version != live || result.Version == live {
+				t.Fatalf("flip %d, from version %d to %d: the flow across it ended as %+v",
+					flip, live, result.Version, last.Answer)
 			}
 			live = result.Version
 		}
 		stop()
 
 		for _, flow := range early {
-			if before, now := flow.Packets[livetest.Window-1], wire.Continue(flow, 1); now.Class != before.Class || now.Version != 1 || now.CutOff {
+			if before, now := flow.Packets[livetest.Window-1], wire.Continue(flow, 1); now.Class != before.Class ||
+				now.Version != 1 || now.CutOff {
 				t.Errorf("a flow from before the first update went from %+v to %+v", before.Answer, now.Answer)
 			}
 		}
@@ -68,7 +71,8 @@ func TestAThousandFlipsUnderTraffic(t *testing.T) {
 		if added, _ := state.ClassID("new"); added != 4 || counters.Classes[added].Verdicts == 0 || counted != packets {
 			t.Errorf("after %d packets, the classes are %v and the counters %+v", packets, state.Classes, counters)
 		}
-		t.Logf("%d flips, %d versions, %d packets, %d of them in flows that were cut off", flips, len(versions), packets, cutOff)
+		t.Logf("%d flips, %d versions, %d packets, %d of them in flows that were cut off",
+			flips, len(versions), packets, cutOff)
 	})
 }
 

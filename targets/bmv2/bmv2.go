@@ -94,7 +94,8 @@ func emitClassifier(b *bundle.Bundle) error {
 		Words []word
 		Lanes []lane
 	}{b, e.control(), e.stateWords(), e.stateLanes()}
-	return errors.Join(execute(b, MainFile, "main.p4.tmpl", data), execute(b, classifierFile, "classifier.p4.tmpl", data))
+	return errors.Join(execute(b, MainFile, "main.p4.tmpl", data),
+		execute(b, classifierFile, "classifier.p4.tmpl", data))
 }
 
 func emitRwnd(b *bundle.Bundle) error {

@@ -29,11 +29,14 @@ func link(t *testing.T, b *bundle.Bundle, kind frontend.Kind) *bundle.Bundle {
 }
 
 func TestNothingMultipliesOrDivides(t *testing.T) {
-	comment, inP4, inJSON := regexp.MustCompile(`//.*`), regexp.MustCompile(`.*[*/%].*`), regexp.MustCompile(`"op" *: *"[*/%]"`)
+	comment := regexp.MustCompile(`//.*`)
+	inP4 := regexp.MustCompile(`.*[*/%].*`)
+	inJSON := regexp.MustCompile(`"op" *: *"[*/%]"`)
 	for _, golden := range goldens {
 		files := link(t, sources(t, golden.model, golden.lowering), frontend.Builtin).Files
 		code := comment.ReplaceAll(files[bmv2.MainFile], nil)
-		if !strings.Contains(string(code), "sums.accumulators") || !strings.Contains(string(files[bmv2.PipelineFile]), `"op"`) {
+		if !strings.Contains(string(code), "sums.accumulators") ||
+			!strings.Contains(string(files[bmv2.PipelineFile]), `"op"`) {
 			t.Fatalf("%s: the model's code is not there to check", golden.name)
 		}
 		if found := append(inP4.FindAll(code, -1), inJSON.FindAll(files[bmv2.PipelineFile], -1)...); found != nil {
@@ -62,7 +65,8 @@ func TestLinkRefusesAProgramWithoutThisClassifier(t *testing.T) {
 		if err := os.WriteFile(path, []byte(source), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		if _, _, err := (bmv2.Program{Source: path}).Host(t.Context(), b); err == nil || !strings.Contains(err.Error(), want) {
+		if _, _, err := (bmv2.Program{Source: path}).Host(t.Context(), b); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

@@ -42,7 +42,8 @@ func sources(t *testing.T, m *model.Model, lowering compiler.Lowering) *bundle.B
 
 func TestGoldenP4(t *testing.T) {
 	for _, golden := range goldens {
-		path, got := filepath.Join("testdata", golden.name+".p4"), sources(t, golden.model, golden.lowering).Files[bmv2.MainFile]
+		path := filepath.Join("testdata", golden.name+".p4")
+		got := sources(t, golden.model, golden.lowering).Files[bmv2.MainFile]
 		if *update {
 			if err := atomicfile.Write(path, got); err != nil {
 				t.Fatal(err)

@@ -55,8 +55,9 @@ func (p Program) Host(ctx context.Context, b *bundle.Bundle) (*bundle.Bundle, []
 		return nil, nil, fmt.Errorf("%s: %w", cmp.Or(p.Source, p.JSON, MainFile), err)
 	}
 	if p4text.Blind(pipeline.P4Info) {
-		pipeline.Warnings = append(pipeline.Warnings, "the model reads payloads, and the program gives it none, so most flows will be unknown; "+
-			"add the steps for WIRESUM_PAYLOAD from "+classifierFile+", or train with --preset sizes")
+		pipeline.Warnings = append(pipeline.Warnings,
+			"the model reads payloads, and the program gives it none, so most flows will be unknown; "+
+				"add the steps for WIRESUM_PAYLOAD from "+classifierFile+", or train with --preset sizes")
 	}
 	return &hosted, pipeline.Warnings, nil
 }

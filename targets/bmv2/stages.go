@@ -16,7 +16,8 @@ func (e *emitter) stage(stage ir.Stage) {
 	case ir.Bin:
 		e.bin(s)
 	case ir.Accumulate:
-		e.addRow(s.Row, e.program.Value(s.Into), false, "A packet raises one input of this feature by one, which adds that input's weights.")
+		e.addRow(s.Row, e.program.Value(s.Into), false,
+			"A packet raises one input of this feature by one, which adds that input's weights.")
 	case ir.Track:
 		e.track(s)
 	case ir.Digit:
@@ -27,7 +28,8 @@ func (e *emitter) stage(stage ir.Stage) {
 		e.signs(s)
 	case ir.SumRows:
 		for i, row := range s.Rows {
-			e.addRow(row, e.program.Value(s.Out), i == 0, fmt.Sprintf("What this part adds to the %s, worked out in advance.", s.Out))
+			e.addRow(row, e.program.Value(s.Out), i == 0,
+				fmt.Sprintf("What this part adds to the %s, worked out in advance.", s.Out))
 		}
 	case ir.Decide:
 		e.decide(s)
@@ -37,7 +39,9 @@ func (e *emitter) stage(stage ir.Stage) {
 		e.pairwise(s)
 	case ir.Verdict:
 		e.body.line("%s", e.lookup(s.Row, "The verdict, as the device numbers its classes. Bit 8 says that it is sure.",
-			action{"set_class", []word{{"id", e.program.Table(s.Row.Table).Width}}, []string{"verdict = (bit<9>) id;"}}))
+			action{
+				"set_class", []word{{"id", e.program.Table(s.Row.Table).Width}}, []string{"verdict = (bit<9>) id;"},
+			}))
 	}
 }
 
@@ -188,7 +192,8 @@ func (e *emitter) pairwise(s ir.Pairwise) {
 		var leads []string
 		for other := range scores.Lanes {
 			if other != lane {
-				leads = append(leads, fmt.Sprintf("(bit<%d>) %s >= bar_%d", scores.Width+1, e.lane(scores, lane), other))
+				leads = append(leads, fmt.Sprintf("(bit<%d>) %s >= bar_%d",
+					scores.Width+1, e.lane(scores, lane), other))
 			}
 		}
 		b.list(head, leads, " && ", ") {")

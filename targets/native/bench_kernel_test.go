@@ -34,7 +34,8 @@ func BenchmarkNativeKernel(b *testing.B) {
 	times := bench.TakeTurns(b, bench.Rounds, len(packets), best, portable, fixed, float)
 	for i, want := range fixedVerdicts {
 		if bestVerdicts[i] != uint32(want) || portableVerdicts[i] != uint32(want) {
-			b.Fatalf("packet %d: C gives verdict %d, %s %d and portable %d", i, want, kernel.Best().Name, bestVerdicts[i], portableVerdicts[i])
+			b.Fatalf("packet %d: C gives verdict %d, %s %d and portable %d",
+				i, want, kernel.Best().Name, bestVerdicts[i], portableVerdicts[i])
 		}
 	}
 	b.ReportMetric(times[0], "ns/packet")
@@ -44,7 +45,8 @@ func BenchmarkNativeKernel(b *testing.B) {
 }
 
 // kernelContestant pays for copying each batch in and out.
-func kernelContestant(b *testing.B, compiled *compiler.Compiled, set *kernel.Set, packets []bench.Packet) (func() time.Duration, []uint32) {
+func kernelContestant(b *testing.B, compiled *compiler.Compiled, set *kernel.Set,
+	packets []bench.Packet) (func() time.Duration, []uint32) {
 	machine, err := kernel.New(compiled.Program, compiled.Contents, set, bench.Flows)
 	if err != nil {
 		b.Fatal(err)
@@ -90,7 +92,8 @@ func buildPaperLoop(b *testing.B, compiled *compiler.Compiled) string {
 		b.Fatal(err)
 	}
 	program := filepath.Join(dir, "paper_loop")
-	if out, err := exec.Command("gcc", "-O3", "-march=native", "-I", dir, "-o", program, "testdata/paper_loop.c", "-lm").CombinedOutput(); err != nil {
+	if out, err := exec.Command("gcc", "-O3", "-march=native", "-I", dir, "-o", program,
+		"testdata/paper_loop.c", "-lm").CombinedOutput(); err != nil {
 		b.Fatalf("gcc: %v\n%s", err, out)
 	}
 	return program
@@ -99,8 +102,10 @@ func buildPaperLoop(b *testing.B, compiled *compiler.Compiled) string {
 func modelHeader(compiled *compiler.Compiled) []byte {
 	m, fixed := compiled.Model, compiled.Layers
 	margin := math.Ceil(math.Ldexp(m.Decision.Threshold, fixed[1].Frac))
-	header := fmt.Appendf(nil, "enum { FLOWS = %d, PACKETS = %d, BINS = %d, UNITS = %d, CLASSES = %d, MARGIN = %.0f };\n",
-		bench.Flows, bench.Flows*model.DefaultWindow, m.Features.Inputs(), len(m.Layers[0].Bias), len(m.Classes), margin)
+	header := fmt.Appendf(nil, "enum { FLOWS = %d, PACKETS = %d, BINS = %d, UNITS = %d, CLASSES = %d, "+
+		"MARGIN = %.0f };\n",
+		bench.Flows, bench.Flows*model.DefaultWindow, m.Features.Inputs(),
+		len(m.Layers[0].Bias), len(m.Classes), margin)
 	braces := strings.NewReplacer("[", "{", "]", "}", " ", ", ")
 	for _, array := range [][2]string{
 		{"int32_t fixed_wxh[BINS][UNITS]", fmt.Sprint(fixed[0].Weights)},

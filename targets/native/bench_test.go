@@ -38,7 +38,9 @@ func BenchmarkNativeFrames(b *testing.B) {
 				engine.Reset()
 				results = engine.Classify(results[:0], records)
 			}
-			finder := &slotFinder{engine: engine, slots: make([]uint32, built.Frame.Slots), keys: make([]traffic.Key, 1)}
+			finder := &slotFinder{
+				engine: engine, slots: make([]uint32, built.Frame.Slots), keys: make([]traffic.Key, 1),
+			}
 			best := bench.TakeTurns(b, bench.Rounds, len(records),
 				func() time.Duration { return bench.FastestPass(b, 3, classify) },
 				func() time.Duration { return bench.FastestPass(b, 3, func() { finder.run(records, true) }) },
@@ -82,7 +84,8 @@ func (f *slotFinder) run(records []traffic.Record, look bool) {
 			key := &f.packets[i].Key
 			if held := &f.keys[f.slots[slot]]; held.Low.Lower != key.Low.Lower || held.High.Lower != key.High.Lower ||
 				held.Low.Upper != key.Low.Upper || held.High.Upper != key.High.Upper ||
-				held.LowPort != key.LowPort || held.HighPort != key.HighPort || held.Protocol != key.Protocol || held.IPv6 != key.IPv6 {
+				held.LowPort != key.LowPort || held.HighPort != key.HighPort ||
+				held.Protocol != key.Protocol || held.IPv6 != key.IPv6 {
 				f.slots[slot], f.keys = uint32(len(f.keys)), append(f.keys, *key)
 			}
 		}

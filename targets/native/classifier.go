@@ -73,7 +73,9 @@ func NewClassifier(maxFlows int, bundles ...*bundle.Bundle) (*Classifier, error)
 		if err != nil {
 			return nil, err
 		}
-		c.models = append(c.models, &queue{Machine: machine, settling: b.Program.Settling(), flows: make([]queued, maxFlows)})
+		c.models = append(c.models, &queue{
+			Machine: machine, settling: b.Program.Settling(), flows: make([]queued, maxFlows),
+		})
 		c.splitter.Idle = b.Frame.Idle()
 	}
 	return c, nil
@@ -134,7 +136,11 @@ func (c *Classifier) push(q *queue, f *traffic.OpenFlow, p *traffic.Packet) {
 func (c *Classifier) report(f *traffic.OpenFlow) {
 	m, flow := &c.marks[f.Index], &c.flow
 	flow.Protocol, flow.Start, flow.Packets, flow.Bytes = f.Key.Protocol, f.Start, f.Packets, f.Bytes
-	flow.Midstream, flow.Key, flow.Recorded, flow.Cut, flow.Evicted = f.Progress.Midstream, f.Key, &f.Flow, m.cut, f.Evicted
+	flow.Midstream = f.Progress.Midstream
+	flow.Key = f.Key
+	flow.Recorded = &f.Flow
+	flow.Cut = m.cut
+	flow.Evicted = f.Evicted
 	flow.Source, flow.Destination = f.Key.Ends(f.Progress.BeganHigh)
 	for i, q := range c.models {
 		course := q.course(f)

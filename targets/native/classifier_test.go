@@ -61,7 +61,9 @@ func splitAndInterpret(t rapid.TB, records []traffic.Record, bundles ...*bundle.
 	}
 	for _, f := range split {
 		observations := f.AppendObservations(nil, f.Steps)
-		flow := Flow{Protocol: f.Key.Protocol, Start: f.Start, Packets: f.Packets, Midstream: observations[0].Midstream == 1}
+		flow := Flow{
+			Protocol: f.Key.Protocol, Start: f.Start, Packets: f.Packets, Midstream: observations[0].Midstream == 1,
+		}
 		flow.Key = f.Key
 		flow.Source, flow.Destination = f.Key.Ends(f.Steps[0].FromHigh)
 		for _, b := range bundles {
@@ -113,7 +115,8 @@ func TestTheQuietestFlowMakesRoom(t *testing.T) {
 	for _, f := range classifyAll(t, mustClassifier(t, 2), records) {
 		got = append(got, row{int(f.Source.Port()), f.Packets, int(f.Bytes), f.Evicted})
 	}
-	if want := []row{{2, 1, 28, true}, {3, 1, 28, true}, {1, 3, 84, false}, {2, 1, 28, false}}; !slices.Equal(got, want) {
+	if want := []row{{2, 1, 28, true}, {3, 1, 28, true}, {1, 3, 84, false},
+		{2, 1, 28, false}}; !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -128,12 +131,14 @@ func TestEvictedFlowsKeepTheirVerdicts(t *testing.T) {
 			records = append(records, r)
 		}
 	}
-	got, want := classifyAll(t, mustClassifier(t, 16, b), records), classifyAll(t, mustClassifier(t, len(records), b), records)
+	got := classifyAll(t, mustClassifier(t, 16, b), records)
+	want := classifyAll(t, mustClassifier(t, len(records), b), records)
 	if len(got) != len(want) || !slices.ContainsFunc(got, func(f Flow) bool { return f.Evicted }) {
 		t.Fatalf("%d flows, want %d, and some of them evicted", len(got), len(want))
 	}
 	for _, f := range got {
-		if f.Evicted = false; !slices.ContainsFunc(want, func(w Flow) bool { return w.Source == f.Source && reflect.DeepEqual(w, f) }) {
+		if f.Evicted = false; !slices.ContainsFunc(want,
+			func(w Flow) bool { return w.Source == f.Source && reflect.DeepEqual(w, f) }) {
 			t.Fatalf("%+v differs without a limit", f)
 		}
 	}
@@ -143,7 +148,8 @@ func TestClassifierStopsAndCanGoOn(t *testing.T) {
 	b, records := build(t, modeltest.Paper(1), bundle.Frame{}), synth.Traffic(1, 50, 1000)
 	c := mustClassifier(t, 10, b)
 	full := errors.New("disk full")
-	if err := c.ClassifyCapture(t.Context(), readerOf(t, records), func(*Flow) error { return full }); !errors.Is(err, full) {
+	if err := c.ClassifyCapture(t.Context(), readerOf(t, records),
+		func(*Flow) error { return full }); !errors.Is(err, full) {
 		t.Errorf("got %v, want emit's error", err)
 	}
 	cancelled, cancel := context.WithCancel(t.Context())

@@ -89,7 +89,9 @@ func (e *Engine) Trace(records []traffic.Record) []ref.Result {
 		computed := e.machine.Trace(e.admit(results, batch))
 		e.settle(results, func(packet, admitted int) { counted[packet] = computed[admitted] })
 		for i, r := range results {
-			result := ref.Result{Skip: r.Skip, Packets: r.Packets, Midstream: r.Midstream, Verdict: r.Verdict, Settled: r.Settled}
+			result := ref.Result{
+				Skip: r.Skip, Packets: r.Packets, Midstream: r.Midstream, Verdict: r.Verdict, Settled: r.Settled,
+			}
 			if counted[i] != nil {
 				e.traced[e.flowOf[i]] = counted[i]
 			}

@@ -64,8 +64,9 @@ func TestEnginesEqualTheInterpreter(t *testing.T) {
 	t.Logf("comparing the interpreter, portable and %s", kernel.Best().Name)
 	rapid.Check(t, func(t *rapid.T) {
 		b, err := Build(modeltest.DrawAny(t), bundle.Frame{
-			Slots:            1 << rapid.IntRange(0, 8).Draw(t, "slot bits"),
-			IdleMicroseconds: rapid.SampledFrom([]time.Duration{time.Microsecond, time.Millisecond, time.Minute}).Draw(t, "idle").Microseconds(),
+			Slots: 1 << rapid.IntRange(0, 8).Draw(t, "slot bits"),
+			IdleMicroseconds: rapid.SampledFrom([]time.Duration{time.Microsecond,
+				time.Millisecond, time.Minute}).Draw(t, "idle").Microseconds(),
 		})
 		if err != nil {
 			t.Fatal(err)
@@ -111,7 +112,8 @@ func TestCommonShapesEqualTheInterpreter(t *testing.T) {
 
 func udpRecord(port uint16, at time.Duration) traffic.Record {
 	address := netip.MustParseAddr("192.0.2.1")
-	frame := synth.Frame{Source: netip.AddrPortFrom(address, port), Destination: netip.AddrPortFrom(address, 53), Protocol: traffic.UDP}.Bytes()
+	frame := synth.Frame{Source: netip.AddrPortFrom(address, port),
+		Destination: netip.AddrPortFrom(address, 53), Protocol: traffic.UDP}.Bytes()
 	return traffic.Record{Time: at, Link: traffic.Ethernet, Data: frame, WireLength: len(frame)}
 }
 
@@ -139,7 +141,8 @@ func TestClassifyDoesNotAllocate(t *testing.T) {
 	results := make([]Result, len(records))
 	for _, m := range []*model.Model{modeltest.Paper(1), modeltest.Rich(1, 32, 4), modeltest.Bytes(1, 32, 4)} {
 		e := mustEngine(t, build(t, m, bundle.Frame{}))
-		if allocations := testing.AllocsPerRun(3, func() { e.Reset(); e.Classify(results[:0], records) }); allocations > 0 {
+		if allocations := testing.AllocsPerRun(3,
+			func() { e.Reset(); e.Classify(results[:0], records) }); allocations > 0 {
 			t.Errorf("%v allocations", allocations)
 		}
 	}
@@ -149,15 +152,20 @@ func TestClassifyDoesNotAllocate(t *testing.T) {
 func TestSimilarKeysSpreadOverTheSlots(t *testing.T) {
 	e := mustEngine(t, build(t, modeltest.Paper(1), bundle.Frame{}))
 	for name, vary := range map[string]func(k *traffic.Key, n uint16){
-		"low port":     func(k *traffic.Key, n uint16) { k.LowPort = n },
-		"high port":    func(k *traffic.Key, n uint16) { k.HighPort = n },
-		"low address":  func(k *traffic.Key, n uint16) { k.Low.Lower += uint64(n) },
-		"high prefix":  func(k *traffic.Key, n uint16) { k.High.Upper += uint64(n) << 48 },
-		"both subnets": func(k *traffic.Key, n uint16) { k.Low.Lower, k.High.Lower = uint64(n>>8)<<8, uint64(n&0xff)<<8 },
+		"low port":    func(k *traffic.Key, n uint16) { k.LowPort = n },
+		"high port":   func(k *traffic.Key, n uint16) { k.HighPort = n },
+		"low address": func(k *traffic.Key, n uint16) { k.Low.Lower += uint64(n) },
+		"high prefix": func(k *traffic.Key, n uint16) { k.High.Upper += uint64(n) << 48 },
+		"both subnets": func(k *traffic.Key, n uint16) {
+			k.Low.Lower, k.High.Lower = uint64(n>>8)<<8, uint64(n&0xff)<<8
+		},
 	} {
 		filled := map[uint32]bool{}
 		for n := range bundle.DefaultSlots {
-			key := traffic.Key{Low: traffic.Address{Lower: 0x0a000000}, High: traffic.Address{Lower: 0xc0000201}, HighPort: 1883, Protocol: traffic.TCP}
+			key := traffic.Key{
+				Low: traffic.Address{Lower: 0x0a000000}, High: traffic.Address{Lower: 0xc0000201},
+				HighPort: 1883, Protocol: traffic.TCP,
+			}
 			vary(&key, uint16(n))
 			filled[e.Slot(key)] = true
 		}

@@ -37,7 +37,9 @@ func (f *liveFlow) begin(key *traffic.Key) {
 }
 
 func newTable(slots int, idle time.Duration) table {
-	return table{slots: make([]slot, slots), flows: make([]liveFlow, 0, slots), slotOf: make([]uint32, slots), idle: idle}
+	return table{
+		slots: make([]slot, slots), flows: make([]liveFlow, 0, slots), slotOf: make([]uint32, slots), idle: idle,
+	}
 }
 
 func (t *table) first(hash uint32) uint32 { return hash & uint32(len(t.slots)-1) &^ (traffic.Ways - 1) }

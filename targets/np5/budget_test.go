@@ -33,7 +33,8 @@ func TestLargeImportedModelsFit(t *testing.T) {
 
 func TestAWideLayerTakesSeveralRounds(t *testing.T) {
 	rounds := func(b *bundle.Bundle) int { return bytes.Count(b.Files["search.np5"], []byte("search_round_")) }
-	narrow, wide := build(modeltest.Deep(1, true, 1, 2, model.ReLU), compiler.Fused), build(modeltest.Deep(1, true, 12, 48, model.ReLU), compiler.Fused)
+	narrow := build(modeltest.Deep(1, true, 1, 2, model.ReLU), compiler.Fused)
+	wide := build(modeltest.Deep(1, true, 12, 48, model.ReLU), compiler.Fused)
 	if mismatches, _ := mismatchesOn(wide, synth.Traffic(3, 4, 24)); mismatches != 0 || rounds(wide) <= rounds(narrow) {
 		t.Errorf("%d mismatches in %d rounds, where a narrow layer takes %d", mismatches, rounds(wide), rounds(narrow))
 	}
@@ -46,7 +47,8 @@ func TestAModelOverTheBudgetIsRefused(t *testing.T) {
 		"numbers in its entries": {Trees: 100, Leaves: model.MaxLeaves, Classes: model.MaxClasses},
 	} {
 		_, err := compiler.Compile(modeltest.Forest(1, 2, 2, 3), compiler.Options{Headroom: headroom}, Target{}.Budget)
-		if err == nil || !strings.Contains(err.Error(), want+", and the NP-5's budget") || !strings.Contains(err.Error(), "use fewer") {
+		if err == nil || !strings.Contains(err.Error(), want+", and the NP-5's budget") ||
+			!strings.Contains(err.Error(), "use fewer") {
 			t.Errorf("got %v, want too many %s", err, want)
 		}
 	}
@@ -57,8 +59,10 @@ func TestTheFrameFitsWhatTheBudgetSetsAside(t *testing.T) {
 	m.Statistics = m.Statistics[6:8]
 	b := build(m, compiler.Fused)
 	image := must.Be(isa.Decode(b.Files[ImageFile]))
-	if len(image.Code) > emit.FrameInstructions || image.Registers() > emit.FrameRegisters || len(image.Structures) > emit.FrameStructures+len(b.Program.Tables) {
-		t.Errorf("%d instructions, %d registers and %d structures", len(image.Code), image.Registers(), len(image.Structures))
+	if len(image.Code) > emit.FrameInstructions || image.Registers() > emit.FrameRegisters ||
+		len(image.Structures) > emit.FrameStructures+len(b.Program.Tables) {
+		t.Errorf("%d instructions, %d registers and %d structures",
+			len(image.Code), image.Registers(), len(image.Structures))
 	}
 }
 

@@ -40,7 +40,9 @@ func (c chain) layer(in ir.Value, out string, lanes int) ir.Value {
 		name, zero := fmt.Sprintf("%s_%d", out, lane), int64(in.Offset())
 		bins := ir.Table{Name: name + "_bins", Kind: ir.Ranges, Keys: []int{3}, Lanes: 2, Width: in.Width}
 		c.table(bins, []ir.Row{{0, zero - 300}, {zero - 299, zero + 300}, {zero + 301, bins.Largest()}})
-		c.Program.Stages = append(c.Program.Stages, ir.Bin{In: ir.Operand{Value: in.Name, Lane: lane}, Table: bins.Name, Out: c.value(name, 1, 2)})
+		c.Program.Stages = append(c.Program.Stages, ir.Bin{
+			In: ir.Operand{Value: in.Name, Lane: lane}, Table: bins.Name, Out: c.value(name, 1, 2),
+		})
 		rows := make([]ir.Row, 3)
 		for i := range 3 * lanes {
 			rows[i%3] = append(rows[i%3], c.random.Int64N(2001)-1000)
@@ -55,10 +57,15 @@ func (c chain) layer(in ir.Value, out string, lanes int) ir.Value {
 // Each layer needs a round of its own, since its keys come from the one before.
 func TestLookupsKeyedByEarlierSums(t *testing.T) {
 	for _, lowering := range lowerings {
-		c := chain{must.Be(compiler.Compile(modeltest.Paper(1), compiler.Options{Lowering: lowering})), rand.New(rand.NewPCG(1, 2))}
+		c := chain{
+			must.Be(compiler.Compile(modeltest.Paper(1), compiler.Options{Lowering: lowering})),
+			rand.New(rand.NewPCG(1, 2)),
+		}
 		p := c.Program
 		p.Stages = p.Stages[:3] // start, bin, accumulate
-		p.Values = slices.DeleteFunc(p.Values, func(v ir.Value) bool { return v.Storage == ir.Temporary && v.Name != "size_bin" })
+		p.Values = slices.DeleteFunc(p.Values, func(v ir.Value) bool {
+			return v.Storage == ir.Temporary && v.Name != "size_bin"
+		})
 		p.Tables = slices.DeleteFunc(p.Tables, func(t ir.Table) bool { return t.Kind == ir.Classes })
 		scores := c.layer(c.layer(p.State()[0], "second", 24), "scores", 3)
 		margin := c.table(ir.Table{Name: "margin", Kind: ir.Constants, Lanes: 1, Width: scores.Width}, []ir.Row{{200}})

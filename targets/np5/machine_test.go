@@ -16,7 +16,8 @@ import (
 // its parse and modify stages.
 func runSource(t *testing.T, parse, modify string, packets int) ([]sim.Result, int, error) {
 	t.Helper()
-	source := fmt.Sprintf(".counters c, 1\n.stage parse\n%s\nnext s\n.stage search\ns: next r\n.stage resolve\nr: next m\n.stage modify\nm: %s\nsend 1", parse, modify)
+	source := fmt.Sprintf(".counters c, 1\n.stage parse\n%s\nnext s\n.stage search\ns: next r\n.stage resolve\nr: "+
+		"next m\n.stage modify\nm: %s\nsend 1", parse, modify)
 	image, err := assembleBundle(&bundle.Bundle{Files: map[string][]byte{MainFile: []byte(source)}})
 	if err != nil {
 		t.Fatal(err)
@@ -35,7 +36,8 @@ func TestCountersHave96Bits(t *testing.T) {
 		"csub r3, c, 0, 1":                   "00000000ffffffffffffffffffffffff",
 		"csub r3, c, 0, 1\ncadd r3, c, 0, 3": "00000000000000000000000000000002",
 	} {
-		if results, _, err := runSource(t, "", code+show, 1); err != nil || fmt.Sprintf("%x", results[0].Frame) != want {
+		if results, _, err := runSource(t, "", code+show, 1); err != nil ||
+			fmt.Sprintf("%x", results[0].Frame) != want {
 			t.Errorf("%q: got %+v, %v; want %s", code, results, err, want)
 		}
 	}
@@ -72,8 +74,10 @@ func TestTheManualHasTheMachine(t *testing.T) {
 		t.Fatal(err)
 	}
 	for what, cost := range map[string]int{
-		"jump not taken": isa.CostCompute, "Jump taken": isa.CostJump, "`pick`": isa.CostPick, "`get`, `put`": isa.CostFrame, "`crc`": isa.CostHash,
-		"`report`": isa.CostSearch, "operand of a report": isa.CostWord, "`csub`": isa.CostCounterRead, "`count`": isa.CostCounterWrite,
+		"jump not taken": isa.CostCompute, "Jump taken": isa.CostJump, "`pick`": isa.CostPick,
+		"`get`, `put`": isa.CostFrame, "`crc`": isa.CostHash,
+		"`report`": isa.CostSearch, "operand of a report": isa.CostWord,
+		"`csub`": isa.CostCounterRead, "`count`": isa.CostCounterWrite,
 		"waiting": isa.CostOrder, "`drop`": isa.CostHandOver, "back to search": isa.CostLoopBack,
 	} {
 		if row := fmt.Appendf(nil, "%s | %d |\n", what, cost); !bytes.Contains(manual, row) {

@@ -78,7 +78,8 @@ func (Target) Open(ctx context.Context, b *bundle.Bundle) (*device.Instance, err
 func checkSource(b *bundle.Bundle) error {
 	image, err := assembleBundle(b)
 	if err == nil && !bytes.Equal(image.Encode(), b.Files[ImageFile]) {
-		err = fmt.Errorf("%s is not what %s assembles to; run `wiresum np5 assemble`, or compile again", ImageFile, MainFile)
+		err = fmt.Errorf("%s is not what %s assembles to; run `wiresum np5 assemble`, or compile again",
+			ImageFile, MainFile)
 	}
 	return err
 }

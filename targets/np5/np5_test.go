@@ -28,7 +28,8 @@ const testSlots = 8
 var lowerings = []compiler.Lowering{compiler.Fused, compiler.Paper}
 
 func build(m *model.Model, lowering compiler.Lowering) *bundle.Bundle {
-	return must.Be(bundle.New(context.Background(), Target{}, must.Be(compiler.Compile(m, compiler.Options{Lowering: lowering})), bundle.Frame{Slots: testSlots}))
+	return must.Be(bundle.New(context.Background(), Target{},
+		must.Be(compiler.Compile(m, compiler.Options{Lowering: lowering})), bundle.Frame{Slots: testSlots}))
 }
 
 func TestTheSourceAndTheDisassemblyGiveTheImage(t *testing.T) {
@@ -59,7 +60,8 @@ func TestBundlesRepeatAndSayWhatTheyRunOn(t *testing.T) {
 		}
 	}
 	for lowering, same := range map[compiler.Lowering]bool{compiler.Fused: true, compiler.Paper: false} {
-		if bytes.Equal(build(modeltest.Paper(1), lowering).Files[ImageFile], build(modeltest.Paper(2), lowering).Files[ImageFile]) != same {
+		if bytes.Equal(build(modeltest.Paper(1), lowering).Files[ImageFile],
+			build(modeltest.Paper(2), lowering).Files[ImageFile]) != same {
 			t.Errorf("%s: whether a retrained model keeps the image should be %v", lowering, same)
 		}
 	}
@@ -70,7 +72,9 @@ func probeAtOnce(b *bundle.Bundle, m *sim.Machine, records []traffic.Record) (an
 	run := device.ProbeRun{ID: 1, Model: device.Live{Version: 1}, Accumulators: b.Program.StateLanes()}
 	var packets []sim.Packet
 	for i, r := range records {
-		packets = append(packets, sim.Packet{Port: 255, Frame: run.Encode(uint32(i), device.Probe{Time: r.Time, Frame: r.Data})})
+		packets = append(packets, sim.Packet{
+			Port: 255, Frame: run.Encode(uint32(i), device.Probe{Time: r.Time, Frame: r.Data}),
+		})
 	}
 	results, _, err := m.Run(packets)
 	for _, r := range must.Be(results, err) {
@@ -94,7 +98,8 @@ func mismatchesOn(b *bundle.Bundle, records []traffic.Record) (mismatches, waite
 		records[i].Data = frame.Ethernet(&r, &packets[i])
 	}
 	answers, waited := probeAtOnce(b, must.Be(boot(b)), records)
-	reference := ref.NewTable(ref.NewMachine(b.Program, b.Contents), func(k traffic.Key) uint32 { return k.CRC32() % testSlots }, b.Frame.Idle())
+	reference := ref.NewTable(ref.NewMachine(b.Program, b.Contents),
+		func(k traffic.Key) uint32 { return k.CRC32() % testSlots }, b.Frame.Idle())
 	for i, a := range answers {
 		got := ref.Result{
 			Skip: a.Skip, Packets: a.Packets, Midstream: a.Midstream,
@@ -135,7 +140,8 @@ func TestBytesAndTunnelsEqualTheReference(t *testing.T) {
 
 func TestTheLargestNetworkFitsAndRuns(t *testing.T) {
 	for _, lowering := range lowerings {
-		if mismatches, _ := mismatchesAtOnce(build(modeltest.Rich(1, 64, model.MaxClasses), lowering)); mismatches != 0 {
+		if mismatches, _ := mismatchesAtOnce(build(modeltest.Rich(1, 64, model.MaxClasses),
+			lowering)); mismatches != 0 {
 			t.Errorf("%s: %d mismatches", lowering, mismatches)
 		}
 	}
@@ -150,7 +156,8 @@ func TestARewrittenBankCutsItsFlowsOff(t *testing.T) {
 			t.Fatal(err)
 		}
 		after, _ := probeAtOnce(b, m, record)
-		if was, is := before[0], after[0]; was.CutOff || !is.CutOff || is.Packets != 2 || is.Class != was.Class || !slices.Equal(is.Accumulators, was.Accumulators) {
+		if was, is := before[0], after[0]; was.CutOff || !is.CutOff || is.Packets != 2 ||
+			is.Class != was.Class || !slices.Equal(is.Accumulators, was.Accumulators) {
 			t.Errorf("%s: from %+v to %+v", lowering, was, is)
 		}
 	}
@@ -163,7 +170,8 @@ func TestFusedTakesAtMostHalfThePapersCycles(t *testing.T) {
 		corpus := must.Be(traffic.FindFS(nil, captures, "data"))
 		reports = append(reports, must.Be(CountCycles(build(modeltest.Paper(1), lowering), corpus)))
 	}
-	if fused, paper := reports[0], reports[1]; 2*fused.Arithmetic > paper.Arithmetic || fused.InWindow != paper.InWindow || fused.Mpps <= paper.Mpps {
+	if fused, paper := reports[0], reports[1]; 2*fused.Arithmetic > paper.Arithmetic ||
+		fused.InWindow != paper.InWindow || fused.Mpps <= paper.Mpps {
 		t.Errorf("fused %+v\npaper %+v", fused, paper)
 	}
 }

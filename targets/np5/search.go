@@ -21,7 +21,8 @@ func searchImageFile(t ir.Table) string { return t.Name + bundle.RowsExtension }
 func addSearchImages(b *bundle.Bundle, image *isa.Image) {
 	for _, t := range b.Program.Tables {
 		named := func(s isa.Structure) bool { return s.Name == emit.TablePrefix+t.Name }
-		b.Files[searchImageFile(t)] = searchImage(t, &image.Structures[slices.IndexFunc(image.Structures, named)], b.Contents[t.Name])
+		b.Files[searchImageFile(t)] = searchImage(t, &image.Structures[slices.IndexFunc(image.Structures, named)],
+			b.Contents[t.Name])
 	}
 }
 
@@ -32,7 +33,8 @@ func searchImage(t ir.Table, s *isa.Structure, rows []ir.Row) []byte {
 	case ir.Ranges:
 		out.WriteString("a range's lowest and highest value, and its bin.\n")
 	case ir.Weights:
-		fmt.Fprintf(out, "the keys after the bank, then weights\n; of %d bits, sign and magnitude, with the sign in the top bit.\n", t.Width+1)
+		fmt.Fprintf(out, "the keys after the bank, then weights\n; of %d bits, sign and magnitude, "+
+			"with the sign in the top bit.\n", t.Width+1)
 	default:
 		out.WriteString("the keys after the bank, then the cells.\n")
 	}

@@ -55,7 +55,9 @@ func (p *pipeline) Counters(name string) []p4rtserver.Counter {
 }
 
 func (p *pipeline) Process(port uint32, frame []byte, sw p4rtserver.Switch) error {
-	results, _, err := p.machine.Run([]sim.Packet{{Port: port, Clock: uint64(time.Since(p.loaded).Microseconds()), Frame: frame}})
+	results, _, err := p.machine.Run([]sim.Packet{
+		{Port: port, Clock: uint64(time.Since(p.loaded).Microseconds()), Frame: frame},
+	})
 	if err != nil {
 		return err
 	}

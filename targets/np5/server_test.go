@@ -63,7 +63,9 @@ func live(t *testing.T, s server, build func(seed uint64) *bundle.Bundle) (h his
 	ctx, client := t.Context(), connect(t, s)
 	config := &device.Config{
 		Policy: device.Policy{Settle: 2, ActOnMidstream: true}, Forwarding: map[uint32]uint32{4: 9},
-		Treatments: map[string]device.Treatment{"class0": {Mark: true, DSCP: 46}, "class1": {Steer: true, Port: 300}, "class2": {Drop: true}},
+		Treatments: map[string]device.Treatment{
+			"class0": {Mark: true, DSCP: 46}, "class1": {Steer: true, Port: 300}, "class2": {Drop: true},
+		},
 	}
 	records := append(synth.Mixed(1, 40, 450), modeltest.DamagedTraffic(2, 150)...)
 	send := func(from, to int) {
@@ -112,13 +114,20 @@ func watch(ctx context.Context, client *p4rt.Client, traffic func()) (digests []
 }
 
 func awaitSubscription(ctx context.Context, address string) {
-	conn := must.Be(grpc.NewClient("passthrough:///"+address, grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy()))
+	conn := must.Be(grpc.NewClient("passthrough:///"+address,
+		grpc.WithTransportCredentials(insecure.NewCredentials()), grpc.WithNoProxy()))
 	defer conn.Close()
 	rpc := p4v1.NewP4RuntimeClient(conn)
-	info := must.Be(rpc.GetForwardingPipelineConfig(ctx, &p4v1.GetForwardingPipelineConfigRequest{})).GetConfig().GetP4Info()
-	digest := &p4v1.Entity{Entity: &p4v1.Entity_DigestEntry{DigestEntry: &p4v1.DigestEntry{DigestId: info.GetDigests()[0].GetPreamble().GetId()}}}
+	info := must.Be(rpc.GetForwardingPipelineConfig(ctx,
+		&p4v1.GetForwardingPipelineConfigRequest{})).GetConfig().GetP4Info()
+	digest := &p4v1.Entity{
+		Entity: &p4v1.Entity_DigestEntry{
+			DigestEntry: &p4v1.DigestEntry{DigestId: info.GetDigests()[0].GetPreamble().GetId()},
+		},
+	}
 	for ; ; time.Sleep(time.Millisecond) {
-		if response, _ := must.Be(rpc.Read(ctx, &p4v1.ReadRequest{Entities: []*p4v1.Entity{digest}})).Recv(); len(response.GetEntities()) > 0 {
+		if response, _ := must.Be(rpc.Read(ctx,
+			&p4v1.ReadRequest{Entities: []*p4v1.Entity{digest}})).Recv(); len(response.GetEntities()) > 0 {
 			return
 		}
 	}
@@ -132,7 +141,8 @@ func TestTheSimulatorBehavesAsTheP4Does(t *testing.T) {
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("the switch (-) and the simulator (+) differ:\n%s", diff)
 	}
-	if c := got.Counters; !cmp.Equal(got.Versions, []uint32{1, 2, 1, 3}) || c.FlowsCutOff == 0 || len(c.Skipped) < 6 || len(got.Digests) == 0 {
+	if c := got.Counters; !cmp.Equal(got.Versions, []uint32{1, 2, 1, 3}) ||
+		c.FlowsCutOff == 0 || len(c.Skipped) < 6 || len(got.Digests) == 0 {
 		t.Errorf("the history tried too little: versions %v, %d digests, %+v", got.Versions, len(got.Digests), c)
 	}
 }
@@ -142,8 +152,10 @@ func TestOnlyAnImageWithItsOwnP4InfoLoads(t *testing.T) {
 	p4, cut, mixed := must.Be(bmv2.Build(t.Context(), compiled(1), frame, frontend.Builtin)), forNP5(1), forNP5(1)
 	cut.Files[np5.ImageFile] = cut.Files[np5.ImageFile][:500]
 	mixed.Files[p4text.BinaryFile] = p4.Files[p4text.BinaryFile]
-	for want, b := range map[string]*bundle.Bundle{"not an NP-5 image": p4, "damaged": cut, "not that of the image": mixed} {
-		if _, err := rollout.Deploy(t.Context(), client, b, rollout.Options{}); err == nil || !strings.Contains(err.Error(), want) {
+	for want, b := range map[string]*bundle.Bundle{"not an NP-5 image": p4, "damaged": cut,
+		"not that of the image": mixed} {
+		if _, err := rollout.Deploy(t.Context(), client, b, rollout.Options{}); err == nil ||
+			!strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

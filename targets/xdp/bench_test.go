@@ -90,7 +90,9 @@ func newXDPRace(b *testing.B, m *model.Model, load []traffic.Record) *xdpRace {
 	r := &xdpRace{island: xdptest.NewIsland(b), packets: len(load), settles: m.Decision.Settle > 0}
 	built, err := bundle.New(context.Background(), xdp.Target{}, bench.Compile(b, m), bundle.Frame{})
 	must.Do(b, err)
-	r.device, err = xdpdevice.Open(xdpdevice.Options{Interfaces: []string{xdptest.Interface}, PinDirectory: r.island.Pins})
+	r.device, err = xdpdevice.Open(xdpdevice.Options{
+		Interfaces: []string{xdptest.Interface}, PinDirectory: r.island.Pins,
+	})
 	must.Do(b, err)
 	must.Do(b, r.island.Do(func() error {
 		_, err := rollout.Deploy(b.Context(), r.device, built, rollout.Options{})
@@ -119,13 +121,16 @@ func (r *xdpRace) pass(b *testing.B, contestant *ebpf.Program) time.Duration {
 	}
 	counts := r.peers.Maps["counts"]
 	keys, values := make([][5]uint64, 2*bench.Flows), make([]uint64, 2*bench.Flows)
-	if _, err := counts.BatchLookupAndDelete(&ebpf.MapBatchCursor{}, keys, values, nil); !errors.Is(err, ebpf.ErrKeyNotExist) {
+	if _, err := counts.BatchLookupAndDelete(&ebpf.MapBatchCursor{}, keys, values,
+		nil); !errors.Is(err, ebpf.ErrKeyNotExist) {
 		b.Fatalf("emptying the hash map: %v", err)
 	}
 	must.Do(b, r.peers.Maps[".bss"].Put(uint32(0), uint64(0)))
 	must.Do(b, r.peers.Maps["contestant"].Put(uint32(0), contestant))
 	return bench.FastestPass(b, 1, func() {
-		action, err := r.peers.Programs["feed_frames"].Run(&ebpf.RunOptions{Data: make([]byte, xdpFrameSize), Repeat: uint32(r.packets)})
+		action, err := r.peers.Programs["feed_frames"].Run(&ebpf.RunOptions{
+			Data: make([]byte, xdpFrameSize), Repeat: uint32(r.packets),
+		})
 		if err != nil || action != bpfcode.XDPPass {
 			b.Fatalf("the action is %d: %v", action, err)
 		}

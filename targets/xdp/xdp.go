@@ -30,7 +30,9 @@ func (Target) Name() bundle.Target { return bundle.XDP }
 
 // Describe implements targets.Target.
 func (Target) Describe() device.Description {
-	return device.Description{Source: xdpabi.Stem(bundle.Classifier) + ".lst", Language: "a listing of the eBPF in classifier.o"}
+	return device.Description{
+		Source: xdpabi.Stem(bundle.Classifier) + ".lst", Language: "a listing of the eBPF in classifier.o",
+	}
 }
 
 // Budget implements targets.Target.

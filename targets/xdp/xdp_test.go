@@ -38,7 +38,8 @@ func build(t *testing.T, compiled *compiler.Compiled) *bundle.Bundle {
 }
 
 func TestARetrainedModelHasTheSameObject(t *testing.T) {
-	first, second := build(t, compile(t, modeltest.Rich(1, 16, 3), compiler.Fused)), build(t, compile(t, modeltest.Rich(2, 16, 3), compiler.Fused))
+	first := build(t, compile(t, modeltest.Rich(1, 16, 3), compiler.Fused))
+	second := build(t, compile(t, modeltest.Rich(2, 16, 3), compiler.Fused))
 	for _, name := range []string{"classifier.o", "classifier.lst"} {
 		if len(first.Files[name]) == 0 || !bytes.Equal(first.Files[name], second.Files[name]) {
 			t.Errorf("%s is empty, or differs", name)
@@ -55,7 +56,8 @@ func TestTheObjectIsBPFWithThreePrograms(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, kind := range map[string]ebpf.ProgramType{"wiresum_xdp": ebpf.XDP, "wiresum_probe": ebpf.XDP, "wiresum_egress": ebpf.SchedCLS} {
+	for name, kind := range map[string]ebpf.ProgramType{"wiresum_xdp": ebpf.XDP,
+		"wiresum_probe": ebpf.XDP, "wiresum_egress": ebpf.SchedCLS} {
 		if program := spec.Programs[name]; program == nil || program.Type != kind {
 			t.Errorf("%s is %+v", name, program)
 		}
@@ -85,15 +87,18 @@ func TestAModelOverTheBudgetIsRefused(t *testing.T) {
 		"instructions": {Trees: 1200, Depth: 48},
 		"bytes":        {Trees: 1000, Leaves: model.MaxLeaves, Classes: model.MaxClasses},
 	} {
-		_, err := compiler.Compile(modeltest.Forest(1, 2, 2, 2), compiler.Options{Headroom: headroom}, xdp.Target{}.Budget)
-		if err == nil || !strings.Contains(err.Error(), want+", and XDP's budget") || !strings.Contains(err.Error(), "use fewer") {
+		_, err := compiler.Compile(modeltest.Forest(1, 2, 2, 2), compiler.Options{Headroom: headroom},
+			xdp.Target{}.Budget)
+		if err == nil || !strings.Contains(err.Error(), want+", and XDP's budget") ||
+			!strings.Contains(err.Error(), "use fewer") {
 			t.Errorf("got %v, want too many %s", err, want)
 		}
 	}
 }
 
 func TestAFlowTableOverTheBudgetIsRefused(t *testing.T) {
-	_, err := bundle.New(context.Background(), xdp.Target{}, compile(t, modeltest.Rich(1, 64, 3), compiler.Paper), bundle.Frame{Slots: bundle.MaxSlots})
+	_, err := bundle.New(context.Background(), xdp.Target{},
+		compile(t, modeltest.Rich(1, 64, 3), compiler.Paper), bundle.Frame{Slots: bundle.MaxSlots})
 	if err == nil || !strings.Contains(err.Error(), "XDP's budget is 4293918720; use fewer slots") {
 		t.Errorf("got %v", err)
 	}

@@ -124,9 +124,10 @@ func (g generator) formula(n number, depth int) formula {
 		return build(fmt.Sprintf("(%s)X", n), sub(number{n.width, !n.signed}), x, same)
 	case 6:
 		low := number{other.width, g.IntN(2) == 0}
-		return build(fmt.Sprintf("(%s)(X ++ Y)[%d:3]", n, n.width+2), sub(number{n.width + 1, n.signed}), sub(low), func(z, x, y *big.Int) *big.Int {
-			return z.Rsh(z.Add(z.Lsh(x, uint(low.width)), number{low.width, false}.wrap(y)), 3)
-		})
+		return build(fmt.Sprintf("(%s)(X ++ Y)[%d:3]", n, n.width+2),
+			sub(number{n.width + 1, n.signed}), sub(low), func(z, x, y *big.Int) *big.Int {
+				return z.Rsh(z.Add(z.Lsh(x, uint(low.width)), number{low.width, false}.wrap(y)), 3)
+			})
 	case 7:
 		return build("X < Y ? Y : X", x, sub(n), func(_, x, y *big.Int) *big.Int {
 			if x.Cmp(y) < 0 {
@@ -155,11 +156,13 @@ func TestRandomArithmetic(t *testing.T) {
 		n := number{widths[g.IntN(len(widths))], g.IntN(2) == 0}
 		all = append(all, g.formula(n, 5))
 		fmt.Fprintf(&fields, "%s r%d;\n", result, i)
-		fmt.Fprintf(&code, "{ %s v = %s; hdr.results.r%d = (%s)(%s)v; }\n", n, all[i].text, i, result, number{result.width, n.signed})
+		fmt.Fprintf(&code, "{ %s v = %s; hdr.results.r%d = (%s)(%s)v; }\n",
+			n, all[i].text, i, result, number{result.width, n.signed})
 	}
 	for range packets {
 		input := g.bits(inputWidth)
-		fmt.Fprintf(&script, "packet 0 %0*x %s\nexpect 0 %0[1]*x", inputWidth/4, input, strings.Repeat("5", formulas*result.width/4))
+		fmt.Fprintf(&script, "packet 0 %0*x %s\nexpect 0 %0[1]*x",
+			inputWidth/4, input, strings.Repeat("5", formulas*result.width/4))
 		for _, f := range all {
 			fmt.Fprintf(&script, " %0*x", result.width/4, result.wrap(f.eval(input)))
 		}

@@ -93,8 +93,10 @@ func TestWrongPrograms(t *testing.T) {
 		"give it one with @name":           withTable("key = { →hdr.h.a + 1 : exact; } actions = { a; }"),
 		"at most one lpm key":              withTable("key = { hdr.h.a : lpm; →hdr.h.b : lpm; } actions = { a; }"),
 		"one of the actions of I.t":        withTable("actions = { a; } default_action = →NoAction;"),
-		"a key of kind lpm":                withTable("key = { hdr.h.a : lpm; } actions = { a; } const entries = { →1 &&& 1: a(0); }"),
-		"earlier entry has the same key":   withTable("key = { hdr.h.a : exact; } actions = { a; } const entries = { 1: a(0); →1: a(1); }"),
+		"a key of kind lpm": withTable("key = { hdr.h.a : lpm; } actions = { a; " +
+			"} const entries = { →1 &&& 1: a(0); }"),
+		"earlier entry has the same key": withTable("key = { hdr.h.a : exact; } actions = { a; " +
+			"} const entries = { 1: a(0); →1: a(1); }"),
 		`cannot find the included file`:    {global: `→#include "absent.p4"`},
 		"this conditional has no #endif":   {global: "→#ifndef X"},
 		"#else after #else":                {global: "#if 1\n#else\n→#else\n#endif"},
@@ -127,7 +129,8 @@ func TestUnsupportedPrograms(t *testing.T) {
 		"anything in the deparser":    {deparser: "→if (hdr.h.a == 0) { packet.emit(hdr.h); }"},
 		"the match kind selector":     withTable("key = { hdr.h.a : →selector; } actions = { a; }"),
 		"the table property priority": withTable("actions = { a; } →priority_delta = 1;"),
-		"entries that are not const":  withTable("key = { hdr.h.a : exact; } actions = { a; } →entries = { 1: a(0); }"),
+		"entries that are not const": withTable(
+			"key = { hdr.h.a : exact; } actions = { a; } →entries = { 1: a(0); }"),
 	} {
 		t.Run(message, func(t *testing.T) { wantFault(t, s, true, message) })
 	}
@@ -150,22 +153,39 @@ func TestLimits(t *testing.T) {
 		{"MiB of source", snippet{global: strings.Repeat(" ", 9<<20)}},
 		{"includes nested", snippet{global: `#include "main.p4"`}},
 		{"1000 includes", snippet{global: strings.Repeat("#include <core.p4>\n", 1001)}},
-		{"counting those of macros", snippet{global: doubling("#define M0", "#define M%[1]d M%[2]d M%[2]d", 40) + "\nM40"}},
+		{
+			"counting those of macros", snippet{
+				global: doubling("#define M0", "#define M%[1]d M%[2]d M%[2]d", 40) + "\nM40",
+			},
+		},
 		{"macros nested", snippet{global: doubling("#define M0", "#define M%[1]d M%[2]d", 100) + "\nM100"}},
 		{"annotations in one place", snippet{apply: strings.Repeat("@a ", 1000) + "{}"}},
 		{"brackets nested", snippet{apply: strings.Repeat("{", 1000)}},
 		{"expressions nested", snippet{apply: "hdr.h.a = " + strings.Repeat("~", 10_000) + "hdr.h.a;"}},
 		{"thousands of tokens", snippet{apply: "x[" + strings.Repeat("1 + ", 100_000) + "1] = 1;"}},
 		{"calls nested", snippet{apply: "hdr.h.a = 1" + strings.Repeat(" + 1", 10_000) + ";"}},
-		{"after inlining", snippet{global: doubling("void f0() {}", "void f%[1]d() { f%[2]d(); f%[2]d(); }", 40), apply: "f40();"}},
+		{
+			"after inlining", snippet{
+				global: doubling("void f0() {}", "void f%[1]d() { f%[2]d(); f%[2]d(); }", 40), apply: "f40();",
+			},
+		},
 		{"after inlining", snippet{
-			global: doubling("control C0() { apply {} }", "control C%[1]d() { apply { C%[2]d.apply(); C%[2]d.apply(); } }", 40),
-			apply:  "C40.apply();",
+			global: doubling("control C0() { apply {} }",
+				"control C%[1]d() { apply { C%[2]d.apply(); C%[2]d.apply(); } }", 40),
+			apply: "C40.apply();",
 		}},
-		{"after inlining", snippet{state: "transition select(2048w1, 2048w1) { (1 .. ~2048w1, 1 .. ~2048w1): accept; } } state other {"}},
+		{
+			"after inlining", snippet{
+				state: "transition select(2048w1, 2048w1) { (1 .. ~2048w1, 1 .. ~2048w1): accept; } } state other {",
+			},
+		},
 		{"a type of more than", snippet{global: doubling("struct s0 {}", "struct s%[1]d { s%[2]d a; s%[2]d b; }", 40)}},
 		{"a type of more than", snippet{apply: "h_t[1000000000] many;"}},
-		{"a constant of more than", snippet{global: doubling("const int c0 = 3;", "const int c%[1]d = c%[2]d * c%[2]d;", 40)}},
+		{
+			"a constant of more than", snippet{
+				global: doubling("const int c0 = 3;", "const int c%[1]d = c%[2]d * c%[2]d;", 40),
+			},
+		},
 	} {
 		t.Run(c.message, func(t *testing.T) { wantFault(t, c.snippet, true, c.message) })
 	}
@@ -173,7 +193,8 @@ func TestLimits(t *testing.T) {
 
 func TestLongCodeStaysLoadable(t *testing.T) {
 	p, err := compileText(snippet{
-		apply: "hdr.h.a = 1" + strings.Repeat(" * hdr.h.a", 900) + ";" + strings.Repeat("if (hdr.h.a == 1) { hdr.h.b = 2; } else ", 900) + ";",
+		apply: "hdr.h.a = 1" + strings.Repeat(" * hdr.h.a", 900) + ";" +
+			strings.Repeat("if (hdr.h.a == 1) { hdr.h.b = 2; } else ", 900) + ";",
 	}.String())
 	must.Do(t, err)
 	program, err := bmjson.Parse(p.JSON)

@@ -82,7 +82,10 @@ func CompileFS(fsys fs.FS, name string) (*Pipeline, error) { return compile(fsys
 
 func compile(fsys fs.FS, name string, includeDirs []string) (pipeline *Pipeline, err error) {
 	if fault := diag.Catch(func() { pipeline, err = translate(fsys, name, includeDirs) }); fault != nil {
-		return nil, &Error{File: fault.File, Line: fault.Line, Column: fault.Column, Message: fault.Message, Unsupported: fault.Unsupported}
+		return nil, &Error{
+			File: fault.File, Line: fault.Line, Column: fault.Column, Message: fault.Message,
+			Unsupported: fault.Unsupported,
+		}
 	}
 	return pipeline, err
 }

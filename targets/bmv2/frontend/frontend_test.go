@@ -62,8 +62,9 @@ func TestSignedRegisterKeepsItsSign(t *testing.T) {
 
 func TestSignedActionDataKeepsItsSign(t *testing.T) {
 	p, err := compileText(snippet{
-		state:    "packet.extract(hdr.h);",
-		local:    "action halve(int<8> n) { hdr.h.s = n >> 1; } table t { actions = { halve; } default_action = halve(-6); }",
+		state: "packet.extract(hdr.h);",
+		local: "action halve(int<8> n) { hdr.h.s = n >> 1; } table t { actions = { halve; " +
+			"} default_action = halve(-6); }",
 		apply:    "t.apply();",
 		deparser: "packet.emit(hdr);",
 	}.String())
@@ -88,7 +89,8 @@ func TestOutputDoesNotDependOnWhereTheFilesAre(t *testing.T) {
 	eachFrontEnd(t, func(t *testing.T, kind frontend.Kind) {
 		root := t.TempDir()
 		moved := write(t, filepath.Join(root, "it's $here; (really)", "parsing.p4"), readFile(t, "testdata/parsing.p4"))
-		include := filepath.Dir(write(t, filepath.Join(root, "other dir", "frame.p4"), readFile(t, "testdata/frame.p4")))
+		include := filepath.Dir(write(t, filepath.Join(root, "other dir", "frame.p4"),
+			readFile(t, "testdata/frame.p4")))
 		got, want := compile(t, kind, moved, include), compile(t, kind, "testdata/parsing.p4")
 		if !bytes.Equal(got.JSON, want.JSON) || !proto.Equal(got.P4Info, want.P4Info) {
 			t.Error("the outputs differ")
@@ -105,7 +107,8 @@ func TestErrorNamesTheIncludedFile(t *testing.T) {
 		bad := write(t, filepath.Join(dir, "bad.p4"), "\n\nconst bit<8> x = missing;\n")
 		_, err := frontend.Compile(t.Context(), kind, write(t, filepath.Join(dir, "main.p4"), `#include "bad.p4"`))
 		fault, ok := errors.AsType[*frontend.Error](err)
-		if !ok || fault.File != bad || fault.Line != 3 || fault.Unsupported || !strings.Contains(fault.Message, "missing") {
+		if !ok || fault.File != bad || fault.Line != 3 || fault.Unsupported ||
+			!strings.Contains(fault.Message, "missing") {
 			t.Errorf("got %#v", err)
 		}
 	})

@@ -27,10 +27,12 @@ func Expand(program *ir.Program) (*Code, error) {
 		case ir.Start:
 			e.start(s)
 		case ir.Bin:
-			e.step(fmt.Sprintf("Find the bin of %s.", s.In.Value), Always, &ir.Lookup{Table: s.Table, Keys: []ir.Operand{s.In}})
+			e.step(fmt.Sprintf("Find the bin of %s.", s.In.Value), Always,
+				&ir.Lookup{Table: s.Table, Keys: []ir.Operand{s.In}})
 			e.move(e.word(s.Out), Operand{Space: Row})
 		case ir.Accumulate:
-			e.addRow(fmt.Sprintf("Add a row of %s to %s.", s.Row.Table, s.Into), Always, s.Row, e.vectors[s.Into], false)
+			e.addRow(fmt.Sprintf("Add a row of %s to %s.", s.Row.Table, s.Into), Always,
+				s.Row, e.vectors[s.Into], false)
 			e.Steps[len(e.Steps)-1].Payloads = s.Payloads
 			delete(e.unpacked, s.Into)
 		case ir.Track:
@@ -93,7 +95,8 @@ func (e *expander) label() int {
 
 func (e *expander) start(s ir.Start) {
 	sum := e.vectors[s.Into]
-	e.addRow(fmt.Sprintf("A new flow starts %s from the offset plus %s.", s.Into, s.Row.Table), FirstPacket, s.Row, sum, true)
+	e.addRow(fmt.Sprintf("A new flow starts %s from the offset plus %s.", s.Into, s.Row.Table),
+		FirstPacket, s.Row, sum, true)
 	e.resume(sum)
 }
 
@@ -122,7 +125,10 @@ func (e *expander) addRow(comment string, when When, l ir.Lookup, sum vector, fr
 			continue
 		}
 		cell, positive, done := table.Cells[i], e.label(), e.label()
-		e.emit(Op{Code: JumpIfEqual, A: cell.Sign, B: constant(0), Label: positive, Comment: fmt.Sprintf("the sign of weight %d", i)},
+		e.emit(Op{
+			Code: JumpIfEqual, A: cell.Sign, B: constant(0), Label: positive,
+			Comment: fmt.Sprintf("the sign of weight %d", i),
+		},
 			Op{Code: Sub, Dst: word, A: from, B: cell.Minus})
 		e.jump(done)
 		e.mark(positive)
@@ -183,7 +189,8 @@ func (e *expander) unpack(v vector) []Operand {
 func (e *expander) decide(s ir.Decide) {
 	scores, winner := e.vectors[s.Scores], e.word(s.Out)
 	best, second, score := r0, r1, r2
-	margins := e.step(fmt.Sprintf("The greatest of %s wins, if it leads by the margin.", s.Scores), Always, &s.Margin).Cells
+	margins := e.step(fmt.Sprintf("The greatest of %s wins, if it leads by the margin.", s.Scores),
+		Always, &s.Margin).Cells
 	e.move(best, scores.lane(0))
 	e.move(second, constant(0))
 	e.move(winner, constant(1))
@@ -219,7 +226,10 @@ func (e *expander) signedSum(s ir.SignedSum) {
 	}
 	for unit, weights := range s.Weights {
 		negative, done := e.label(), e.label()
-		e.emit(Op{Code: JumpIfEqual, A: in.topBit(unit), B: constant(0), Label: negative, Comment: fmt.Sprintf("the sign of unit %d", unit)})
+		e.emit(Op{
+			Code: JumpIfEqual, A: in.topBit(unit), B: constant(0), Label: negative,
+			Comment: fmt.Sprintf("the sign of unit %d", unit),
+		})
 		e.addConstants(out, weights, 1)
 		e.jump(done)
 		e.mark(negative)
@@ -246,7 +256,9 @@ func (e *expander) pairwise(s ir.Pairwise) {
 	done := e.label()
 	for lane := range scores.Lanes {
 		next := e.label()
-		e.emit(Op{Code: JumpIfLess, A: scores.lane(lane), B: margin, Label: next, Comment: fmt.Sprintf("score %d", lane)},
+		e.emit(Op{
+			Code: JumpIfLess, A: scores.lane(lane), B: margin, Label: next, Comment: fmt.Sprintf("score %d", lane),
+		},
 			Op{Code: Sub, Dst: r0, A: scores.lane(lane), B: margin})
 		for other := range scores.Lanes {
 			if other != lane {

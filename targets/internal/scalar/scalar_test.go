@@ -130,7 +130,8 @@ func TestCodeEqualsTheReference(t *testing.T) {
 			t.Fatal(err)
 		}
 		m := &interpreter{t: t, code: code, contents: compiled.Contents}
-		reference, want := ref.NewMachine(compiled.Program, compiled.Contents), make([]uint32, compiled.Program.StateLanes())
+		reference := ref.NewMachine(compiled.Program, compiled.Contents)
+		want := make([]uint32, compiled.Program.StateLanes())
 		var progress traffic.Progress
 		for i := range compiled.Program.Window {
 			length := rapid.Uint16Range(40, 1700).Draw(t, "length")

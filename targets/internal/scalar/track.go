@@ -13,7 +13,8 @@ func (e *expander) track(s ir.Track) {
 	for lane, value := range s.Lanes.Initial() {
 		initial[lane/into.perWord] |= uint64(value) << into.lane(lane).Shift
 	}
-	e.step(fmt.Sprintf("A new flow starts %s from zero, or a minimum from its greatest value.", s.Into), FirstPacket, nil)
+	e.step(fmt.Sprintf("A new flow starts %s from zero, or a minimum from its greatest value.", s.Into),
+		FirstPacket, nil)
 	for i, word := range into.words {
 		e.move(word, constant(initial[i]))
 	}

@@ -33,7 +33,10 @@ func smallBundle(t *testing.T, slots int) *bundle.Bundle {
 }
 
 func host(t *testing.T, address string) netns.End {
-	return netns.End{Namespace: xdptest.Namespace(t), Name: "eth0.1", Addresses: []netip.Prefix{netip.MustParsePrefix(address + "/24")}}
+	return netns.End{
+		Namespace: xdptest.Namespace(t), Name: "eth0.1",
+		Addresses: []netip.Prefix{netip.MustParsePrefix(address + "/24")},
+	}
 }
 
 func links(t *testing.T, n *netns.Namespace) string {
@@ -55,7 +58,8 @@ func connect(t *testing.T, from, to netns.End) (client, server *net.UDPConn) {
 func exchange(client, server *net.UDPConn, patience time.Duration) error {
 	deadline, buffer := time.Now().Add(patience), make([]byte, 8)
 	_, err := client.Write(buffer)
-	if err := errors.Join(err, client.SetDeadline(deadline.Add(time.Minute)), server.SetReadDeadline(deadline)); err != nil {
+	if err := errors.Join(err, client.SetDeadline(deadline.Add(time.Minute)),
+		server.SetReadDeadline(deadline)); err != nil {
 		return err
 	}
 	_, from, err := server.ReadFrom(buffer)
@@ -78,12 +82,15 @@ func TestAHostSeesBothDirectionsAndEverySegment(t *testing.T) {
 
 	raw, err := client.SyscallConn()
 	must.Do(t, err)
-	must.Do(t, raw.Control(func(fd uintptr) { must.Do(t, unix.SetsockoptInt(int(fd), unix.SOL_UDP, unix.UDP_SEGMENT, 1000)) }))
+	must.Do(t, raw.Control(func(fd uintptr) {
+		must.Do(t, unix.SetsockoptInt(int(fd), unix.SOL_UDP, unix.UDP_SEGMENT, 1000))
+	}))
 	_, err = client.Write(make([]byte, 3500))
 	must.Do(t, err)
 	const packets, headers = 2 + 4, 14 + 20 + 8
 	counters := r.counters()
-	if got := total(counters); counters.FlowsStarted != 1 || got != (device.ClassCounters{Packets: packets, Bytes: 2*8 + 3500 + packets*headers, Verdicts: packets}) {
+	if got := total(counters); counters.FlowsStarted != 1 ||
+		got != (device.ClassCounters{Packets: packets, Bytes: 2*8 + 3500 + packets*headers, Verdicts: packets}) {
 		t.Errorf("%+v", counters)
 	}
 }
@@ -98,7 +105,8 @@ func TestABumpInTheWire(t *testing.T) {
 	must.Do(t, r.deploy(b, rollout.Options{}))
 	client, server := connect(t, left, right)
 	must.Do(t, exchange(client, server, time.Minute))
-	if c := r.counters(); c.FlowsStarted != 1 || total(c).Packets != 2 || strings.Count(links(t, bump), "PROMISC") != 2 {
+	if c := r.counters(); c.FlowsStarted != 1 || total(c).Packets != 2 ||
+		strings.Count(links(t, bump), "PROMISC") != 2 {
 		t.Errorf("%+v on\n%s", c, links(t, bump))
 	}
 
@@ -115,16 +123,19 @@ func TestABumpInTheWire(t *testing.T) {
 		{Config: &device.Config{Forwarding: map[uint32]uint32{0: 0}}},
 	} {
 		must.Do(t, r.deploy(other, options))
-		if err := exchange(dial(t, left, firstPort+1+i, server), server, 100*time.Millisecond); !errors.Is(err, os.ErrDeadlineExceeded) {
+		if err := exchange(dial(t, left, firstPort+1+i, server), server,
+			100*time.Millisecond); !errors.Is(err, os.ErrDeadlineExceeded) {
 			t.Errorf("a datagram that was %s back: %v", []string{"steered", "routed"}[i], err)
 		}
 	}
 	must.Do(t, r.deploy(other, rollout.Options{Config: &device.Config{}}))
 	must.Do(t, exchange(client, server, time.Minute))
-	wantError(t, r.deploy(other, rollout.Options{Config: &device.Config{Forwarding: map[uint32]uint32{0: 2}}}), "port 2")
+	wantError(t, r.deploy(other, rollout.Options{Config: &device.Config{Forwarding: map[uint32]uint32{0: 2}}}),
+		"port 2")
 
 	must.Do(t, r.undeploy())
-	if entries, _ := filepath.Glob(filepath.Join(pins, "left*")); len(entries) > 0 || strings.Contains(links(t, bump), "xdp") || strings.Contains(links(t, bump), "PROMISC") {
+	if entries, _ := filepath.Glob(filepath.Join(pins, "left*")); len(entries) > 0 ||
+		strings.Contains(links(t, bump), "xdp") || strings.Contains(links(t, bump), "PROMISC") {
 		t.Errorf("undeploying left %v and\n%s", entries, links(t, bump))
 	}
 	if err := r.undeploy(); !errors.Is(err, device.ErrNoProgram) {
@@ -172,7 +183,8 @@ func TestDeployingAgainMendsAnInstallation(t *testing.T) {
 		},
 		"missing maps": func() error { return os.RemoveAll(filepath.Join(island.Pins, xdptest.Interface, "current")) },
 		"a new interface": func() error {
-			return errors.Join(island.Run("ip", "link", "delete", xdptest.Interface), island.Run("ip", "link", "add", xdptest.Interface, "type", "veth"))
+			return errors.Join(island.Run("ip", "link", "delete", xdptest.Interface),
+				island.Run("ip", "link", "add", xdptest.Interface, "type", "veth"))
 		},
 	} {
 		must.Do(t, damage())
@@ -201,7 +213,8 @@ func TestRefusals(t *testing.T) {
 	} {
 		wantError(t, r.deploy(b, rollout.Options{}), text)
 	}
-	if shown := links(t, island.Namespace); strings.Count(shown, "prog/xdp") != 1 || strings.Contains(shown, "PROMISC") {
+	if shown := links(t, island.Namespace); strings.Count(shown, "prog/xdp") != 1 ||
+		strings.Contains(shown, "PROMISC") {
 		t.Errorf("a refused deployment left traces:\n%s", shown)
 	}
 	_, err := xdpdevice.Open(xdpdevice.Options{Interfaces: []string{"a", "b", "a"}})
@@ -240,7 +253,8 @@ func TestLibbpfLoadsTheObject(t *testing.T) {
 
 	must.Do(t, os.MkdirAll(current, 0o700))
 	must.Do(t, island.Run("bpftool", "prog", "loadall", object, current, "pinmaps", current))
-	result, err := rollout.Update(t.Context(), newRig(t, island.Namespace, island.Pins, "own").Device, b, rollout.Options{})
+	result, err := rollout.Update(t.Context(), newRig(t, island.Namespace, island.Pins, "own").Device,
+		b, rollout.Options{})
 	if err != nil || result.Version != 1 {
 		t.Errorf("giving a model to what bpftool loaded: %+v, %v", result, err)
 	}

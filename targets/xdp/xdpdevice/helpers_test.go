@@ -84,7 +84,10 @@ func (r rig) counters() (counters *device.Counters) {
 
 func total(c *device.Counters) (sum device.ClassCounters) {
 	for _, class := range c.Classes {
-		sum = device.ClassCounters{Packets: sum.Packets + class.Packets, Bytes: sum.Bytes + class.Bytes, Verdicts: sum.Verdicts + class.Verdicts}
+		sum = device.ClassCounters{
+			Packets: sum.Packets + class.Packets, Bytes: sum.Bytes + class.Bytes,
+			Verdicts: sum.Verdicts + class.Verdicts,
+		}
 	}
 	return sum
 }
@@ -111,8 +114,9 @@ func send(t *testing.T, program *ebpf.Program, frame []byte) (action int32, out 
 
 func datagram(port uint16) synth.Frame {
 	return synth.Frame{
-		Source: netip.AddrPortFrom(netip.MustParseAddr("192.0.2.1"), port), Destination: netip.MustParseAddrPort("192.0.2.2:5683"),
-		Protocol: traffic.UDP, Payload: 10,
+		Source:      netip.AddrPortFrom(netip.MustParseAddr("192.0.2.1"), port),
+		Destination: netip.MustParseAddrPort("192.0.2.2:5683"),
+		Protocol:    traffic.UDP, Payload: 10,
 	}
 }
 

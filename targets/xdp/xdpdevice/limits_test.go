@@ -92,7 +92,8 @@ func TestTheVerifierAcceptsLargeImportedModels(t *testing.T) {
 	}
 	if os.Getenv("WIRESUM_LARGEST") != "" {
 		headroom := compiler.Headroom{Trees: 1600, Depth: 26}
-		compiled, err := compiler.Compile(modeltest.Forest(1, 20, 6, 40), compiler.Options{Headroom: headroom}, xdp.Target{}.Budget)
+		compiled, err := compiler.Compile(modeltest.Forest(1, 20, 6, 40),
+			compiler.Options{Headroom: headroom}, xdp.Target{}.Budget)
 		must.Do(t, err)
 		checkVerifierWork(t, "1,600 trees of depth 26", deployCompiled(t, compiled))
 	}
@@ -147,10 +148,14 @@ func TestBinsOfAnAccumulator(t *testing.T) {
 		}
 		compiled.Contents[edges.Name] = ranges
 		p.Tables = append(p.Tables, edges, weights)
-		p.Values = append(p.Values, ir.Value{Name: name("bin"), Storage: ir.Temporary, Lanes: 1, Width: ir.IndexWidth(keys)})
+		p.Values = append(p.Values, ir.Value{
+			Name: name("bin"), Storage: ir.Temporary, Lanes: 1, Width: ir.IndexWidth(keys),
+		})
 		p.Stages = slices.Insert(p.Stages, len(p.Stages)-2, []ir.Stage{
 			ir.Bin{In: ir.Operand{Value: sums.Name, Lane: bins % sums.Lanes}, Table: edges.Name, Out: name("bin")},
-			ir.Accumulate{Row: ir.Lookup{Table: weights.Name, Keys: []ir.Operand{{Value: name("bin")}}}, Into: sums.Name},
+			ir.Accumulate{
+				Row: ir.Lookup{Table: weights.Name, Keys: []ir.Operand{{Value: name("bin")}}}, Into: sums.Name,
+			},
 		}...)
 	}
 	must.Do(t, p.Check())
@@ -192,11 +197,13 @@ func FuzzParser(f *testing.F) {
 	defer session.Unlock()
 	prober := probe.New(d, session, state, b, state.Live)
 	f.Fuzz(func(t *testing.T, frame []byte) {
-		records, packets := []traffic.Record{{Link: traffic.Ethernet, Data: frame, WireLength: len(frame)}}, []traffic.Packet{*decode(frame)}
+		records := []traffic.Record{{Link: traffic.Ethernet, Data: frame, WireLength: len(frame)}}
+		packets := []traffic.Packet{*decode(frame)}
 		prober.Reset()
 		got, err := prober.Trace(t.Context(), records, packets)
 		must.Do(t, err)
-		if difference := ref.Compare(referenceOf(b).Process(0, &packets[0]), got[0], b.Model.Classes); difference != nil {
+		if difference := ref.Compare(referenceOf(b).Process(0, &packets[0]), got[0],
+			b.Model.Classes); difference != nil {
 			t.Error(difference)
 		}
 	})

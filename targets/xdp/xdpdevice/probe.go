@@ -65,7 +65,9 @@ func (p *prober) ask(probe device.Probe) (device.Answer, error) {
 		return device.Answer{}, err
 	}
 	slot := xdpabi.SlotIn(p.bucket, index)
-	answer := device.Answer{Flow: device.Flow{Verdict: verdictIn(slot)}, Accumulators: make([]uint32, len(p.accumulators))}
+	answer := device.Answer{
+		Flow: device.Flow{Verdict: verdictIn(slot)}, Accumulators: make([]uint32, len(p.accumulators)),
+	}
 	for i, lane := range p.accumulators {
 		answer.Accumulators[i] = lane.Of(slot)
 	}
@@ -95,8 +97,9 @@ func (s *session) Flows(ctx context.Context) (flows []device.Flow, err error) {
 			}
 			if slot := xdpabi.SlotIn(bucket, index); xdpabi.InFlow("packets").Get(slot) > 0 {
 				flows = append(flows, device.Flow{
-					Slot: index, Key: bpfcode.ReadKey(slot), Fins: uint8(xdpabi.InFlow("fins").Get(slot)), Verdict: verdictIn(slot),
-					Quiet: sinceBoot() - time.Duration(xdpabi.InFlow("last_seen").Get(slot)),
+					Slot: index, Key: bpfcode.ReadKey(slot), Fins: uint8(xdpabi.InFlow("fins").Get(slot)),
+					Verdict: verdictIn(slot),
+					Quiet:   sinceBoot() - time.Duration(xdpabi.InFlow("last_seen").Get(slot)),
 				})
 			}
 		}

@@ -79,7 +79,8 @@ func objectName(b *bundle.Bundle) string { return xdpabi.Stem(b.Kind) + ".o" }
 
 func objectOf(b *bundle.Bundle) ([]byte, error) {
 	if b.Target != bundle.XDP || b.Files[objectName(b)] == nil {
-		return nil, fmt.Errorf("a bundle for %s has nothing to load on an interface; compile with --target %s", b.Target, bundle.XDP)
+		return nil, fmt.Errorf("a bundle for %s has nothing to load on an interface; compile with --target %s",
+			b.Target, bundle.XDP)
 	}
 	return b.Files[objectName(b)], nil
 }
@@ -101,10 +102,13 @@ func (d *Device) Runs(ctx context.Context, b *bundle.Bundle) (same bool, err err
 // rows that were never written are zeros.
 func (d *Device) ReadBank(ctx context.Context, program *ir.Program, bank device.Bank) (ir.Contents, error) {
 	contents := ir.Contents{}
-	return contents, d.eachTable(ctx, program, bank, func(t xdpabi.Table, memory []byte) { contents[t.Name] = t.Read(memory) })
+	return contents, d.eachTable(ctx, program, bank, func(t xdpabi.Table, memory []byte) {
+		contents[t.Name] = t.Read(memory)
+	})
 }
 
-func (d *Device) eachTable(ctx context.Context, program *ir.Program, bank device.Bank, visit func(t xdpabi.Table, bank []byte)) error {
+func (d *Device) eachTable(ctx context.Context, program *ir.Program, bank device.Bank,
+	visit func(t xdpabi.Table, bank []byte)) error {
 	return d.with(ctx, func(f *firmware) error {
 		memory, err := f.bank(bank)
 		if err != nil {
@@ -160,9 +164,12 @@ func (f *firmware) counters() (*device.Counters, error) {
 	}
 	for id := range frame.Classes {
 		if packets := sum(xdpabi.CountPackets.At(id)); packets > 0 {
-			class := device.ClassCounters{Packets: packets, Bytes: sum(xdpabi.CountBytes.At(id)), Verdicts: sum(xdpabi.CountVerdicts.At(id))}
+			class := device.ClassCounters{
+				Packets: packets, Bytes: sum(xdpabi.CountBytes.At(id)), Verdicts: sum(xdpabi.CountVerdicts.At(id)),
+			}
 			for action, counters := range xdpabi.CountActions {
-				*class.Action(action, false), *class.Action(action, true) = sum(counters.At(id)), sum(counters.At(frame.Classes+id))
+				*class.Action(action, false) = sum(counters.At(id))
+				*class.Action(action, true) = sum(counters.At(frame.Classes + id))
 			}
 			c.Classes[device.ClassID(id)] = class
 		}

@@ -152,7 +152,8 @@ func (d *limiter) SetClock(_ context.Context, now time.Duration) error {
 func (d *limiter) SetPorts(_ context.Context, ports map[uint32]rwnd.Port) error {
 	for number, port := range ports {
 		if !d.ports[number] {
-			err := d.maps[rwndcode.MetersMap].Update(number, make([]byte, rwndcode.MeterValue.Size()), ebpf.UpdateNoExist)
+			err := d.maps[rwndcode.MetersMap].Update(number, make([]byte, rwndcode.MeterValue.Size()),
+				ebpf.UpdateNoExist)
 			if err != nil && !errors.Is(err, ebpf.ErrKeyExist) {
 				return err
 			}
@@ -207,7 +208,8 @@ func (d *limiter) Snapshot(context.Context) (s rwnd.Snapshot, err error) {
 	return s, each(d.maps[rwndcode.FlowsMap], func(flow rwnd.Flow, stored [flowSize]byte) {
 		value := stored[:]
 		s.Flows = append(s.Flows, rwnd.FlowCounters{
-			Flow: flow, Port: uint32(rwndcode.FlowPort.Get(value)), Packets: rwndcode.FlowPackets.Get(value), Bytes: rwndcode.FlowBytes.Get(value),
+			Flow: flow, Port: uint32(rwndcode.FlowPort.Get(value)),
+			Packets: rwndcode.FlowPackets.Get(value), Bytes: rwndcode.FlowBytes.Get(value),
 		})
 	})
 }

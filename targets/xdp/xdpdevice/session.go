@@ -107,7 +107,8 @@ func (s *session) WriteHeader(ctx context.Context, bank device.Bank, header devi
 		if header.Sealed { // the hash means nothing until the word below says so
 			copy(f.control.hash(bank&1), header.Hash[:])
 		}
-		f.control.put(xdpabi.ControlHeaders.At(int(bank&1)), flag(header.Sealed, 1<<xdpabi.UpperBit)|uint64(header.Version))
+		f.control.put(xdpabi.ControlHeaders.At(int(bank&1)),
+			flag(header.Sealed, 1<<xdpabi.UpperBit)|uint64(header.Version))
 		return nil
 	})
 }

@@ -30,7 +30,8 @@ import (
 )
 
 func referenceOf(b *bundle.Bundle) *ref.Table {
-	return ref.NewTable(ref.NewMachine(b.Program, b.Contents), func(key traffic.Key) uint32 { return xdpabi.Slot(key, b.Frame.Slots) }, b.Frame.Idle())
+	return ref.NewTable(ref.NewMachine(b.Program, b.Contents),
+		func(key traffic.Key) uint32 { return xdpabi.Slot(key, b.Frame.Slots) }, b.Frame.Idle())
 }
 
 // expectation is the counters and digests that the reference implies.
@@ -99,7 +100,8 @@ func TestTrafficInBothProgramsEqualsTheReference(t *testing.T) {
 		p := decode(record.Data)
 		frame.Ethernet(&record, p)
 		want.add(p, reference.Process(0, p), len(record.Data))
-		if action, out := send(t, programs[i%2], record.Data); action != []int32{bpfcode.XDPPass, bpfcode.TCNext}[i%2] || !bytes.Equal(out, record.Data) {
+		if action, out := send(t, programs[i%2], record.Data); action != []int32{bpfcode.XDPPass,
+			bpfcode.TCNext}[i%2] || !bytes.Equal(out, record.Data) {
 			t.Fatalf("packet %d: action %d, and % x", i, action, out)
 		}
 	}
@@ -161,7 +163,8 @@ func TestOneFlowOnSeveralCPUs(t *testing.T) {
 		}
 	}
 	counters := r.counters()
-	if sum, packets := total(counters), xdpabi.InFlow("packets").Get(slot); packets != cpus*packetsEach || sum.Packets != packets || sum.Verdicts != model.MaxWindow || counters.FlowsStarted != 1 {
+	if sum, packets := total(counters), xdpabi.InFlow("packets").Get(slot); packets != cpus*packetsEach ||
+		sum.Packets != packets || sum.Verdicts != model.MaxWindow || counters.FlowsStarted != 1 {
 		t.Errorf("the slot counts %d packets, and the CPUs %+v", packets, counters)
 	}
 }
@@ -235,7 +238,8 @@ func TestActionsWaitForASettledVerdict(t *testing.T) {
 			port++
 			f.Source = netip.AddrPortFrom(f.Source.Addr(), port)
 			frame := f.Bytes()
-			if action, out := send(t, program, frame); action != []int32{bpfcode.XDPPass, bpfcode.TCNext}[i] || !bytes.Equal(out, frame) {
+			if action, out := send(t, program, frame); action != []int32{bpfcode.XDPPass, bpfcode.TCNext}[i] ||
+				!bytes.Equal(out, frame) {
 				t.Errorf("%s acted on a first packet", name)
 			}
 			action, out := send(t, program, frame)
@@ -243,17 +247,20 @@ func TestActionsWaitForASettledVerdict(t *testing.T) {
 		}
 		ipv4, ipv6, midstream := datagram(0), datagram(0), datagram(0)
 		ipv4.VLANs, midstream.Protocol, midstream.Flags = 1, traffic.TCP, traffic.ACK
-		ipv6.Source, ipv6.Destination = netip.MustParseAddrPort("[2001:db8::1]:1"), netip.MustParseAddrPort("[2001:db8::2]:1")
+		ipv6.Source = netip.MustParseAddrPort("[2001:db8::1]:1")
+		ipv6.Destination = netip.MustParseAddrPort("[2001:db8::2]:1")
 
 		must.Do(t, r.deploy(b, actOnAll(b, device.Policy{Settle: 2}, device.Treatment{Mark: true, DSCP: 46})))
-		if _, in, out := second(ipv4); out[19] != 46<<2 || synth.Checksum(out[18:38]) != 0 || !bytes.Equal(out[30:], in[30:]) {
+		if _, in, out := second(ipv4); out[19] != 46<<2 || synth.Checksum(out[18:38]) != 0 ||
+			!bytes.Equal(out[30:], in[30:]) {
 			t.Errorf("%s marked IPv4 as % x", name, out)
 		}
 		if _, in, out := second(ipv6); !bytes.Equal(out, slices.Concat(in[:14], []byte{0x6b, 0x80}, in[16:])) {
 			t.Errorf("%s marked IPv6 as % x", name, out)
 		}
 		for _, act := range []bool{false, true} {
-			must.Do(t, r.deploy(b, actOnAll(b, device.Policy{Settle: 2, ActOnMidstream: act}, device.Treatment{Drop: true})))
+			must.Do(t, r.deploy(b, actOnAll(b, device.Policy{Settle: 2, ActOnMidstream: act},
+				device.Treatment{Drop: true})))
 			if action, _, _ := second(midstream); act != (action == []int32{bpfcode.XDPDrop, bpfcode.TCDrop}[i]) {
 				t.Errorf("%s, acting mid-stream %t: the action is %d", name, act, action)
 			}

@@ -58,7 +58,8 @@ func Open(options Options) (*Device, error) {
 	names := options.Interfaces
 	d := &Device{name: strings.Join(names, ","), interfaces: names}
 	d.pins = cmp.Or(options.PinDirectory, DefaultPinDirectory)
-	if len(names) == 0 || slices.Contains(names, "") || len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
+	if len(names) == 0 || slices.Contains(names, "") ||
+		len(slices.Compact(slices.Sorted(slices.Values(names)))) < len(names) {
 		return nil, fmt.Errorf("%q: %w", d.name, errInterfaces)
 	}
 	var hooks []bpfpin.Hook

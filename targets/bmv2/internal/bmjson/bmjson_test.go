@@ -39,7 +39,8 @@ var spellings = []struct {
 	{bmjson.Operand{Kind: bmjson.KindHex, Name: "0x01", Width: 3}, `{"type":"hexstr","value":"0x01","bitwidth":3}`},
 	{bmjson.Operand{Kind: bmjson.KindLookahead, Index: 4, Width: 8}, `{"type":"lookahead","value":[4,8]}`},
 	{
-		bmjson.Binary("access_field", bmjson.Named(bmjson.KindHeader, "h"), bmjson.Operand{Kind: bmjson.KindInt, Index: 2}),
+		bmjson.Binary("access_field", bmjson.Named(bmjson.KindHeader, "h"),
+			bmjson.Operand{Kind: bmjson.KindInt, Index: 2}),
 		`{"type":"expression","value":{"op":"access_field","left":{"type":"header","value":"h"},"right":2}}`,
 	},
 	{

@@ -36,7 +36,8 @@ func Parse(data []byte) (*Program, error) {
 		return nil, fmt.Errorf("BMv2 JSON: %w", err)
 	}
 	if v := p.Meta.Version; v != [2]int{} && (v[0] != Version[0] || v[1] > newestMinor) {
-		return nil, fmt.Errorf("BMv2 JSON has version %d.%d; the newest known is %d.%d", v[0], v[1], Version[0], newestMinor)
+		return nil, fmt.Errorf("BMv2 JSON has version %d.%d; the newest known is %d.%d",
+			v[0], v[1], Version[0], newestMinor)
 	}
 	return &p, nil
 }

@@ -45,7 +45,10 @@ func Start(ctx context.Context, opts device.ServerOptions) (*Switch, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Switch{addr: cmp.Or(opts.Listen, free[0]), dataplaneAddr: cmp.Or(opts.DataplaneListen, free[1]), exited: make(chan struct{})}
+	s := &Switch{
+		addr: cmp.Or(opts.Listen, free[0]), dataplaneAddr: cmp.Or(opts.DataplaneListen, free[1]),
+		exited: make(chan struct{}),
+	}
 	s.cmd = exec.Command(path, s.arguments(opts)...)
 	s.cmd.Stdout, s.cmd.Stderr = &s.log, &s.log
 	s.cmd.SysProcAttr = dieWithParent()

@@ -28,7 +28,8 @@ func TestArithmetic(t *testing.T) {
 				in, out := g.run()
 				fmt.Fprintf(&script, "packet 0 %x\nexpect 0 %x$\n", in, out)
 			}
-			if err := stf.Run(t.Context(), sw, marshal(t, g.program()), &configv1.P4Info{}, script.String()); err != nil {
+			if err := stf.Run(t.Context(), sw, marshal(t, g.program()), &configv1.P4Info{},
+				script.String()); err != nil {
 				t.Fatalf("seed %d: %v", seed, err)
 			}
 		}
@@ -98,7 +99,8 @@ func (g *generator) throughRegister(dst bmjson.Operand, x term) term {
 	r := bmjson.Register{Name: dst.Field, ID: len(g.registers), Size: 2, Width: g.width()}
 	g.registers = append(g.registers, r)
 	name := bmjson.Named(bmjson.KindRegister, r.Name)
-	g.code = append(g.code, primitive("register_write", name, number(1), x.Operand), primitive("register_read", dst, name, number(1)))
+	g.code = append(g.code, primitive("register_write", name, number(1), x.Operand),
+		primitive("register_read", dst, name, number(1)))
 	return term{eval: func() *big.Int { return wrap(x.eval(), r.Width, false) }}
 }
 
@@ -199,7 +201,11 @@ var operators = map[string]func(z, x, y *big.Int) *big.Int{
 func (g *generator) binary(ops string, x, y term) term {
 	choices := strings.Fields(ops)
 	op := choices[g.IntN(len(choices))]
-	return term{bmjson.Binary(op, x.Operand, y.Operand), func() *big.Int { return operators[op](new(big.Int), x.eval(), y.eval()) }}
+	return term{
+		bmjson.Binary(op, x.Operand, y.Operand), func() *big.Int {
+			return operators[op](new(big.Int), x.eval(), y.eval())
+		},
+	}
 }
 
 func (g *generator) leaf() term {
@@ -231,7 +237,11 @@ func (g *generator) number(depth int) term {
 		return g.binary("+", x, g.binary("/ %", g.leaves[1], g.binary("+", g.leaves[0], literal(big.NewInt(1)))))
 	case 8:
 		cond, y := g.condition(depth-1), g.number(depth-1)
-		return term{bmjson.Choose(cond.Operand, x.Operand, y.Operand), func() *big.Int { return []term{y, x}[cond.eval().Int64()].eval() }}
+		return term{
+			bmjson.Choose(cond.Operand, x.Operand, y.Operand), func() *big.Int {
+				return []term{y, x}[cond.eval().Int64()].eval()
+			},
+		}
 	case 9:
 		cond := g.condition(depth - 1)
 		return term{bmjson.Unary("b2d", cond.Operand), cond.eval}
@@ -243,7 +253,9 @@ func (g *generator) condition(depth int) term {
 	x := g.number(depth)
 	switch g.IntN(6) {
 	case 0:
-		return term{bmjson.Unary("not", bmjson.Unary("d2b", x.Operand)), func() *big.Int { return truth(x.eval().Sign() == 0) }}
+		return term{
+			bmjson.Unary("not", bmjson.Unary("d2b", x.Operand)), func() *big.Int { return truth(x.eval().Sign() == 0) },
+		}
 	case 1:
 		return g.binary("and or == !=", g.condition(depth/2), g.condition(depth/2))
 	}

@@ -91,8 +91,14 @@ func TestUpdateCodes(t *testing.T) {
 		{"another table's action", insert, entry("by_value", one, call("unused")), codes.InvalidArgument},
 		{"parameter missing", insert, entry("by_value", one, call("set")), codes.InvalidArgument},
 		{"parameter too wide", insert, entry("by_value", one, set(`\1\0`)), codes.InvalidArgument},
-		{"unknown parameter", insert, entry("by_value", one, "action { action { action_id: $set params { param_id: 2 } } }"), codes.InvalidArgument},
-		{"indirect action", insert, entry("by_value", one, "action { action_profile_member_id: 1 }"), codes.InvalidArgument},
+		{
+			"unknown parameter", insert, entry("by_value", one,
+				"action { action { action_id: $set params { param_id: 2 } } }"), codes.InvalidArgument,
+		},
+		{
+			"indirect action", insert, entry("by_value", one, "action { action_profile_member_id: 1 }"),
+			codes.InvalidArgument,
+		},
 		{"default-only action", insert, entry("by_prefix", call("drop")), codes.PermissionDenied},
 		{"table-only action", modify, entry("by_prefix", isDefault, call("unused")), codes.PermissionDenied},
 
@@ -108,7 +114,10 @@ func TestUpdateCodes(t *testing.T) {
 		{"no priority", insert, entry("by_rank", between(`\1`, `\6`), set1), codes.InvalidArgument},
 		{"reversed range", insert, entry("by_rank", between(`\5`, `\1`), set1, ranked), codes.InvalidArgument},
 		{"full range", insert, entry("by_rank", between(`\0\0`, `\xff\xff`), set1, ranked), codes.InvalidArgument},
-		{"short range that looks full", insert, entry("by_rank", between(`\0`, `\xff`), set1, ranked), codes.InvalidArgument},
+		{
+			"short range that looks full", insert, entry("by_rank", between(`\0`, `\xff`), set1, ranked),
+			codes.InvalidArgument,
+		},
 		{"the same, padded", insert, entry("by_rank", between(`\0\0`, `\0\xff`), set1, ranked), codes.OK},
 		{"empty mask", insert, entry("by_rank", ternary(`\0`, `\0`), set1, ranked), codes.InvalidArgument},
 		{"bits outside the mask", insert, entry("by_rank", ternary(`\3`, `\1`), set1, ranked), codes.InvalidArgument},
@@ -133,9 +142,18 @@ func TestUpdateCodes(t *testing.T) {
 		{"index past the end", modify, "counter_entry { counter_id: $kinds index { index: 4 } }", codes.Unknown},
 		{"unknown counter", modify, "counter_entry { counter_id: 0x12000001 index {} }", codes.InvalidArgument},
 		{"direct counter", modify, "direct_counter_entry {" + entry("by_value", exact(`\2`)) + "}", codes.OK},
-		{"direct counter of a missing entry", modify, "direct_counter_entry {" + entry("by_value", one) + "}", codes.InvalidArgument},
-		{"direct counter of a default", modify, "direct_counter_entry {" + entry("by_value", isDefault) + "}", codes.Unknown},
-		{"table without a direct counter", modify, "direct_counter_entry {" + entry("by_prefix") + "}", codes.InvalidArgument},
+		{
+			"direct counter of a missing entry", modify, "direct_counter_entry {" + entry("by_value", one) + "}",
+			codes.InvalidArgument,
+		},
+		{
+			"direct counter of a default", modify,
+			"direct_counter_entry {" + entry("by_value", isDefault) + "}", codes.Unknown,
+		},
+		{
+			"table without a direct counter", modify, "direct_counter_entry {" + entry("by_prefix") + "}",
+			codes.InvalidArgument,
+		},
 
 		{"register", modify, "register_entry { register_id: $visits index {} }", codes.Unimplemented},
 		{"value set", modify, "value_set_entry {}", codes.Unimplemented},
@@ -154,7 +172,10 @@ func TestUpdateCodes(t *testing.T) {
 		{"missing group", modify, group("multicast_group_id: 2"), codes.NotFound},
 		{"group 0", insert, group(""), codes.InvalidArgument},
 		{"group id too high", insert, group("multicast_group_id: 32768"), codes.OutOfRange},
-		{"repeated replica", insert, group("multicast_group_id: 2 replicas { egress_port: 1 } replicas { egress_port: 1 }"), codes.InvalidArgument},
+		{
+			"repeated replica", insert, group("multicast_group_id: 2 replicas { egress_port: " +
+				"1 } replicas { egress_port: 1 }"), codes.InvalidArgument,
+		},
 		{"delete a group", remove, group("multicast_group_id: 1"), codes.OK},
 		{"session", insert, session("session_id: 1 replicas { egress_port: 1 }"), codes.OK},
 		{"session id too high", insert, session("session_id: 32768"), codes.InvalidArgument},
@@ -294,11 +315,13 @@ func TestCounters(t *testing.T) {
 		must.Do(t, c.write(modify, cell(3, "packet_count: 10 byte_count: 100")))
 		c.exchange(probe(byValue, 1), probe(byValue, 1), probe(byValue, 2), probe(byFixed, 1), probe(visit, 0))
 		c.wantRead("counter_entry {}",
-			cell(0, "packet_count: 3 byte_count: 12"), cell(1, ""), cell(2, ""), cell(3, "packet_count: 11 byte_count: 104"))
+			cell(0, "packet_count: 3 byte_count: 12"), cell(1, ""), cell(2, ""),
+			cell(3, "packet_count: 11 byte_count: 104"))
 
 		c.writeSTF(modify, "by_value key:1 set(result:2)") // keeps the count
 		c.wantRead("direct_counter_entry {"+entry("by_value")+"}", direct(twice))
-		c.wantRead(entry("by_value", "counter_data {}"), entry("by_value", exact(`\1`), set(`\2`), "counter_data {", twice, "}"))
+		c.wantRead(entry("by_value", "counter_data {}"),
+			entry("by_value", exact(`\1`), set(`\2`), "counter_data {", twice, "}"))
 
 		must.Do(t, c.write(remove, cell(0, ""), direct("")))
 		c.wantRead(cell(0, ""), cell(0, ""))

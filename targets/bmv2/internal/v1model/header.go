@@ -81,7 +81,8 @@ func (h *header) assign(src *header) {
 }
 
 func (h *header) equal(other *header) bool {
-	return h.typ == other.typ && h.valid() && other.valid() && slices.Equal(h.words[varbitWord:], other.words[varbitWord:])
+	return h.typ == other.typ && h.valid() && other.valid() &&
+		slices.Equal(h.words[varbitWord:], other.words[varbitWord:])
 }
 
 func (h *header) extract(frame []byte, varbits int) {
@@ -242,7 +243,9 @@ func carve(words *[]uint64, n int) []uint64 {
 
 // loadGroups loads unions and stacks. positions has a word for each stack.
 func (l *loader) loadGroups(positions []uint64) {
-	headers := index(l, l.source.Headers, "header id", func(h bmjson.Header) (int, *header) { return h.ID, l.headers[h.Name] })
+	headers := index(l, l.source.Headers, "header id", func(h bmjson.Header) (int, *header) {
+		return h.ID, l.headers[h.Name]
+	})
 	types := index(l, l.source.UnionTypes, "union type", func(t bmjson.UnionType) (string, map[string]int) {
 		names := map[string]int{}
 		for i, member := range t.Members {
@@ -269,7 +272,9 @@ func (l *loader) loadGroups(positions []uint64) {
 		})
 	})
 	l.unionStacks = index(l, l.source.UnionStacks, "union stack", func(s bmjson.UnionStack) (string, *stack) {
-		return s.Name, l.newStack(s.Name, s.UnionIDs, &positions, func(id int) *union { return find(l, unions, "union", id) })
+		return s.Name, l.newStack(s.Name, s.UnionIDs, &positions, func(id int) *union {
+			return find(l, unions, "union", id)
+		})
 	})
 }
 
@@ -281,7 +286,8 @@ func (l *loader) newStack(name string, ids []int, positions *[]uint64, element f
 	if len(ids) == 0 || len(ids) > len(l.source.Headers) {
 		l.refuse("stack %q has an invalid size", name)
 	}
-	if slices.ContainsFunc(s.elements, func(e *union) bool { return len(e.members) == 0 || !e.sameType(s.elements[0]) }) {
+	if slices.ContainsFunc(s.elements,
+		func(e *union) bool { return len(e.members) == 0 || !e.sameType(s.elements[0]) }) {
 		l.refuse("the elements of stack %q differ in type", name)
 	}
 	return s

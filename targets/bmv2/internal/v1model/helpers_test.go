@@ -121,7 +121,8 @@ const (
 
 func (c *client) config(cookie uint64) *p4v1.ForwardingPipelineConfig {
 	return &p4v1.ForwardingPipelineConfig{
-		P4Info: c.program.P4Info, P4DeviceConfig: c.program.JSON, Cookie: &p4v1.ForwardingPipelineConfig_Cookie{Cookie: cookie},
+		P4Info: c.program.P4Info, P4DeviceConfig: c.program.JSON,
+		Cookie: &p4v1.ForwardingPipelineConfig_Cookie{Cookie: cookie},
 	}
 }
 

@@ -60,10 +60,16 @@ func TestRefusedAtLoad(t *testing.T) {
 	c := dial(t, switchtest.Start(t, bmv2.Embedded, switchtest.Options{}), insecure.NewCredentials())
 	must.Do(t, c.push(verifyAndCommit, 1))
 	for want, change := range map[string]edit{
-		`meter "m" is not supported`:          func(p *bmjson.Program) { p.Meters = []bmjson.Object{{Name: "m"}} },
-		`extern "e" of type "t" is not`:       func(p *bmjson.Program) { p.Externs = []bmjson.Object{{Name: "e", Type: "t"}} },
-		`action profile "a" is not`:           func(p *bmjson.Program) { p.Pipelines[0].ActionProfiles = []bmjson.Object{{Name: "a"}} },
-		`hash algorithm "toeplitz" is not`:    func(p *bmjson.Program) { p.Calculations = []bmjson.Calculation{{Algo: "toeplitz"}} },
+		`meter "m" is not supported`: func(p *bmjson.Program) { p.Meters = []bmjson.Object{{Name: "m"}} },
+		`extern "e" of type "t" is not`: func(p *bmjson.Program) {
+			p.Externs = []bmjson.Object{{Name: "e", Type: "t"}}
+		},
+		`action profile "a" is not`: func(p *bmjson.Program) {
+			p.Pipelines[0].ActionProfiles = []bmjson.Object{{Name: "a"}}
+		},
+		`hash algorithm "toeplitz" is not`: func(p *bmjson.Program) {
+			p.Calculations = []bmjson.Calculation{{Algo: "toeplitz"}}
+		},
 		"table t: idle timeout is not":        table(bmjson.Table{Name: "t", Type: "simple", SupportTimeout: true}),
 		`run: primitive "bit_xor" is not`:     running(primitive("bit_xor")),
 		"operator **, as a number, is not":    running(primitive("assign", outX, bmjson.Binary("**", inX, inX))),
@@ -74,8 +80,12 @@ func TestRefusedAtLoad(t *testing.T) {
 		"version 2.25":                        func(p *bmjson.Program) { p.Meta.Version[1] = 25 },
 		`a loop leads to "call"`:              func(p *bmjson.Program) { p.Pipelines[0].ActionCalls[0].Next = "call" },
 		"outside the limit of 16384":          func(p *bmjson.Program) { p.HeaderTypes[1].Fields[0].Width = 1 << 30 },
-		"past a register's limit":             func(p *bmjson.Program) { p.Registers = []bmjson.Register{{Size: 1 << 31, Width: 2048}} },
-		"counters past their limit":           func(p *bmjson.Program) { p.Counters = []bmjson.Counter{{Size: 1 << 31}} },
+		"past a register's limit": func(p *bmjson.Program) {
+			p.Registers = []bmjson.Register{{Size: 1 << 31, Width: 2048}}
+		},
+		"counters past their limit": func(p *bmjson.Program) {
+			p.Counters = []bmjson.Counter{{Size: 1 << 31}}
+		},
 	} {
 		c.program = &frontend.Pipeline{JSON: edited(t, change)}
 		wantError(t, c.push(verifyAndCommit, 2), codes.InvalidArgument, want)
@@ -89,15 +99,20 @@ func TestRefusedAtLoad(t *testing.T) {
 func TestBrokenPacketEndsItsStream(t *testing.T) {
 	sw := switchtest.Start(t, bmv2.Embedded, switchtest.Options{})
 	for want, change := range map[string]edit{
-		"action run: still looping":    running(primitive("_jump", number(0))),
-		"state start: still looping":   func(p *bmjson.Program) { s := &p.Parsers[0].States[0]; s.Ops, s.Transitions[0].Next = nil, "start" },
-		"more than 4096 copies":        running(primitive("resubmit", number(1))),
-		"4096 copies or passes":        running(primitive("recirculate", number(1))),
-		"an assertion failed":          running(primitive("assert", inX)),
-		"a division by zero":           running(primitive("assign", outX, bmjson.Binary("/", inX, inX))),
-		"a shift by a negative":        running(primitive("assign", outX, bmjson.Binary(">>", inX, number(-1)))),
-		"outside its header stack":     indexPastStack,
-		"grown by more than 512 bytes": func(p *bmjson.Program) { p.Deparsers[0].Order = slices.Repeat([]string{"out"}, 104) },
+		"action run: still looping": running(primitive("_jump", number(0))),
+		"state start: still looping": func(p *bmjson.Program) {
+			s := &p.Parsers[0].States[0]
+			s.Ops, s.Transitions[0].Next = nil, "start"
+		},
+		"more than 4096 copies":    running(primitive("resubmit", number(1))),
+		"4096 copies or passes":    running(primitive("recirculate", number(1))),
+		"an assertion failed":      running(primitive("assert", inX)),
+		"a division by zero":       running(primitive("assign", outX, bmjson.Binary("/", inX, inX))),
+		"a shift by a negative":    running(primitive("assign", outX, bmjson.Binary(">>", inX, number(-1)))),
+		"outside its header stack": indexPastStack,
+		"grown by more than 512 bytes": func(p *bmjson.Program) {
+			p.Deparsers[0].Order = slices.Repeat([]string{"out"}, 104)
+		},
 	} {
 		err := stf.Run(t.Context(), sw, edited(t, change), &configv1.P4Info{}, "packet 0 0000000000")
 		wantError(t, err, codes.Internal, want)
@@ -106,7 +121,8 @@ func TestBrokenPacketEndsItsStream(t *testing.T) {
 
 func indexPastStack(p *bmjson.Program) {
 	p.HeaderStacks = []bmjson.HeaderStack{{Name: "s", Type: "in", HeaderIDs: []int{1}}}
-	running(primitive("add_header", bmjson.Binary("dereference_header_stack", bmjson.Named(bmjson.KindStack, "s"), number(1))))(p)
+	running(primitive("add_header",
+		bmjson.Binary("dereference_header_stack", bmjson.Named(bmjson.KindStack, "s"), number(1))))(p)
 }
 
 // nowhere is a switch whose groups and sessions all have two ports.
@@ -151,7 +167,10 @@ func loadAndRun(json []byte, frames ...[]byte) bool {
 }
 
 func seedPrograms(t testing.TB) [][]byte {
-	return [][]byte{marshal(t, newGenerator(0, 3).program()), compile(t, "control").JSON, compile(t, "parsing").JSON, compile(t, "copies").JSON}
+	return [][]byte{
+		marshal(t, newGenerator(0, 3).program()), compile(t, "control").JSON,
+		compile(t, "parsing").JSON, compile(t, "copies").JSON,
+	}
 }
 
 func FuzzLoad(f *testing.F) {
@@ -166,7 +185,9 @@ func FuzzLoad(f *testing.F) {
 // JSON well formed, and so gets further into the loader than most of FuzzLoad.
 func TestMutatedPrograms(t *testing.T) {
 	value := regexp.MustCompile(`("[^"\\]*"|-?\d+|null|true|false)\s*[,\]}]`)
-	odd := []string{"0", "-1", "63", "64", "65", "100000", "null", `""`, `"-0x01"`, `"0xffffffffffffffffff"`, "[]", "{}"}
+	odd := []string{
+		"0", "-1", "63", "64", "65", "100000", "null", `""`, `"-0x01"`, `"0xffffffffffffffffff"`, "[]", "{}",
+	}
 	random, loaded := rand.New(rand.NewPCG(1, 1)), 0
 	for _, json := range seedPrograms(t) {
 		values := value.FindAllSubmatchIndex(json, -1)

@@ -248,7 +248,8 @@ func (m *machine) deparse() []byte {
 
 func (l *loader) loadDeparser() {
 	l.where = "deparser"
-	deparsers := index(l, l.source.Deparsers, "deparser", func(d bmjson.Deparser) (string, bmjson.Deparser) { return d.Name, d })
+	deparsers := index(l, l.source.Deparsers, "deparser",
+		func(d bmjson.Deparser) (string, bmjson.Deparser) { return d.Name, d })
 	deparser := find(l, deparsers, "deparser", "deparser")
 	if len(deparser.Primitives) > 0 {
 		l.lacks("primitive %q in a deparser", deparser.Primitives[0].Op)

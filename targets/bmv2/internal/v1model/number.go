@@ -208,7 +208,9 @@ func (l *loader) cast(op string, x, to *number) *number {
 	case x.bits < width:
 		return x
 	case op == "sat_cast":
-		return &number{bound: signed, op: "clamp", x: x, low: new(big.Int).Not(allOnes(width - 1)), high: allOnes(width - 1)}
+		return &number{
+			bound: signed, op: "clamp", x: x, low: new(big.Int).Not(allOnes(width - 1)), high: allOnes(width - 1),
+		}
 	}
 	return &number{bound: signed, op: "wrap", x: x, width: width}
 }

@@ -37,7 +37,8 @@ func TestPrograms(t *testing.T) {
 
 func TestPacketInAndOut(t *testing.T) {
 	eachLoaded(t, func(t *testing.T, c *client) {
-		const packetIn = `packet { payload: "%s" metadata { metadata_id: 1 value: "\x55" } metadata { metadata_id: 2 value: "%s" } }`
+		const packetIn = `packet { payload: "%s" metadata { metadata_id: 1 value: "\x55" }
+			metadata { metadata_id: 2 value: "%s" } }`
 		const toCPU = `metadata { metadata_id: 1 value: "\xff" }`
 		primary, backup := c.lead(), c.stand(0)
 		backup.wantRole(codes.AlreadyExists, 1)
@@ -79,7 +80,10 @@ func TestDigests(t *testing.T) {
 		{"one by one", "max_list_size: 1", []uint16{0, 1}, []string{digestList(1, 0), digestList(2, 1)}},
 		{"merged", "max_list_size: 2", []uint16{1, 1, 2}, []string{digestList(1, 1, 2)}},
 		{"timeout", "max_timeout_ns: 1000000", []uint16{1}, []string{digestList(1, 1)}},
-		{"unacknowledged", "max_list_size: 1 ack_timeout_ns: 60000000000", []uint16{1, 1, 2}, []string{digestList(1, 1), digestList(2, 2)}},
+		{
+			"unacknowledged", "max_list_size: 1 ack_timeout_ns: 60000000000",
+			[]uint16{1, 1, 2}, []string{digestList(1, 1), digestList(2, 2)},
+		},
 	}
 	for _, test := range tests {
 		t.Run(test.name, func(t *testing.T) {
@@ -168,7 +172,9 @@ func TestExchangeKeepsOrderAcrossDrops(t *testing.T) {
 			if p.ID = uint64(i + 1); i%3 == 0 || i > 1000 && i < 1200 {
 				p.Data[0] = byPrefix // drops
 			} else {
-				want = append(want, dataplane.Packet{ID: p.ID, Port: 1, Data: append(slices.Clone(p.Data[:3]), byte(len(want)))})
+				want = append(want, dataplane.Packet{
+					ID: p.ID, Port: 1, Data: append(slices.Clone(p.Data[:3]), byte(len(want))),
+				})
 			}
 			in = append(in, p)
 		}

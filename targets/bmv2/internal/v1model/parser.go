@@ -60,7 +60,10 @@ func (m *machine) step(s *parseState) *parseState {
 }
 
 // coreErrors get the lowest free codes if the program does not list them.
-var coreErrors = []string{"NoError", "PacketTooShort", "NoMatch", "StackOutOfBounds", "HeaderTooShort", "ParserTimeout", "ParserInvalidArgument"}
+var coreErrors = []string{
+	"NoError", "PacketTooShort", "NoMatch", "StackOutOfBounds", "HeaderTooShort",
+	"ParserTimeout", "ParserInvalidArgument",
+}
 
 func (l *loader) loadErrorCodes() {
 	taken := map[uint64]bool{}
@@ -124,7 +127,9 @@ func (l *loader) loadSelect(s *parseState, source bmjson.ParseState, states map[
 		case t.Type == "parse_vset":
 			// P4Runtime cannot fill a value set on BMv2, so it never matches.
 		case len(source.Key) > 0:
-			c := selectCase{value: l.hexBytes(string(t.Value), size), mask: slices.Repeat([]byte{0xff}, size), next: next}
+			c := selectCase{
+				value: l.hexBytes(string(t.Value), size), mask: slices.Repeat([]byte{0xff}, size), next: next,
+			}
 			if t.Mask != "" {
 				c.mask = l.hexBytes(string(t.Mask), size)
 			}
@@ -272,7 +277,9 @@ func (l *loader) extractor(t *headerType, varbits func() uint64) func(*header) b
 		l.refuse("extract_VL is for headers with a varbit, and extract for the others")
 	}
 	m, fixed, room := l.machine, uint64(t.fixedBits), uint64(t.maxBits-t.fixedBits)
-	invalid, short, long := l.rejecter("ParserInvalidArgument"), l.rejecter("PacketTooShort"), l.rejecter("HeaderTooShort")
+	invalid := l.rejecter("ParserInvalidArgument")
+	short := l.rejecter("PacketTooShort")
+	long := l.rejecter("HeaderTooShort")
 	return func(h *header) bool {
 		var extra uint64
 		if varbits != nil {

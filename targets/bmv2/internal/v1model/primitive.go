@@ -14,34 +14,46 @@ var primitives = map[string]struct {
 	arity int
 	load  func(*loader, operands) func()
 }{
-	"assign":                              {2, (*loader).assignNumber},
-	"modify_field":                        {2, (*loader).assignNumber},
-	"assign_VL":                           {2, func(l *loader, a operands) func() { return l.assignVarbit(l.field(a[0]), l.field(a[1])) }},
-	"assign_header":                       {2, (*loader).assignHeader},
-	"assign_union":                        {2, (*loader).assignUnion},
-	"assign_header_stack":                 {2, (*loader).assignStack},
-	"assign_union_stack":                  {2, (*loader).assignStack},
-	"add_header":                          {1, (*loader).addHeader},
-	"remove_header":                       {1, (*loader).removeHeader},
-	"push":                                {2, func(l *loader, a operands) func() { return l.withCount(a[1], l.stack(a[0]).push) }},
-	"pop":                                 {2, func(l *loader, a operands) func() { return l.withCount(a[1], l.stack(a[0]).pop) }},
+	"assign":       {2, (*loader).assignNumber},
+	"modify_field": {2, (*loader).assignNumber},
+	"assign_VL": {2, func(l *loader, a operands) func() {
+		return l.assignVarbit(l.field(a[0]), l.field(a[1]))
+	}},
+	"assign_header":       {2, (*loader).assignHeader},
+	"assign_union":        {2, (*loader).assignUnion},
+	"assign_header_stack": {2, (*loader).assignStack},
+	"assign_union_stack":  {2, (*loader).assignStack},
+	"add_header":          {1, (*loader).addHeader},
+	"remove_header":       {1, (*loader).removeHeader},
+	"push": {2, func(l *loader, a operands) func() {
+		return l.withCount(a[1], l.stack(a[0]).push)
+	}},
+	"pop": {2, func(l *loader, a operands) func() {
+		return l.withCount(a[1], l.stack(a[0]).pop)
+	}},
 	"register_read":                       {3, (*loader).readRegister},
 	"register_write":                      {3, (*loader).writeRegister},
 	"count":                               {2, (*loader).countPacket},
 	"modify_field_with_hash_based_offset": {4, (*loader).hash},
 	"modify_field_rng_uniform":            {3, (*loader).random},
-	"mark_to_drop":                        {1, func(l *loader, a operands) func() { return l.markToDrop(l.header(a[0])) }},
-	"generate_digest":                     {2, (*loader).requestDigest},
-	"clone_ingress_pkt_to_egress":         {2, (*loader).requestClone},
-	"clone_egress_pkt_to_egress":          {2, (*loader).requestClone},
-	"resubmit":                            {1, func(l *loader, a operands) func() { return l.request(&l.requests.resubmit, a[0]) }},
-	"recirculate":                         {1, func(l *loader, a operands) func() { return l.request(&l.requests.recirculate, a[0]) }},
-	"truncate":                            {1, (*loader).truncate},
-	"exit":                                {0, (*loader).exit},
-	"assert":                              {1, (*loader).assert},
-	"assume":                              {1, (*loader).assert},
-	"log_msg":                             {2, (*loader).nothing}, // there is no log
-	"no_op":                               {0, (*loader).nothing},
+	"mark_to_drop": {1, func(l *loader, a operands) func() {
+		return l.markToDrop(l.header(a[0]))
+	}},
+	"generate_digest":             {2, (*loader).requestDigest},
+	"clone_ingress_pkt_to_egress": {2, (*loader).requestClone},
+	"clone_egress_pkt_to_egress":  {2, (*loader).requestClone},
+	"resubmit": {1, func(l *loader, a operands) func() {
+		return l.request(&l.requests.resubmit, a[0])
+	}},
+	"recirculate": {1, func(l *loader, a operands) func() {
+		return l.request(&l.requests.recirculate, a[0])
+	}},
+	"truncate": {1, (*loader).truncate},
+	"exit":     {0, (*loader).exit},
+	"assert":   {1, (*loader).assert},
+	"assume":   {1, (*loader).assert},
+	"log_msg":  {2, (*loader).nothing}, // there is no log
+	"no_op":    {0, (*loader).nothing},
 }
 
 func (l *loader) primitive(p bmjson.Primitive) func() {

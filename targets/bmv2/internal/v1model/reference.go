@@ -107,7 +107,8 @@ func (l *loader) position(o *bmjson.Operand, limit int) int {
 }
 
 func isHeader(o *bmjson.Operand) bool {
-	return is(o, bmjson.KindHeader) || operator(o) == "dereference_header_stack" || operator(o) == "?" && isHeader(o.Expr.Left)
+	return is(o, bmjson.KindHeader) || operator(o) == "dereference_header_stack" ||
+		operator(o) == "?" && isHeader(o.Expr.Left)
 }
 
 func (l *loader) header(o *bmjson.Operand) ref[header] {

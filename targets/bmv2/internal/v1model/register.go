@@ -46,7 +46,9 @@ func (l *loader) register(o *bmjson.Operand) *register {
 func (l *loader) readRegister(a operands) func() {
 	r, position := l.register(a[1]), l.count(l.number(a[2]))
 	var i uint64
-	store := l.assign(l.field(a[0]), &number{bound: bound{bits: r.width}, load: func() []uint64 { return r.cell(uint32(i)) }})
+	store := l.assign(l.field(a[0]), &number{
+		bound: bound{bits: r.width}, load: func() []uint64 { return r.cell(uint32(i)) },
+	})
 	return func() {
 		if i = position(); i < r.size {
 			store()

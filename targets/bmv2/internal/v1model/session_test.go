@@ -14,8 +14,10 @@ import (
 	"github.com/wiresum/wiresum/internal/testing/switchtest"
 )
 
-func (c *client) getConfig(parts p4v1.GetForwardingPipelineConfigRequest_ResponseType) (*p4v1.ForwardingPipelineConfig, error) {
-	resp, err := c.GetForwardingPipelineConfig(c.ctx, &p4v1.GetForwardingPipelineConfigRequest{DeviceId: c.device, ResponseType: parts})
+func (c *client) getConfig(parts p4v1.GetForwardingPipelineConfigRequest_ResponseType) (*p4v1.ForwardingPipelineConfig,
+	error) {
+	resp, err := c.GetForwardingPipelineConfig(c.ctx,
+		&p4v1.GetForwardingPipelineConfigRequest{DeviceId: c.device, ResponseType: parts})
 	return resp.GetConfig(), err
 }
 
@@ -42,11 +44,14 @@ func TestBeforeTheFirstPipeline(t *testing.T) {
 func TestGetPipeline(t *testing.T) {
 	eachLoaded(t, func(t *testing.T, c *client) {
 		all := c.config(1)
-		for parts, want := range map[p4v1.GetForwardingPipelineConfigRequest_ResponseType]*p4v1.ForwardingPipelineConfig{
-			p4v1.GetForwardingPipelineConfigRequest_ALL:                      all,
-			p4v1.GetForwardingPipelineConfigRequest_COOKIE_ONLY:              {Cookie: all.Cookie},
-			p4v1.GetForwardingPipelineConfigRequest_P4INFO_AND_COOKIE:        {Cookie: all.Cookie, P4Info: all.P4Info},
-			p4v1.GetForwardingPipelineConfigRequest_DEVICE_CONFIG_AND_COOKIE: {Cookie: all.Cookie, P4DeviceConfig: all.P4DeviceConfig},
+		type asked = p4v1.GetForwardingPipelineConfigRequest_ResponseType
+		for parts, want := range map[asked]*p4v1.ForwardingPipelineConfig{
+			p4v1.GetForwardingPipelineConfigRequest_ALL:               all,
+			p4v1.GetForwardingPipelineConfigRequest_COOKIE_ONLY:       {Cookie: all.Cookie},
+			p4v1.GetForwardingPipelineConfigRequest_P4INFO_AND_COOKIE: {Cookie: all.Cookie, P4Info: all.P4Info},
+			p4v1.GetForwardingPipelineConfigRequest_DEVICE_CONFIG_AND_COOKIE: {
+				Cookie: all.Cookie, P4DeviceConfig: all.P4DeviceConfig,
+			},
 		} {
 			got, err := c.getConfig(parts)
 			must.Do(t, err)

@@ -29,7 +29,10 @@ func (p *planner) fuseDirect() {
 		signs.First.Value != sums.Name || p.program.Value(signs.Out).Width != sums.Lanes {
 		return
 	}
-	d := &direct{sum: p.sums[sums.Name], field: p.columns[bin.In.Value], out: &p.Verdicts, offsets: binCells(p.contents[bin.Table])}
+	d := &direct{
+		sum: p.sums[sums.Name], field: p.columns[bin.In.Value], out: &p.Verdicts,
+		offsets: binCells(p.contents[bin.Table]),
+	}
 	for i := range d.offsets {
 		d.offsets[i] *= 4 * blockLanes
 	}

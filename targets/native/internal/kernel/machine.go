@@ -57,7 +57,10 @@ func (b *Batch) Set(i int, flow uint32, o *traffic.Observation) {
 
 // SetMore adds the fields that only a machine with WantsMore reads.
 func (b *Batch) SetMore(i int, o *traffic.Observation) {
-	b.Number[i], b.Headers[i], b.TTL[i], b.TCPFlags[i] = uint32(o.Number), uint32(o.Headers), uint32(o.TTL), uint32(o.TCPFlags)
+	b.Number[i] = uint32(o.Number)
+	b.Headers[i] = uint32(o.Headers)
+	b.TTL[i] = uint32(o.TTL)
+	b.TCPFlags[i] = uint32(o.TCPFlags)
 	b.Port[i] = uint32(o.Port)
 }
 
@@ -74,8 +77,9 @@ func (b *Batch) SetHead(i int, head *traffic.Head, payload uint16) {
 func (b *Batch) fields() map[string]*Column {
 	fields := map[string]*Column{
 		string(traffic.Size): &b.Size, string(traffic.Payload): &b.Payload, string(traffic.Position): &b.Position,
-		string(traffic.Direction): &b.Direction, string(traffic.Transport): &b.Transport, string(traffic.Midstream): &b.Midstream,
-		string(traffic.Number): &b.Number, string(traffic.Headers): &b.Headers, string(traffic.TTL): &b.TTL, string(traffic.TCPFlags): &b.TCPFlags,
+		string(traffic.Direction): &b.Direction, string(traffic.Transport): &b.Transport,
+		string(traffic.Midstream): &b.Midstream, string(traffic.Number): &b.Number,
+		string(traffic.Headers): &b.Headers, string(traffic.TTL): &b.TTL, string(traffic.TCPFlags): &b.TCPFlags,
 		string(traffic.Port): &b.Port,
 	}
 	for offset := range b.Bytes {
@@ -117,7 +121,8 @@ func New(program *ir.Program, contents ir.Contents, set *Set, flows int) (*Machi
 		flowBytes += 4 * int64(paddedLanes(v.Lanes))
 	}
 	if flowBytes*int64(flows) > maxStateBytes {
-		return nil, fmt.Errorf("%d flows with %d bytes of accumulators each are over the limit of %d GiB", flows, flowBytes, maxStateBytes>>30)
+		return nil, fmt.Errorf("%d flows with %d bytes of accumulators each are over the limit of %d GiB",
+			flows, flowBytes, maxStateBytes>>30)
 	}
 	return plan(program, contents, set, flows)
 }

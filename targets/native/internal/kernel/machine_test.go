@@ -117,7 +117,9 @@ var unusualPrograms = map[string]func(s *sketch){
 		s.state("wide", 9, 32, 27)
 		s.add("narrow", 2, direction)
 		s.add("wide", 27, direction)
-		s.verdict([]ir.Operand{{Value: "narrow", Lane: 2}, s.halves("half", ir.Operand{Value: "wide", Lane: 8}, 1<<31+5)})
+		s.verdict([]ir.Operand{
+			{Value: "narrow", Lane: 2}, s.halves("half", ir.Operand{Value: "wide", Lane: 8}, 1<<31+5),
+		})
 	},
 	"tied scores":            func(s *sketch) { s.decide(11, 6, 1) },
 	"scores at full width":   func(s *sketch) { s.decide(64, 32, 27) },
@@ -128,7 +130,9 @@ func TestUnusualProgramsEqualTheInterpreter(t *testing.T) {
 	for name, build := range unusualPrograms {
 		t.Run(name, func(t *testing.T) {
 			for seed := range uint64(5) {
-				s := &sketch{Program: ir.Program{Window: 12}, contents: ir.Contents{}, random: rand.New(rand.NewPCG(seed, 1))}
+				s := &sketch{
+					Program: ir.Program{Window: 12}, contents: ir.Contents{}, random: rand.New(rand.NewPCG(seed, 1)),
+				}
 				build(s)
 				compare(t, &s.Program, s.contents, Portable, s.random)
 				compare(t, &s.Program, s.contents, Best(), s.random)

@@ -31,14 +31,17 @@ type lane struct {
 
 func plan(program *ir.Program, contents ir.Contents, set *Set, flows int) (*Machine, error) {
 	m := &Machine{Capacity: BatchSize, WantsHead: len(program.HeadFields()) > 0}
-	p := &planner{m, program, contents, set, flows, m.fields(), map[string]*sum{}, map[string]bool{}, map[lane]*Column{}, nil}
+	p := &planner{
+		m, program, contents, set, flows, m.fields(), map[string]*sum{}, map[string]bool{}, map[lane]*Column{}, nil,
+	}
 	for _, stage := range program.Stages {
 		if err := p.stage(stage); err != nil {
 			return nil, err
 		}
 	}
 	for _, v := range program.Values {
-		m.WantsMore = m.WantsMore || slices.Contains([]*Column{&m.Number, &m.Headers, &m.TTL, &m.TCPFlags, &m.Port}, p.columns[v.Name])
+		m.WantsMore = m.WantsMore || slices.Contains([]*Column{&m.Number, &m.Headers, &m.TTL, &m.TCPFlags, &m.Port},
+			p.columns[v.Name])
 	}
 	m.headPayloads = headPayloads(program)
 	for _, v := range program.State() {

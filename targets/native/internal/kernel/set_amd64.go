@@ -6,7 +6,10 @@ func accelerated() *Set {
 	if !cpu.X86.HasAVX2 {
 		return nil
 	}
-	return &Set{Name: "avx2", sum: sumAVX2, decide: decideAVX2, scaleAdd: scaleAddAVX2, direct: directAVX2, walkFull: walkFullAMD64}
+	return &Set{
+		Name: "avx2", sum: sumAVX2, decide: decideAVX2, scaleAdd: scaleAddAVX2,
+		direct: directAVX2, walkFull: walkFullAMD64,
+	}
 }
 
 // A row of up to 64 lanes stays in registers, so each length has its own loop.

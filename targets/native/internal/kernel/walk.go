@@ -36,7 +36,10 @@ func (p *planner) walk(s ir.Walk) (*Column, error) {
 	}
 	depths := make([]int, len(rows))
 	for i, row := range rows {
-		n := node{lane: uint32(row[ir.NodeLane]), threshold: uint32(min((row[ir.NodeThreshold]+1)<<in.shift()-1, math.MaxUint32))}
+		n := node{
+			lane:      uint32(row[ir.NodeLane]),
+			threshold: uint32(min((row[ir.NodeThreshold]+1)<<in.shift()-1, math.MaxUint32)),
+		}
 		for side, next := range row[ir.NodeBelow:] {
 			if n.next[side] = uint32(next - firstLeaf); next < firstLeaf {
 				n.next[side], depths[next] = uint32(next)+t.root, depths[i]+1

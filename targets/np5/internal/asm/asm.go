@@ -216,7 +216,8 @@ func (p *lineParser) parse(text string) (grammar.ILineContext, error) {
 }
 
 // SyntaxError implements antlr.ErrorListener.
-func (p *lineParser) SyntaxError(_ antlr.Recognizer, offending any, _, column int, _ string, _ antlr.RecognitionException) {
+func (p *lineParser) SyntaxError(_ antlr.Recognizer, offending any, _, column int,
+	_ string, _ antlr.RecognitionException) {
 	switch token := offending.(antlr.Token); {
 	case p.err != nil:
 	case token.GetTokenType() == antlr.TokenEOF:

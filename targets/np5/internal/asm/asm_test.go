@@ -61,7 +61,8 @@ func TestEveryInstructionAssemblesToTheStoredImage(t *testing.T) {
 
 func TestErrorsNameTheirLine(t *testing.T) {
 	// Each case becomes line 6, in its stage.
-	const program = ".table t, 4, 1\n.key k, 2\n.counters c, 4\n.stage parse\nbegin: jmp begin\n%\n.stage search\nlook: jmp look\n.stage modify\nend: drop\n"
+	const program = ".table t, 4, 1\n.key k, 2\n.counters c, 4\n.stage parse\nbegin: " +
+		"jmp begin\n%\n.stage search\nlook: jmp look\n.stage modify\nend: drop\n"
 	for line, want := range map[string]string{
 		"mul r3, r4, r5":                  `no instruction "mul"`,
 		"mov r3, -1":                      `unexpected "-"`,

@@ -35,7 +35,10 @@ func Budget(program *ir.Program) error {
 		what           string
 		amount, budget int
 	}{
-		{"instructions", countInstructions(text.Search, text.Resolve, text.Commit, text.Answer), isa.MaxInstructions - FrameInstructions},
+		{
+			"instructions", countInstructions(text.Search, text.Resolve, text.Commit, text.Answer),
+			isa.MaxInstructions - FrameInstructions,
+		},
 		{"registers", len(code.Scratch) + e.rowRegisters, isa.MaxRegisters - FrameRegisters},
 		{"structures", len(code.Tables) + code.StateWords, isa.MaxStructures - FrameStructures},
 		{"entries", program.Entries(), maxEntries},

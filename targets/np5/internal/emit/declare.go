@@ -67,7 +67,9 @@ func structure(t *scalar.Table) *isa.Structure {
 		return s
 	}
 	for i, values := range t.Keys {
-		s.Fields = append(s.Fields, isa.Field{Kind: isa.Key, Name: fmt.Sprintf("key_%d", i), Bits: ir.IndexWidth(values)})
+		s.Fields = append(s.Fields, isa.Field{
+			Kind: isa.Key, Name: fmt.Sprintf("key_%d", i), Bits: ir.IndexWidth(values),
+		})
 	}
 	place := func(o scalar.Operand) int { return o.Index*scalar.WordBits + o.Shift }
 	for lane, cell := range t.Cells {
@@ -107,7 +109,8 @@ func (e *emitter) counterMap(program *ir.Program) []byte {
 		offset := offsetOf(program, v)
 		for lane, at := range lanes[:v.Lanes] {
 			fmt.Fprintf(columns, "%s\t%d\t%s\t%d\t%d:%d\t%#x\n",
-				v.Name, lane, e.counters(at.Index), at.Index*e.allSlots, at.Shift+cmp.Or(at.Bits, v.Width)-1, at.Shift, offset)
+				v.Name, lane, e.counters(at.Index), at.Index*e.allSlots,
+				at.Shift+cmp.Or(at.Bits, v.Width)-1, at.Shift, offset)
 		}
 		lanes = lanes[v.Lanes:]
 	}

@@ -25,7 +25,8 @@ var probeFixedBytes = frame.Probe.Bits() / 8
 //go:embed firmware
 var firmware embed.FS
 
-var templates = template.Must(template.New("main.np5.tmpl").Funcs(frame.Funcs).Funcs(layouts).ParseFS(firmware, "firmware/*.tmpl"))
+var templates = template.Must(
+	template.New("main.np5.tmpl").Funcs(frame.Funcs).Funcs(layouts).ParseFS(firmware, "firmware/*.tmpl"))
 
 // modelText is what the templates leave to the model.
 type modelText struct {

@@ -131,7 +131,8 @@ func (e *emitter) lookup(l *listing, step scalar.Step) {
 }
 
 var mnemonics = map[scalar.Opcode]string{
-	scalar.Add: "add", scalar.Sub: "sub", scalar.And: "and", scalar.Or: "or", scalar.Xor: "xor", scalar.ShiftLeft: "shl",
+	scalar.Add: "add", scalar.Sub: "sub", scalar.And: "and", scalar.Or: "or",
+	scalar.Xor: "xor", scalar.ShiftLeft: "shl",
 	scalar.JumpIfEqual: "jeq", scalar.JumpIfUnequal: "jne", scalar.JumpIfLess: "jlt", scalar.JumpIfAtMost: "jle",
 }
 
@@ -158,7 +159,10 @@ func (e *emitter) operations(l *listing, step scalar.Step) {
 }
 
 func (e *emitter) operation(op scalar.Op, table *scalar.Table) string {
-	dst, a, b, label := e.operand(op.Dst, table), e.operand(op.A, table), e.operand(op.B, table), fmt.Sprintf("model_%d", op.Label)
+	dst := e.operand(op.Dst, table)
+	a := e.operand(op.A, table)
+	b := e.operand(op.B, table)
+	label := fmt.Sprintf("model_%d", op.Label)
 	switch {
 	case op.Code == scalar.Label:
 		return label + ":"
@@ -178,7 +182,8 @@ func (e *emitter) operation(op scalar.Op, table *scalar.Table) string {
 // and stores that. It returns the bits, the lowest first.
 func gatheredBits(ops []scalar.Op) []scalar.Operand {
 	last := len(ops) - 1
-	if last < 1 || last%2 == 0 || ops[0].Code != scalar.Move || ops[0].A.Bits != 1 || ops[last].Code != scalar.Move || ops[last].A != ops[0].Dst {
+	if last < 1 || last%2 == 0 || ops[0].Code != scalar.Move || ops[0].A.Bits != 1 ||
+		ops[last].Code != scalar.Move || ops[last].A != ops[0].Dst {
 		return nil
 	}
 	r, bits := ops[0].Dst, []scalar.Operand{ops[0].A}

@@ -139,7 +139,8 @@ func (im *Image) checkShape(in *Instruction) error {
 			return fmt.Errorf("an entry of %s runs past the last register", s.Name)
 		}
 	case Pick:
-		if first, index := in.Operands[1], in.Operands[2]; !first.Register || first.Bits != 64 || !index.Register || index.Bits > maxPickBits {
+		if first, index := in.Operands[1], in.Operands[2]; !first.Register ||
+			first.Bits != 64 || !index.Register || index.Bits > maxPickBits {
 			return fmt.Errorf("pick takes a whole register, and then up to %d bits of a register", maxPickBits)
 		}
 		if in.pickEnd() > MaxRegisters {
@@ -150,7 +151,8 @@ func (im *Image) checkShape(in *Instruction) error {
 		for _, o := range in.Operands[1:] {
 			bits += int(o.Bits)
 		}
-		if bits != totalBits(s.Fields) || slices.ContainsFunc(in.Operands[1:], func(o Operand) bool { return !o.Register }) {
+		if bits != totalBits(s.Fields) ||
+			slices.ContainsFunc(in.Operands[1:], func(o Operand) bool { return !o.Register }) {
 			return fmt.Errorf("%s takes %d bits of registers, not %d", s.Name, totalBits(s.Fields), bits)
 		}
 	}

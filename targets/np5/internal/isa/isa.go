@@ -51,7 +51,9 @@ func (set StageSet) String() string {
 }
 
 // successors are the stages to which each can hand a packet.
-var successors = [Stages]StageSet{Parse: inSearch, Search: inResolve, Resolve: inSearch | inLearn | inModify, Learn: inModify}
+var successors = [Stages]StageSet{
+	Parse: inSearch, Search: inResolve, Resolve: inSearch | inLearn | inModify, Learn: inModify,
+}
 
 // The registers that a packet arrives with. All others start at zero.
 const (

@@ -27,12 +27,15 @@ func (im *Image) P4Info() *configv1.P4Info {
 		case Table:
 			action := &configv1.Action{Preamble: preamble(configv1.P4Ids_ACTION, s.ActionName())}
 			for n, f := range s.Results() {
-				action.Params = append(action.Params, &configv1.Action_Param{Id: uint32(n + 1), Name: f.Name, Bitwidth: int32(f.Bits)})
+				action.Params = append(action.Params, &configv1.Action_Param{
+					Id: uint32(n + 1), Name: f.Name, Bitwidth: int32(f.Bits),
+				})
 			}
 			info.Actions = append(info.Actions, action)
 			info.Tables = append(info.Tables, &configv1.Table{
 				Preamble: preamble(configv1.P4Ids_TABLE, Prefix+s.Name), Size: int64(s.Size),
-				MatchFields: matchFields(s.Keys()), ActionRefs: []*configv1.ActionRef{{Id: action.GetPreamble().GetId()}},
+				MatchFields: matchFields(s.Keys()),
+				ActionRefs:  []*configv1.ActionRef{{Id: action.GetPreamble().GetId()}},
 			})
 		case Statistics:
 			info.Counters = append(info.Counters, &configv1.Counter{
@@ -43,7 +46,9 @@ func (im *Image) P4Info() *configv1.P4Info {
 			info.TypeInfo.Structs[s.Name] = structOf(s.Fields)
 			info.Digests = append(info.Digests, &configv1.Digest{
 				Preamble: preamble(configv1.P4Ids_DIGEST, s.Name),
-				TypeSpec: &configv1.P4DataTypeSpec{TypeSpec: &configv1.P4DataTypeSpec_Struct{Struct: &configv1.P4NamedType{Name: s.Name}}},
+				TypeSpec: &configv1.P4DataTypeSpec{
+					TypeSpec: &configv1.P4DataTypeSpec_Struct{Struct: &configv1.P4NamedType{Name: s.Name}},
+				},
 			})
 		}
 	}
@@ -53,10 +58,12 @@ func (im *Image) P4Info() *configv1.P4Info {
 func matchFields(keys []Field) (fields []*configv1.MatchField) {
 	for i, key := range keys {
 		match := map[FieldKind]configv1.MatchField_MatchType{
-			Key: configv1.MatchField_EXACT, RangeKey: configv1.MatchField_RANGE, TernaryKey: configv1.MatchField_TERNARY,
+			Key: configv1.MatchField_EXACT, RangeKey: configv1.MatchField_RANGE,
+			TernaryKey: configv1.MatchField_TERNARY,
 		}[key.Kind]
 		fields = append(fields, &configv1.MatchField{
-			Id: uint32(i + 1), Name: key.Name, Bitwidth: int32(key.Bits), Match: &configv1.MatchField_MatchType_{MatchType: match},
+			Id: uint32(i + 1), Name: key.Name, Bitwidth: int32(key.Bits),
+			Match: &configv1.MatchField_MatchType_{MatchType: match},
 		})
 	}
 	return fields
@@ -65,9 +72,13 @@ func matchFields(keys []Field) (fields []*configv1.MatchField) {
 func structOf(members []Field) *configv1.P4StructTypeSpec {
 	spec := &configv1.P4StructTypeSpec{}
 	for _, m := range members {
-		bits := &configv1.P4BitstringLikeTypeSpec{TypeSpec: &configv1.P4BitstringLikeTypeSpec_Bit{Bit: &configv1.P4BitTypeSpec{Bitwidth: int32(m.Bits)}}}
+		bits := &configv1.P4BitstringLikeTypeSpec{
+			TypeSpec: &configv1.P4BitstringLikeTypeSpec_Bit{Bit: &configv1.P4BitTypeSpec{Bitwidth: int32(m.Bits)}},
+		}
 		spec.Members = append(spec.Members, &configv1.P4StructTypeSpec_Member{
-			Name: m.Name, TypeSpec: &configv1.P4DataTypeSpec{TypeSpec: &configv1.P4DataTypeSpec_Bitstring{Bitstring: bits}},
+			Name: m.Name, TypeSpec: &configv1.P4DataTypeSpec{
+				TypeSpec: &configv1.P4DataTypeSpec_Bitstring{Bitstring: bits},
+			},
 		})
 	}
 	return spec

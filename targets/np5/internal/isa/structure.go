@@ -46,8 +46,12 @@ type Directive struct {
 
 // The directives, by kind.
 var (
-	StructureDirectives = [kinds]Directive{{".table", 2}, {".learned", 2}, {".counters", 1}, {".statistics", 1}, {".message", 0}}
-	FieldDirectives     = [fieldKinds]Directive{{".key", 1}, {".range", 1}, {".value", 3}, {".weight", 3}, {".member", 1}, {".ternary", 1}}
+	StructureDirectives = [kinds]Directive{
+		{".table", 2}, {".learned", 2}, {".counters", 1}, {".statistics", 1}, {".message", 0},
+	}
+	FieldDirectives = [fieldKinds]Directive{
+		{".key", 1}, {".range", 1}, {".value", 3}, {".weight", 3}, {".member", 1}, {".ternary", 1},
+	}
 )
 
 // Structure is the shape of some shared memory.
@@ -147,7 +151,8 @@ func (s *Structure) checkField(f Field, earlier []Field) error {
 	}
 	fits := func(at int) bool { return at/64 < s.Words && at%64+stored <= 64 }
 	switch {
-	case !namePattern.MatchString(f.Name) || slices.ContainsFunc(earlier, func(e Field) bool { return e.Name == f.Name }):
+	case !namePattern.MatchString(f.Name) ||
+		slices.ContainsFunc(earlier, func(e Field) bool { return e.Name == f.Name }):
 		return errors.New("the name is invalid or taken")
 	case f.Kind == Member && s.Kind != Message || f.Kind != Member && s.Kind != Table:
 		return fmt.Errorf("a %s has no %s", StructureDirectives[s.Kind].Name, FieldDirectives[f.Kind].Name)
@@ -155,7 +160,8 @@ func (s *Structure) checkField(f Field, earlier []Field) error {
 		return fmt.Errorf("a field cannot have %d bits", f.Bits)
 	case f.IsKey() && s.Ternary() != (f.Kind == TernaryKey):
 		return errors.New("a table's keys are all ternary, or none is")
-	case f.IsKey() && len(earlier) > 0 && (!earlier[len(earlier)-1].IsKey() || earlier[len(earlier)-1].Kind == RangeKey):
+	case f.IsKey() && len(earlier) > 0 &&
+		(!earlier[len(earlier)-1].IsKey() || earlier[len(earlier)-1].Kind == RangeKey):
 		return errors.New("keys come first, and a range is the last of them")
 	case f.Kind == Value && (!fits(f.At) || uint64(f.Other) > Mask(f.Bits)):
 		return errors.New("it must lie within one word of the result, and hold its default")

@@ -90,7 +90,8 @@ func grantTurns(flying []*thread, now int) {
 		if t.turn == undeclared {
 			return
 		}
-		if t.turn != waiting || slices.ContainsFunc(flying[:i], func(e *thread) bool { return e.turn != unordered && e.key == t.key }) {
+		if t.turn != waiting || slices.ContainsFunc(flying[:i],
+			func(e *thread) bool { return e.turn != unordered && e.key == t.key }) {
 			continue
 		}
 		t.Cycles.Waiting += max(0, now-t.now)

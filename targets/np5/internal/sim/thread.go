@@ -29,7 +29,9 @@ type thread struct {
 func (m *Machine) newThread(p *Packet, r *Result, now int) *thread {
 	t := &thread{Machine: m, Result: r, words: make([]uint64, m.registers), now: now}
 	t.Frame = append([]byte{}, p.Frame...)
-	t.words[isa.PortRegister], t.words[isa.LengthRegister], t.words[isa.ClockRegister] = uint64(p.Port), uint64(len(p.Frame)), p.Clock
+	t.words[isa.PortRegister] = uint64(p.Port)
+	t.words[isa.LengthRegister] = uint64(len(p.Frame))
+	t.words[isa.ClockRegister] = p.Clock
 	return t
 }
 
@@ -46,7 +48,8 @@ func (t *thread) advance() error {
 			err = fmt.Errorf("the packet is still there after %d instructions", watchdog)
 		}
 		if err != nil {
-			return fmt.Errorf("%s stage, instruction %d (%s): %w", in.Stage, address, isa.Specs[in.Opcode].Mnemonic, err)
+			return fmt.Errorf("%s stage, instruction %d (%s): %w",
+				in.Stage, address, isa.Specs[in.Opcode].Mnemonic, err)
 		}
 		t.charge(in, isa.Specs[in.Opcode].Cost+extra)
 		if !private(in.Opcode) || !private(t.image.Code[t.pc].Opcode) {

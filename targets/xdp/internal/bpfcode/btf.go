@@ -26,7 +26,10 @@ type records struct {
 }
 
 func newTypeInfo() *typeInfo {
-	return &typeInfo{data: map[string]*btf.Datasec{}, functions: records{2, map[string][]uint32{}}, lines: records{4, map[string][]uint32{}}}
+	return &typeInfo{
+		data: map[string]*btf.Datasec{}, functions: records{2, map[string][]uint32{}},
+		lines: records{4, map[string][]uint32{}},
+	}
 }
 
 func (t *typeInfo) add(typ btf.Type) uint32 {
@@ -50,7 +53,9 @@ func (t *typeInfo) variable(section, name string, typ *btf.Struct, offset int) {
 		t.data[section] = &btf.Datasec{Name: section}
 	}
 	d := t.data[section]
-	d.Vars = append(d.Vars, btf.VarSecinfo{Type: &btf.Var{Name: name, Type: typ, Linkage: btf.GlobalVar}, Offset: uint32(offset), Size: typ.Size})
+	d.Vars = append(d.Vars, btf.VarSecinfo{
+		Type: &btf.Var{Name: name, Type: typ, Linkage: btf.GlobalVar}, Offset: uint32(offset), Size: typ.Size,
+	})
 	d.Size = uint32(offset) + typ.Size
 }
 
@@ -62,14 +67,17 @@ func (t *typeInfo) function(f *Function, offset int) {
 	if f.Argument != nil {
 		name, argument = f.Argument.name, f.Argument
 	}
-	prototype := &btf.FuncProto{Return: cInt, Params: []btf.FuncParam{{Name: name, Type: &btf.Pointer{Target: argument.btf()}}}}
+	prototype := &btf.FuncProto{
+		Return: cInt, Params: []btf.FuncParam{{Name: name, Type: &btf.Pointer{Target: argument.btf()}}},
+	}
 	id := t.add(&btf.Func{Name: f.Name, Type: prototype, Linkage: btf.GlobalFunc})
 	t.functions.sections[f.Section] = append(t.functions.sections[f.Section], uint32(offset), id)
 }
 
 func (t *typeInfo) line(section string, offset int, comment string) {
 	const lineOne = 1 << 10 // the column takes the low bits
-	t.lines.sections[section] = append(t.lines.sections[section], uint32(offset), t.text("wiresum"), t.text(comment), lineOne)
+	t.lines.sections[section] = append(t.lines.sections[section], uint32(offset),
+		t.text("wiresum"), t.text(comment), lineOne)
 }
 
 func (t *typeInfo) encode(r records) []byte {

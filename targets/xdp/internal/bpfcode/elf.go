@@ -44,7 +44,11 @@ func (f *elfFile) section(name string, kind elf.SectionType, flags elf.SectionFl
 	if i := slices.IndexFunc(f.sections, func(s *section) bool { return s.name == name }); i >= 0 {
 		return f.sections[i]
 	}
-	s := &section{name: name, index: len(f.sections), header: elf.Section64{Type: uint32(kind), Flags: uint64(flags), Addralign: elfAlignment}}
+	s := &section{
+		name: name, index: len(f.sections), header: elf.Section64{
+			Type: uint32(kind), Flags: uint64(flags), Addralign: elfAlignment,
+		},
+	}
 	f.sections = append(f.sections, s)
 	return s
 }
@@ -72,7 +76,8 @@ func (f *elfFile) reserve(name string, s *section, size int) {
 func (f *elfFile) symbol(name string, kind elf.SymType, s *section, size int) {
 	f.numbers[name] = len(f.symbols)
 	f.symbols = append(f.symbols, elf.Sym64{
-		Name: f.name(name), Info: elf.ST_INFO(elf.STB_GLOBAL, kind), Shndx: uint16(s.index), Value: uint64(s.size), Size: uint64(size),
+		Name: f.name(name), Info: elf.ST_INFO(elf.STB_GLOBAL, kind), Shndx: uint16(s.index),
+		Value: uint64(s.size), Size: uint64(size),
 	})
 }
 
@@ -90,7 +95,9 @@ func (f *elfFile) writeTables() error {
 			}
 			entry := encode(elf.Rel64{Off: uint64(r.offset), Info: elf.R_INFO(uint32(number), r.kind)})
 			table := f.section(".rel"+s.name, elf.SHT_REL, elf.SHF_INFO_LINK)
-			table.header.Link, table.header.Info, table.header.Entsize = uint32(symbols.index), uint32(s.index), uint64(len(entry))
+			table.header.Link = uint32(symbols.index)
+			table.header.Info = uint32(s.index)
+			table.header.Entsize = uint64(len(entry))
 			table.write(entry)
 		}
 	}
@@ -110,7 +117,9 @@ func (f *elfFile) marshal() ([]byte, error) {
 		Shnum: uint16(len(f.sections)), Shstrndx: uint16(f.names.index),
 	}
 	copy(header.Ident[:], elf.ELFMAG)
-	header.Ident[elf.EI_CLASS], header.Ident[elf.EI_DATA], header.Ident[elf.EI_VERSION] = byte(elf.ELFCLASS64), byte(elf.ELFDATA2LSB), byte(elf.EV_CURRENT)
+	header.Ident[elf.EI_CLASS] = byte(elf.ELFCLASS64)
+	header.Ident[elf.EI_DATA] = byte(elf.ELFDATA2LSB)
+	header.Ident[elf.EI_VERSION] = byte(elf.EV_CURRENT)
 	file, headers := make([]byte, header.Ehsize), []elf.Section64{{}}
 	for _, s := range f.sections[1:] {
 		s.header.Off, s.header.Size = uint64(len(file)), uint64(s.size)

@@ -191,7 +191,8 @@ func (f *Function) resolve() ([]line, error) {
 			l.Instruction = asm.LongJump(l.Reference())
 			l.Constant = int64(distance)
 		default:
-			return nil, fmt.Errorf("%s: a branch to %s spans %d instructions, and eBPF allows %d", f.Name, l.Reference(), distance, math.MaxInt16)
+			return nil, fmt.Errorf("%s: a branch to %s spans %d instructions, and eBPF allows %d",
+				f.Name, l.Reference(), distance, math.MaxInt16)
 		}
 	}
 	return lines, nil

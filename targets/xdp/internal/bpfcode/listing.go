@@ -112,7 +112,8 @@ func (l *line) text() string {
 	case operators[op.ALUOp()] != "":
 		return fmt.Sprintf("%s %s %s", l.register(l.Dst), operators[op.ALUOp()], l.source())
 	case comparisons[op.JumpOp()] != "":
-		return fmt.Sprintf("if %s %s %s goto %s", l.register(l.Dst), comparisons[op.JumpOp()], l.source(), l.Reference())
+		return fmt.Sprintf("if %s %s %s goto %s",
+			l.register(l.Dst), comparisons[op.JumpOp()], l.source(), l.Reference())
 	case op.JumpOp() == asm.Ja:
 		return "goto " + l.Reference()
 	case op.JumpOp() == asm.Exit:
@@ -120,7 +121,8 @@ func (l *line) text() string {
 	case l.IsFunctionCall():
 		return "call " + l.Reference()
 	case l.IsBuiltinCall():
-		return "call bpf" + strings.ToLower(capital.ReplaceAllString(strings.TrimPrefix(asm.BuiltinFunc(l.Constant).String(), "Fn"), "_$0"))
+		helper := strings.TrimPrefix(asm.BuiltinFunc(l.Constant).String(), "Fn")
+		return "call bpf" + strings.ToLower(capital.ReplaceAllString(helper, "_$0"))
 	}
 	return fmt.Sprint(l.Instruction)
 }

@@ -90,7 +90,9 @@ func (o *Object) ELF() ([]byte, error) {
 func (m Map) definition() *btf.Struct {
 	t := &btf.Struct{}
 	add := func(name string, target btf.Type) {
-		t.Members = append(t.Members, btf.Member{Name: name, Type: &btf.Pointer{Target: target}, Offset: btf.Bits(8 * t.Size)})
+		t.Members = append(t.Members, btf.Member{
+			Name: name, Type: &btf.Pointer{Target: target}, Offset: btf.Bits(8 * t.Size),
+		})
 		t.Size += 8
 	}
 	add("type", arrayOf(cInt, int(m.Type)))

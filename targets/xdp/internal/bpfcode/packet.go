@@ -68,8 +68,12 @@ type Context struct {
 
 // The contexts, from struct xdp_md and struct __sk_buff.
 var (
-	XDPContext = Context{word("xdp.data", 0), word("xdp.data_end", 4), XDPIngress, asm.FnXdpLoadBytes, asm.FnXdpStoreBytes}
-	TCContext  = Context{word("skb.data", 76), word("skb.data_end", 80), SkbLength, asm.FnSkbLoadBytes, asm.FnSkbStoreBytes}
+	XDPContext = Context{
+		word("xdp.data", 0), word("xdp.data_end", 4), XDPIngress, asm.FnXdpLoadBytes, asm.FnXdpStoreBytes,
+	}
+	TCContext = Context{
+		word("skb.data", 76), word("skb.data_end", 80), SkbLength, asm.FnSkbLoadBytes, asm.FnSkbStoreBytes,
+	}
 
 	XDPIngress     = word("xdp.ingress_ifindex", 12)
 	SkbLength      = word("skb.len", 0)

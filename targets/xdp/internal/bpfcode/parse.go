@@ -97,7 +97,8 @@ func (p parser) loadNumber(to asm.Register, from Place) {
 func network(n uint16) int32 { return int32(bits.ReverseBytes16(n)) }
 
 func (p parser) need(base asm.Register, bytes int32) {
-	p.Emit(asm.Mov.Reg(asm.R1, base), asm.Add.Imm(asm.R1, bytes), asm.JGT.Reg(asm.R1, FrameEnd, traffic.CutShort.String()))
+	p.Emit(asm.Mov.Reg(asm.R1, base), asm.Add.Imm(asm.R1, bytes),
+		asm.JGT.Reg(asm.R1, FrameEnd, traffic.CutShort.String()))
 }
 
 // advance passes over some bytes, whose end need has left in R1.
@@ -111,9 +112,12 @@ func (p parser) ethernet() {
 		p.need(Frame, int32(bytes))
 		p.Load(etherType, header(Frame, "ether type", bytes-2, 2))
 		p.advance(int32(bytes))
-		p.Emit(asm.JEq.Imm(etherType, network(0x0800), p.layer+"ipv4"), asm.JEq.Imm(etherType, network(0x86dd), p.layer+"ipv6"))
+		p.Emit(asm.JEq.Imm(etherType, network(0x0800), p.layer+"ipv4"),
+			asm.JEq.Imm(etherType, network(0x86dd), p.layer+"ipv6"))
 		if tags < frame.MaxVLANs {
-			p.Unless(etherType, asm.JEq, network(0x8100), func() { p.Emit(asm.JNE.Imm(etherType, network(0x88a8), p.layer+"untagged")) })
+			p.Unless(etherType, asm.JEq, network(0x8100), func() {
+				p.Emit(asm.JNE.Imm(etherType, network(0x88a8), p.layer+"untagged"))
+			})
 		}
 	}
 	p.Label(p.layer + "untagged")
@@ -130,7 +134,8 @@ func (p parser) ipv4() {
 	p.need(Frame, 20)
 	p.Load(headerLength, header(Frame, "version and header length", 0, 1))
 	p.Emit(
-		asm.JLT.Imm(headerLength, 0x45, traffic.Malformed.String()), asm.JGT.Imm(headerLength, 0x4f, traffic.Malformed.String()),
+		asm.JLT.Imm(headerLength, 0x45, traffic.Malformed.String()),
+		asm.JGT.Imm(headerLength, 0x4f, traffic.Malformed.String()),
 		asm.And.Imm(headerLength, 0xf), asm.LSh.Imm(headerLength, 2),
 	)
 	p.Load(asm.R1, header(Frame, "fragment offset", 6, 2))
@@ -148,8 +153,10 @@ func (p parser) ipv4() {
 	p.Emit(
 		asm.LSh.Imm(source, 16), asm.Mov.Reg(asm.R1, ports), asm.RSh.Imm(asm.R1, 16), asm.Or.Reg(source, asm.R1),
 		asm.LSh.Imm(destination, 16), asm.And.Imm(ports, 0xffff), asm.Or.Reg(destination, ports),
-		asm.Mov.Reg(asm.R1, destination), asm.Sub.Reg(asm.R1, source), asm.Mov.Reg(fromHigh, asm.R1), asm.ArSh.Imm(fromHigh, 63),
-		asm.And.Reg(asm.R1, fromHigh), asm.Add.Reg(source, asm.R1), asm.Sub.Reg(destination, asm.R1), asm.Neg.Imm(fromHigh, 0),
+		asm.Mov.Reg(asm.R1, destination), asm.Sub.Reg(asm.R1, source),
+		asm.Mov.Reg(fromHigh, asm.R1), asm.ArSh.Imm(fromHigh, 63),
+		asm.And.Reg(asm.R1, fromHigh), asm.Add.Reg(source, asm.R1), asm.Sub.Reg(destination, asm.R1),
+		asm.Neg.Imm(fromHigh, 0),
 	)
 	p.Store(p.field(PacketFromHigh), fromHigh)
 	p.Emit(asm.LSh.Imm(protocol, protocolBit))
@@ -213,13 +220,15 @@ func (p parser) extensions() {
 	p.Comment("r0 becomes all ones, unless this is a fragment header, which has an offset in place of a length.")
 	p.Emit(asm.Xor.Imm(protocol, fragment), asm.Neg.Imm(protocol, 0), asm.ArSh.Imm(protocol, 63))
 	p.Load(asm.R1, header(extension, "length", 1, 1))
-	p.Emit(asm.And.Reg(asm.R1, protocol), asm.LSh.Imm(asm.R1, 3), asm.Add.Reg(headerLength, asm.R1), asm.Add.Imm(headerLength, 8))
+	p.Emit(asm.And.Reg(asm.R1, protocol), asm.LSh.Imm(asm.R1, 3), asm.Add.Reg(headerLength, asm.R1),
+		asm.Add.Imm(headerLength, 8))
 	p.Load(offset, header(extension, "fragment offset", 2, 2))
 	p.Emit(asm.Xor.Imm(protocol, -1), asm.And.Reg(offset, protocol))
 	p.Load(protocol, header(extension, "next header", 0, 1))
 	p.Emit(
 		asm.JGT.Imm(headerLength, frame.MaxIPHeader, traffic.LongHeaders.String()),
-		asm.Mov.Reg(asm.R1, Frame), asm.Add.Reg(asm.R1, headerLength), asm.JGT.Reg(asm.R1, FrameEnd, traffic.CutShort.String()),
+		asm.Mov.Reg(asm.R1, Frame), asm.Add.Reg(asm.R1, headerLength),
+		asm.JGT.Reg(asm.R1, FrameEnd, traffic.CutShort.String()),
 		asm.JSet.Imm(offset, network(0xfff8), traffic.LaterFragment.String()),
 	)
 	p.Goto(p.layer + "next_header")
@@ -235,11 +244,13 @@ func (p parser) ipv6Key() {
 		p.loadNumber(destination[i], header(Frame, "destination", 24+8*i, 8))
 	}
 	p.Emit(
-		asm.Mov.Reg(reversed, ports), asm.LSh.Imm32(reversed, 16), asm.Mov.Reg(asm.R1, ports), asm.RSh.Imm(asm.R1, 16), asm.Or.Reg(reversed, asm.R1),
+		asm.Mov.Reg(reversed, ports), asm.LSh.Imm32(reversed, 16), asm.Mov.Reg(asm.R1, ports),
+		asm.RSh.Imm(asm.R1, 16), asm.Or.Reg(reversed, asm.R1),
 		asm.Or.Imm(protocol, 1<<(ipv6Bit-protocolBit)), asm.LSh.Imm(protocol, protocolBit),
 	)
 	for i := range 2 {
-		p.Emit(asm.JGT.Reg(source[i], destination[i], p.layer+"from_high"), asm.JLT.Reg(source[i], destination[i], p.layer+"from_low"))
+		p.Emit(asm.JGT.Reg(source[i], destination[i], p.layer+"from_high"),
+			asm.JLT.Reg(source[i], destination[i], p.layer+"from_low"))
 	}
 	p.Emit(asm.JGT.Reg(ports, reversed, p.layer+"from_high"))
 	store := func(fromHigh int32, words ...asm.Register) {
@@ -283,7 +294,8 @@ func (p parser) transport() {
 	p.Set(p.field(PacketUDP), 0)
 	p.Label(measure)
 	p.Store(p.field(PacketLength), ipLength)
-	p.Emit(asm.Sub.Reg(ipLength, headerLength), asm.Sub.Reg(ipLength, size), asm.JSLT.Imm(ipLength, 0, traffic.Malformed.String()))
+	p.Emit(asm.Sub.Reg(ipLength, headerLength), asm.Sub.Reg(ipLength, size),
+		asm.JSLT.Imm(ipLength, 0, traffic.Malformed.String()))
 	p.Store(p.field(PacketPayload), ipLength)
 	p.Load(asm.R1, p.field(PacketIPOffset))
 	p.Emit(asm.Add.Reg(asm.R1, headerLength))

@@ -116,7 +116,9 @@ func (f Field) size() asm.Size { return sizes[f.Size] }
 
 var (
 	cInt     = &btf.Int{Name: "int", Size: 4, Encoding: btf.Signed}
-	unsigned = map[int]*btf.Int{1: {Name: "u8", Size: 1}, 2: {Name: "u16", Size: 2}, 4: {Name: "u32", Size: 4}, 8: {Name: "u64", Size: 8}}
+	unsigned = map[int]*btf.Int{
+		1: {Name: "u8", Size: 1}, 2: {Name: "u16", Size: 2}, 4: {Name: "u32", Size: 4}, 8: {Name: "u64", Size: 8},
+	}
 	spinLock = &btf.Struct{Name: "bpf_spin_lock", Size: 4, Members: []btf.Member{{Name: "val", Type: unsigned[4]}}}
 )
 

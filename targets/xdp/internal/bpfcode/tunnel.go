@@ -27,7 +27,8 @@ func (p parser) shims(etherType asm.Register) {
 		p.Load(etherType, header(Frame, "ppp protocol", 6, 2))
 		p.advance(8)
 		p.relocate()
-		p.Emit(asm.JEq.Imm(etherType, network(0x0021), p.layer+"ipv4"), asm.JEq.Imm(etherType, network(0x0057), p.layer+"ipv6"))
+		p.Emit(asm.JEq.Imm(etherType, network(0x0021), p.layer+"ipv4"),
+			asm.JEq.Imm(etherType, network(0x0057), p.layer+"ipv6"))
 		p.Goto(notIP)
 	})
 	p.Comment("Up to %d MPLS labels.", frame.MaxLabels)
@@ -100,7 +101,8 @@ func (p parser) take() {
 
 // grow adds to the size so many bytes for each unit of a field of the last word.
 func (p parser) grow(low, mask, shift int32) {
-	p.Emit(asm.Mov.Reg(asm.R1, lastWord), asm.RSh.Imm(asm.R1, low), asm.And.Imm(asm.R1, mask), asm.LSh.Imm(asm.R1, shift), asm.Add.Reg(size, asm.R1))
+	p.Emit(asm.Mov.Reg(asm.R1, lastWord), asm.RSh.Imm(asm.R1, low), asm.And.Imm(asm.R1, mask),
+		asm.LSh.Imm(asm.R1, shift), asm.Add.Reg(size, asm.R1))
 }
 
 // tunnel does as traffic's own code for tunnels, and ends at the inner layer.
@@ -134,7 +136,8 @@ func (p parser) tunnel() {
 	p.take()
 	p.Label("carried")
 	p.enter()
-	p.Emit(asm.JEq.Imm(carried, ipv4, inner+"ipv4"), asm.JEq.Imm(carried, ipv6, inner+"ipv6"), asm.JNE.Imm(carried, bridged, closed))
+	p.Emit(asm.JEq.Imm(carried, ipv4, inner+"ipv4"), asm.JEq.Imm(carried, ipv6, inner+"ipv6"),
+		asm.JNE.Imm(carried, bridged, closed))
 }
 
 // enter moves to the end of the tunnel's header.
@@ -148,7 +151,8 @@ func (p parser) gre(bridged int32) {
 	p.Comment("GRE has a word each for its checksum, key and sequence number.")
 	p.Emit(asm.Mov.Imm(size, 4))
 	p.take()
-	p.Emit(asm.JSet.Imm(lastWord, 0x40070000, traffic.Tunnel.String()), asm.Mov.Reg(carried, lastWord), asm.And.Imm(carried, 0xffff))
+	p.Emit(asm.JSet.Imm(lastWord, 0x40070000, traffic.Tunnel.String()),
+		asm.Mov.Reg(carried, lastWord), asm.And.Imm(carried, 0xffff))
 	for _, flag := range []int32{31, 29, 28} {
 		p.grow(flag, 1, 2)
 	}
@@ -173,7 +177,8 @@ func (p parser) gtp() {
 	p.Emit(asm.Mov.Imm(size, 16), asm.And.Imm(flags, 7), asm.JEq.Imm(flags, 0, "gtp_done"), asm.Mov.Imm(size, 20))
 	p.Label("gtp_next")
 	p.take()
-	p.Emit(asm.JLT.Imm(flags, 4, "gtp_done"), asm.And.Imm(lastWord, 0xff), asm.JEq.Imm(lastWord, 0, "gtp_done"), asm.Add.Imm(size, 4))
+	p.Emit(asm.JLT.Imm(flags, 4, "gtp_done"), asm.And.Imm(lastWord, 0xff),
+		asm.JEq.Imm(lastWord, 0, "gtp_done"), asm.Add.Imm(size, 4))
 	p.take()
 	p.Emit(asm.RSh.Imm(lastWord, 24), asm.JLT.Imm(lastWord, 1, traffic.Tunnel.String()), asm.Sub.Imm(lastWord, 1))
 	p.grow(0, 0xff, 2)

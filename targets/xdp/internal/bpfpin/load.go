@@ -33,7 +33,9 @@ func Load(object []byte) (*ebpf.Collection, error) {
 	}
 	loaded, err := ebpf.NewCollection(spec)
 	if _, verified := errors.AsType[*ebpf.VerifierError](err); errors.Is(err, fs.ErrPermission) && !verified {
-		return nil, fmt.Errorf("the kernel refuses bpf(2) although this process has the capabilities; they count only in the first user namespace, and a container's seccomp profile must allow the call: %w", fs.ErrPermission)
+		return nil, fmt.Errorf("the kernel refuses bpf(2) although this process has the capabilities; "+
+			"they count only in the first user namespace, and a container's seccomp profile must allow the call: %w",
+			fs.ErrPermission)
 	}
 	return loaded, err
 }
@@ -42,7 +44,8 @@ func Load(object []byte) (*ebpf.Collection, error) {
 type missingPrivilege []string
 
 func (m missingPrivilege) Error() string {
-	return "eBPF needs privileges that this process lacks: " + strings.Join(m, ", ") + "; run it as root, or grant them with setcap"
+	return "eBPF needs privileges that this process lacks: " + strings.Join(m, ", ") +
+		"; run it as root, or grant them with setcap"
 }
 
 func (missingPrivilege) Unwrap() error { return fs.ErrPermission }

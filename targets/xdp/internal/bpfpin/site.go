@@ -109,7 +109,8 @@ func (s *Site) Verify() error {
 	if here, err := namespace(); err != nil || here == namespaces[0] {
 		return err
 	}
-	return fmt.Errorf("%s belongs to an interface of that name in another network namespace; give each namespace a pin directory of its own", s.dir)
+	return fmt.Errorf("%s belongs to an interface of that name in another network namespace; "+
+		"give each namespace a pin directory of its own", s.dir)
 }
 
 // hooksOf returns the hooks of the programs that an object has.

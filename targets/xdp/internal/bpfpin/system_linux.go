@@ -46,7 +46,8 @@ func checkFileSystem(dir string) error {
 		return fmt.Errorf("%s: %w", dir, err)
 	}
 	if uint32(info.Type) != unix.BPF_FS_MAGIC {
-		return fmt.Errorf("%s is not in a BPF file system, which pins need; mount one with `mount -t bpf bpf DIRECTORY`", dir)
+		return fmt.Errorf("%s is not in a BPF file system, which pins need; "+
+			"mount one with `mount -t bpf bpf DIRECTORY`", dir)
 	}
 	return nil
 }
@@ -82,6 +83,7 @@ func setPromiscuous(name string, on bool) (changed bool, err error) {
 // Share maps a variable's memory into this process, until release is called.
 // Go can then use atomic operations on what programs read.
 func Share(variable *ebpf.Map) (memory []byte, release func(), err error) {
-	memory, err = unix.Mmap(variable.FD(), 0, int(variable.ValueSize()), unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
+	memory, err = unix.Mmap(variable.FD(), 0, int(variable.ValueSize()),
+		unix.PROT_READ|unix.PROT_WRITE, unix.MAP_SHARED)
 	return memory, func() { _ = unix.Munmap(memory) }, err // unmapping a whole mapping cannot fail
 }

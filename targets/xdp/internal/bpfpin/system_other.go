@@ -11,7 +11,8 @@ import (
 	"github.com/cilium/ebpf"
 )
 
-var errNotLinux = fmt.Errorf("XDP programs run in a Linux kernel, and this is %s, which can only compile them: %w", runtime.GOOS, errors.ErrUnsupported)
+var errNotLinux = fmt.Errorf("XDP programs run in a Linux kernel, and this is %s, which can only compile them: %w",
+	runtime.GOOS, errors.ErrUnsupported)
 
 // Check says that this is not Linux.
 func Check() error { return errNotLinux }

@@ -19,10 +19,12 @@ var registers = [scalar.Registers]asm.Register{asm.R3, asm.R4, asm.R5}
 
 var (
 	arithmetic = map[scalar.Opcode]asm.ALUOp{
-		scalar.Add: asm.Add, scalar.Sub: asm.Sub, scalar.And: asm.And, scalar.Or: asm.Or, scalar.Xor: asm.Xor, scalar.ShiftLeft: asm.LSh,
+		scalar.Add: asm.Add, scalar.Sub: asm.Sub, scalar.And: asm.And, scalar.Or: asm.Or,
+		scalar.Xor: asm.Xor, scalar.ShiftLeft: asm.LSh,
 	}
 	jumps = map[scalar.Opcode]asm.JumpOp{
-		scalar.JumpIfEqual: asm.JEq, scalar.JumpIfUnequal: asm.JNE, scalar.JumpIfLess: asm.JLT, scalar.JumpIfAtMost: asm.JLE,
+		scalar.JumpIfEqual: asm.JEq, scalar.JumpIfUnequal: asm.JNE, scalar.JumpIfLess: asm.JLT,
+		scalar.JumpIfAtMost: asm.JLE,
 	}
 )
 
@@ -66,13 +68,15 @@ func (e *emitter) skipAfter(payloads int) (past string) {
 }
 
 func (e *emitter) changesNothing(op scalar.Op) bool {
-	return op.Code == scalar.Move && op.A == scalar.Operand{Space: scalar.Stored, Index: op.Dst.Index} && op.Dst.Space == scalar.Scratch
+	return op.Code == scalar.Move && op.A == scalar.Operand{Space: scalar.Stored, Index: op.Dst.Index} &&
+		op.Dst.Space == scalar.Scratch
 }
 
 func (e *emitter) step(step scalar.Step) error {
 	e.Comment("%s", step.Comment)
 	if step.When != scalar.Always {
-		end, skipIf := e.NewLabel("past"), map[scalar.When]asm.JumpOp{scalar.FirstPacket: asm.JNE, scalar.LaterPackets: asm.JEq}
+		end := e.NewLabel("past")
+		skipIf := map[scalar.When]asm.JumpOp{scalar.FirstPacket: asm.JNE, scalar.LaterPackets: asm.JEq}
 		e.Load(asm.R0, xdpabi.InFlow("packets").In(Flow))
 		e.Function.Emit(skipIf[step.When].Imm(asm.R0, 1, end))
 		defer e.Label(end)

@@ -136,8 +136,10 @@ func (m *Model) foldRows() error {
 		var folded []scalar.Op
 		for pair := range slices.Chunk(step.Ops, 2) {
 			add, sub := pair[0], pair[len(pair)-1]
-			if add.Code != scalar.Add || sub.Code != scalar.Sub || sub.A != add.Dst || add.B.Space != scalar.Row || sub.B.Index != add.B.Index+1 {
-				return fmt.Errorf("internal error, please report it: the rows of %s cannot be folded", m.Tables[step.Lookup.Table].Name)
+			if add.Code != scalar.Add || sub.Code != scalar.Sub || sub.A != add.Dst ||
+				add.B.Space != scalar.Row || sub.B.Index != add.B.Index+1 {
+				return fmt.Errorf("internal error, please report it: the rows of %s cannot be folded",
+					m.Tables[step.Lookup.Table].Name)
 			}
 			add.Dst, add.B.Index = sub.Dst, add.B.Index/2
 			folded = append(folded, add)

@@ -100,7 +100,8 @@ func (c classifier) findExemption() {
 		c.Emit(asm.Mov.Imm(outcome, int32(frame.Exempt)))
 		c.Goto("untouched")
 	})
-	c.Emit(asm.Add.Imm(pattern, int32(xdpabi.Exemption.Size())), asm.Sub.Imm(left, 1), asm.JGT.Imm(left, 0, "exemption"))
+	c.Emit(asm.Add.Imm(pattern, int32(xdpabi.Exemption.Size())), asm.Sub.Imm(left, 1),
+		asm.JGT.Imm(left, 0, "exemption"))
 	c.Label("not_exempt")
 }
 
@@ -139,7 +140,8 @@ func (c classifier) countActions() {
 	c.Comment("Count what is done, or in the upper half what would be.")
 	c.liveFlag(counters, xdpabi.ObserveBit)
 	c.Load(asm.R1, slot("class_id"))
-	c.Emit(asm.LSh.Imm(counters, 8), asm.Or.Reg(counters, asm.R1), asm.LSh.Imm(counters, 3), asm.Add.Reg(counters, infer.CPU))
+	c.Emit(asm.LSh.Imm(counters, 8), asm.Or.Reg(counters, asm.R1), asm.LSh.Imm(counters, 3),
+		asm.Add.Reg(counters, infer.CPU))
 	c.Load(rule, packet(xdpabi.PacketAction))
 	for _, action := range []struct {
 		name string

@@ -14,7 +14,8 @@ import (
 
 const classifierName = "wiresum_classify"
 
-// The classifier returns wantsHead, which is no action, to be called again once the length of the head is not headUnread.
+// The classifier returns wantsHead, which is no action, to be called again once the length of the
+// head is not headUnread.
 const wantsHead, headUnread = 1 << 15, 0xff
 
 // The classifier's registers, beside the model's.
@@ -48,13 +49,16 @@ type classifier struct {
 // classify puts the rare paths first and the model last, so that no branch has
 // to span the model, however long that is.
 func classify(program *ir.Program, table bundle.Frame, m *infer.Model) (*bpfcode.Function, error) {
-	c := classifier{table: table, window: int32(program.Window), byMargin: program.Settling().ByMargin, wantsHead: len(program.HeadFields()) > 0,
-		model: m, Function: &bpfcode.Function{
+	c := classifier{
+		table: table, window: int32(program.Window), byMargin: program.Settling().ByMargin,
+		wantsHead: len(program.HeadFields()) > 0, model: m,
+		Function: &bpfcode.Function{
 			Name: classifierName, Section: bpfcode.Subprogram, Argument: xdpabi.Packet,
 			Doc: "Classifies a parsed packet, and returns its action. r6 is the packet, r7 its slot, r9 this\n" +
 				"CPU's counters, and r8 the flow's bank or the control. Until a flow has settled, its bucket stays\n" +
 				"locked while it is read and written, so its packets take turns, whichever CPUs they arrive on.",
-		}}
+		},
+	}
 	c.begin()
 	c.findBucket()
 	c.prepare()

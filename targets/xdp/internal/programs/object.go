@@ -59,7 +59,9 @@ func Object(b *bundle.Bundle) (*bpfcode.Object, error) {
 	if err != nil {
 		return nil, err
 	}
-	about := xdpabi.About{Signature: b.Signature(), BankSize: m.BankSize, Tables: m.Tables, Accumulators: m.Accumulators}
+	about := xdpabi.About{
+		Signature: b.Signature(), BankSize: m.BankSize, Tables: m.Tables, Accumulators: m.Accumulators,
+	}
 	variables, err := about.Variables(m.Reach)
 	if err != nil {
 		return nil, err
@@ -67,7 +69,8 @@ func Object(b *bundle.Bundle) (*bpfcode.Object, error) {
 	head := len(b.Program.HeadFields()) > 0
 	return &bpfcode.Object{
 		Doc: "A flow classifier for Linux XDP, compiled by wiresum. The model looks up and adds; it never\n" +
-			"multiplies. Its tables are written by `wiresum deploy`, and until then every packet passes.\n\n" + string(b.Signature()),
+			"multiplies. Its tables are written by `wiresum deploy`, and until then every packet passes.\n\n" +
+			string(b.Signature()),
 		Maps:      maps(b, m),
 		Variables: variables,
 		Functions: []*bpfcode.Function{ingress(head), egress(head), probe(head, m), classifier},
@@ -83,7 +86,8 @@ type need struct {
 func check(needs ...need) error {
 	for _, n := range needs {
 		if n.amount > n.budget {
-			return fmt.Errorf("%s would take %d %s, and XDP's budget is %d%s", n.what, n.amount, n.unit, n.budget, n.advice)
+			return fmt.Errorf("%s would take %d %s, and XDP's budget is %d%s",
+				n.what, n.amount, n.unit, n.budget, n.advice)
 		}
 	}
 	return nil
@@ -94,7 +98,10 @@ func checkMemory(table bundle.Frame, m *infer.Model) error {
 		need{"a flow's state", "bytes", int64(m.Slot.Size()), maxStruct / traffic.Ways, ""},
 		need{"each CPU's counters and temporaries", "bytes", int64(m.PerCPU.Size()), maxStruct, ""},
 		need{"the two banks", "bytes", int64(m.BankSize + m.Reach), maxBanks, ""},
-		need{"the flow table, with the slots for probes,", "bytes", 2 * int64(table.Slots/traffic.Ways) * int64(bucket(m).Size()), maxFlowTable, "; use fewer slots"},
+		need{
+			"the flow table, with the slots for probes,", "bytes",
+			2 * int64(table.Slots/traffic.Ways) * int64(bucket(m).Size()), maxFlowTable, "; use fewer slots",
+		},
 	)
 }
 

@@ -80,7 +80,8 @@ func (c classifier) loadField(r asm.Register, field traffic.Field) error {
 
 // least leaves the lesser of two small numbers in r, without a branch.
 func (c classifier) least(r, other asm.Register) {
-	c.Emit(asm.Sub.Reg(r, other), asm.Mov.Reg(asm.R0, r), asm.ArSh.Imm(asm.R0, 63), asm.And.Reg(r, asm.R0), asm.Add.Reg(r, other))
+	c.Emit(asm.Sub.Reg(r, other), asm.Mov.Reg(asm.R0, r), asm.ArSh.Imm(asm.R0, 63),
+		asm.And.Reg(r, asm.R0), asm.Add.Reg(r, other))
 }
 
 // observeHead is traffic.Head's Byte and Excess. R2 is zero for a packet without payload, which needs none.
@@ -94,14 +95,17 @@ func (c classifier) observeHead() {
 			if !ok {
 				continue
 			}
-			c.Load(value, packet(bpfcode.Field{Name: "packet.head", Offset: xdpabi.PacketHead.Offset + offset, Size: 1}))
+			c.Load(value, packet(bpfcode.Field{
+				Name: "packet.head", Offset: xdpabi.PacketHead.Offset + offset, Size: 1,
+			}))
 			limit := int32(traffic.Absent)
 			if field.IsExcess() {
 				limit = traffic.NoExcess
 				c.Emit(asm.Neg.Imm(value, 0), asm.Add.Reg(value, payload), asm.And.Imm(value, 0xff))
 			}
 			// An absent byte becomes too large, and so the limit.
-			c.Emit(asm.Mov.Reg(absent, length), asm.Sub.Imm(absent, int32(offset+1)), asm.RSh.Imm(absent, 55), asm.Or.Reg(value, absent))
+			c.Emit(asm.Mov.Reg(absent, length), asm.Sub.Imm(absent, int32(offset+1)),
+				asm.RSh.Imm(absent, 55), asm.Or.Reg(value, absent))
 			c.Emit(asm.Mov.Imm(absent, limit))
 			c.least(value, absent)
 			c.Store(place, value)

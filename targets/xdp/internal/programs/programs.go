@@ -74,7 +74,8 @@ func (p program) readHead(bufferLength bpfcode.Place) {
 	p.Emit(asm.JGT.Imm(offset, frame.MaxHeaders, byHelper))
 	p.Load(head, p.Data.In(context))
 	p.Load(asm.R5, p.End.In(context))
-	p.Emit(asm.Add.Reg(head, offset), asm.Mov.Reg(asm.R1, head), asm.Add.Imm(asm.R1, traffic.HeadSize), asm.JGT.Reg(asm.R1, asm.R5, byHelper))
+	p.Emit(asm.Add.Reg(head, offset), asm.Mov.Reg(asm.R1, head), asm.Add.Imm(asm.R1, traffic.HeadSize),
+		asm.JGT.Reg(asm.R1, asm.R5, byHelper))
 	for i := range xdpabi.PacketHead.Length {
 		p.Copy(local(xdpabi.PacketHead.At(i)), bpfcode.Field{Name: "payload", Offset: 8 * i, Size: 8}.In(head), asm.R1)
 	}
@@ -106,7 +107,8 @@ func (p program) classify(bufferLength bpfcode.Place) {
 
 func ingress(readsHead bool) *bpfcode.Function {
 	p := newProgram(xdpabi.IngressProgram, bpfcode.XDP, bpfcode.XDPContext, readsHead,
-		"Takes what an interface receives. On a host it passes that on to the stack; as a bump in\nthe wire it sends it out of the other port.")
+		"Takes what an interface receives. On a host it passes that on to the stack; "+
+			"as a bump in\nthe wire it sends it out of the other port.")
 	p.Emit(asm.FnXdpGetBuffLen.Call())
 	p.Store(local(bpfcode.PacketBytes), asm.R0)
 	p.findFrame()
@@ -137,7 +139,8 @@ func (p program) forward() {
 }
 
 func egress(readsHead bool) *bpfcode.Function {
-	p := newProgram(xdpabi.EgressProgram, bpfcode.TC, bpfcode.TCContext, readsHead, "Takes what a host sends, which XDP does not see.")
+	p := newProgram(xdpabi.EgressProgram, bpfcode.TC, bpfcode.TCContext, readsHead,
+		"Takes what a host sends, which XDP does not see.")
 	p.Copy(local(bpfcode.PacketBytes), bpfcode.SkbLength.In(context), asm.R1)
 	p.parseBuffer()
 	p.classifySegments()
@@ -217,7 +220,8 @@ func (p program) mark() {
 	transfer(p.LoadBytes)
 	p.Load(word, first)
 	p.Emit(asm.HostTo(asm.BE, word, asm.Half), asm.Mov.Reg(dscp, action), asm.And.Imm(dscp, xdpabi.ActionDSCP))
-	p.Emit(asm.JLT.Imm(word, 0x6000, "mark_ipv4"), asm.And.Imm(word, 0xf03f), asm.LSh.Imm(dscp, 6), asm.Or.Reg(word, dscp))
+	p.Emit(asm.JLT.Imm(word, 0x6000, "mark_ipv4"), asm.And.Imm(word, 0xf03f),
+		asm.LSh.Imm(dscp, 6), asm.Or.Reg(word, dscp))
 	p.Goto("marked")
 	p.Label("mark_ipv4")
 	p.Comment("RFC 1624: take the old word out of the checksum and put the new one in.")
@@ -239,11 +243,13 @@ func (p program) mark() {
 
 func probe(readsHead bool, m *infer.Model) *bpfcode.Function {
 	p := newProgram(xdpabi.ProbeProgram, bpfcode.XDP, bpfcode.XDPContext, readsHead,
-		"Takes a struct probe and a frame from BPF_PROG_TEST_RUN. It is never attached, so no packet\nfrom a wire can be a probe.")
+		"Takes a struct probe and a frame from BPF_PROG_TEST_RUN. It is never attached, "+
+			"so no packet\nfrom a wire can be a probe.")
 	header := asm.R2
 	findHeader := func() {
 		p.findFrame()
-		p.Emit(asm.Mov.Reg(header, bpfcode.Frame), asm.Add.Imm(bpfcode.Frame, int32(xdpabi.Probe.Size())), asm.JGT.Reg(bpfcode.Frame, bpfcode.FrameEnd, "done"))
+		p.Emit(asm.Mov.Reg(header, bpfcode.Frame), asm.Add.Imm(bpfcode.Frame, int32(xdpabi.Probe.Size())),
+			asm.JGT.Reg(bpfcode.Frame, bpfcode.FrameEnd, "done"))
 	}
 	p.Emit(asm.FnXdpGetBuffLen.Call())
 	p.Store(local(bpfcode.PacketBytes), asm.R0)
@@ -275,7 +281,8 @@ func (p program) forget(header asm.Register, m *infer.Model) {
 	p.Store(local(xdpabi.PacketSlot), asm.R1)
 	p.Lookup(xdpabi.FlowsMap, local(xdpabi.PacketSlot), "done")
 	p.Emit(asm.Mov.Reg(bucket, asm.R0), asm.Mov.Reg(asm.R1, bucket), asm.FnSpinLock.Call())
-	p.Emit(asm.And.Imm(way, traffic.Ways-1), asm.Mul.Imm(way, int32(m.Slot.Size())), asm.Add.Imm(way, int32(xdpabi.Bucket.Size())), asm.Add.Reg(way, bucket))
+	p.Emit(asm.And.Imm(way, traffic.Ways-1), asm.Mul.Imm(way, int32(m.Slot.Size())),
+		asm.Add.Imm(way, int32(xdpabi.Bucket.Size())), asm.Add.Reg(way, bucket))
 	p.Load(asm.R1, xdpabi.InFlow("class_id").In(way))
 	p.Emit(asm.JNE.Reg(asm.R1, class, "kept"))
 	p.Set(xdpabi.FlowKey.At(xdpabi.FlowKey.Length-1).In(way), 0) // no key has protocol 0

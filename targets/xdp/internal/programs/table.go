@@ -15,7 +15,8 @@ import (
 
 const wayBits = 2 // of traffic.Ways
 
-// lockedBucket keeps the bucket's address, once infer.Flow has moved on to a slot. It is zero for a packet that takes no lock.
+// lockedBucket keeps the bucket's address, once infer.Flow has moved on to a slot. It is zero for a
+// packet that takes no lock.
 var lockedBucket = bpfcode.Field{Name: "bucket", Offset: -8, Size: 8}.In(asm.RFP)
 
 // findBucket is xdpabi.Slot.
@@ -213,7 +214,8 @@ func (c classifier) recognize() {
 	c.Emit(asm.JEq.Imm(asm.R1, traffic.Closed, "take_lock"), asm.JEq.Imm(asm.R2, int32(frame.Dropped), "take_lock"))
 	c.Comment("Additions from several CPUs must not carry out of the count, so its last steps take the lock.")
 	c.Load(packets, slot("packets"))
-	c.Emit(asm.Mov.Reg(asm.R1, packets), asm.Sub.Imm(asm.R1, math.MaxUint16-mostCPUs), asm.JLT.Imm(asm.R1, mostCPUs, "take_lock"))
+	c.Emit(asm.Mov.Reg(asm.R1, packets), asm.Sub.Imm(asm.R1, math.MaxUint16-mostCPUs),
+		asm.JLT.Imm(asm.R1, mostCPUs, "take_lock"))
 	c.quietTime(asm.R3, slot("last_seen"))
 	c.Emit(asm.JSGT.Imm(asm.R3, int32(c.table.Brief()/2), "take_lock"), asm.Mov.Imm(asm.R1, 0))
 	c.Store(lockedBucket, asm.R1)

@@ -118,7 +118,8 @@ func (c classifier) sendDigest() {
 	c.Set(packet(xdpabi.PacketNoNews), 0)
 	c.output()
 	c.Unless(asm.R0, asm.JEq, 0, func() {
-		c.Emit(asm.Mov.Imm(asm.R1, 1), asm.AddAtomic.Mem(controlBase, asm.R1, asm.Word, int16(xdpabi.ControlLost.Offset)))
+		c.Emit(asm.Mov.Imm(asm.R1, 1),
+			asm.AddAtomic.Mem(controlBase, asm.R1, asm.Word, int16(xdpabi.ControlLost.Offset)))
 	})
 }
 

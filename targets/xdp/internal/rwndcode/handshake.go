@@ -21,19 +21,23 @@ func (p program) readOptions() {
 	p.Set(local(scales), 0)
 	p.Load(at, local(bpfcode.PacketTransportOffset))
 	p.Load(end, local(tcpOffset.At(0)))
-	p.Emit(asm.RSh.Imm(end, 4), asm.LSh.Imm(end, 2), asm.Add.Reg(end, at), asm.Add.Imm(at, tcpHeader), asm.Mov.Imm(rounds, maxOptionBytes))
+	p.Emit(asm.RSh.Imm(end, 4), asm.LSh.Imm(end, 2), asm.Add.Reg(end, at),
+		asm.Add.Imm(at, tcpHeader), asm.Mov.Imm(rounds, maxOptionBytes))
 
 	p.Label("option")
 	p.Emit(asm.JEq.Imm(rounds, 0, "options_read"), asm.Sub.Imm(rounds, 1), asm.JGE.Reg(at, end, "options_read"))
 	read(0, kind)
 	p.Load(asm.R1, local(kind))
-	p.Emit(asm.JEq.Imm(asm.R1, rwnd.OptionEnd, "options_read"), asm.JEq.Imm(asm.R1, rwnd.OptionMD5, "forget"), asm.JEq.Imm(asm.R1, rwnd.OptionAuthentication, "forget"))
+	p.Emit(asm.JEq.Imm(asm.R1, rwnd.OptionEnd, "options_read"),
+		asm.JEq.Imm(asm.R1, rwnd.OptionMD5, "forget"), asm.JEq.Imm(asm.R1, rwnd.OptionAuthentication, "forget"))
 	p.Emit(asm.Add.Imm(at, 1), asm.JEq.Imm(asm.R1, rwnd.OptionNOP, "option"), asm.JGE.Reg(at, end, "forget"))
 	read(0, length)
 	p.Load(asm.R2, local(length))
-	p.Emit(asm.JLT.Imm(asm.R2, 2, "forget"), asm.Add.Reg(at, asm.R2), asm.Sub.Imm(at, 1), asm.JGT.Reg(at, end, "forget"))
+	p.Emit(asm.JLT.Imm(asm.R2, 2, "forget"), asm.Add.Reg(at, asm.R2), asm.Sub.Imm(at, 1),
+		asm.JGT.Reg(at, end, "forget"))
 	p.Load(asm.R1, local(kind))
-	p.Emit(asm.LSh.Imm(asm.R1, 8), asm.Or.Reg(asm.R1, asm.R2), asm.JEq.Imm(asm.R1, rwnd.OptionMSS<<8|4, "mss"), asm.JNE.Imm(asm.R1, rwnd.OptionScale<<8|3, "option"))
+	p.Emit(asm.LSh.Imm(asm.R1, 8), asm.Or.Reg(asm.R1, asm.R2),
+		asm.JEq.Imm(asm.R1, rwnd.OptionMSS<<8|4, "mss"), asm.JNE.Imm(asm.R1, rwnd.OptionScale<<8|3, "option"))
 	read(-1, scale)
 	p.Set(local(scales), 1)
 	p.Goto("option")

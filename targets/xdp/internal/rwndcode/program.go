@@ -73,7 +73,10 @@ var key = local(bpfcode.KeyWords)
 func Object(b *bundle.Bundle) (*bpfcode.Object, error) {
 	about := xdpabi.About{Signature: b.Signature(), BankSize: windows.End(), Tables: []xdpabi.Table{windows}}
 	variables, err := about.Variables(about.BankSize + 8*(rowMask+1))
-	p := program{&bpfcode.Function{Name: xdpabi.RwndProgram, Section: bpfcode.XDP, Doc: "Lowers the window of the TCP segments that enter by a controlled port, and passes everything on."}}
+	p := program{&bpfcode.Function{
+		Name: xdpabi.RwndProgram, Section: bpfcode.XDP,
+		Doc: "Lowers the window of the TCP segments that enter by a controlled port, and passes everything on.",
+	}}
 	p.parse()
 	p.dispatch()
 	p.count()
@@ -84,13 +87,29 @@ func Object(b *bundle.Bundle) (*bpfcode.Object, error) {
 	p.Label("pass")
 	p.Return(bpfcode.XDPPass)
 	return &bpfcode.Object{
-		Doc: "A limiter of TCP receive windows for Linux XDP, compiled by wiresum. Until its maps are\nwritten, it changes nothing.",
+		Doc: "A limiter of TCP receive windows for Linux XDP, compiled by wiresum. Until its maps are\nwritten, " +
+			"it changes nothing.",
 		Maps: []bpfcode.Map{
-			{Name: FlowsMap, Type: ebpf.LRUHash, Entries: rwnd.Flows, Key: bpfcode.Key, Value: FlowValue, Doc: "Each direction whose handshake was seen."},
-			{Name: LimitsMap, Type: ebpf.Hash, Entries: rwnd.Flows, Key: bpfcode.Key, Doc: "A controller's limits, in bytes."},
-			{Name: PortsMap, Type: ebpf.Hash, Entries: maxPorts, Value: PortValue, Doc: "The controlled ports, by interface index."},
-			{Name: MetersMap, Type: ebpf.Hash, Entries: maxPorts, Value: MeterValue, Doc: "Their flows and bytes, in this epoch and the last."},
-			{Name: ClockMap, Type: ebpf.Array, Entries: 1, Value: WordValue, Doc: "If not zero, the time in microseconds."},
+			{
+				Name: FlowsMap, Type: ebpf.LRUHash, Entries: rwnd.Flows, Key: bpfcode.Key,
+				Value: FlowValue, Doc: "Each direction whose handshake was seen.",
+			},
+			{
+				Name: LimitsMap, Type: ebpf.Hash, Entries: rwnd.Flows, Key: bpfcode.Key,
+				Doc: "A controller's limits, in bytes.",
+			},
+			{
+				Name: PortsMap, Type: ebpf.Hash, Entries: maxPorts, Value: PortValue,
+				Doc: "The controlled ports, by interface index.",
+			},
+			{
+				Name: MetersMap, Type: ebpf.Hash, Entries: maxPorts, Value: MeterValue,
+				Doc: "Their flows and bytes, in this epoch and the last.",
+			},
+			{
+				Name: ClockMap, Type: ebpf.Array, Entries: 1, Value: WordValue,
+				Doc: "If not zero, the time in microseconds.",
+			},
 		},
 		Variables: variables,
 		Functions: []*bpfcode.Function{p.Function},
@@ -295,7 +314,8 @@ func (p program) chooseLimit() {
 	p.Emit(asm.And.Imm(asm.R1, 1), asm.Neg.Imm(asm.R1, 0), asm.Mov.Imm(row, int32(rwnd.Rows)), asm.And.Reg(row, asm.R1))
 	// Each edge that the value has reached adds a stride, without a branch.
 	step := func(stride int32) {
-		p.Emit(asm.Sub.Imm(asm.R1, 1), asm.Sub.Reg(asm.R1, value), asm.ArSh.Imm(asm.R1, 63), asm.And.Imm(asm.R1, stride), asm.Add.Reg(row, asm.R1))
+		p.Emit(asm.Sub.Imm(asm.R1, 1), asm.Sub.Reg(asm.R1, value), asm.ArSh.Imm(asm.R1, 63),
+			asm.And.Imm(asm.R1, stride), asm.Add.Reg(row, asm.R1))
 	}
 	p.Load(value, FlowBytes.In(flow))
 	p.Load(asm.R1, local(claim))
@@ -352,7 +372,8 @@ func (p program) lower() {
 		p.keep(want, asm.JGE, asm.R1)
 		p.keep(newWindow, asm.JLE, want)
 	})
-	p.Emit(asm.Mov.Reg(asm.R1, newWindow), asm.LSh.Reg(asm.R1, by), asm.JLE.Reg(asm.R1, promised, "same_edge"), asm.Add.Reg(asm.R1, asm.R0))
+	p.Emit(asm.Mov.Reg(asm.R1, newWindow), asm.LSh.Reg(asm.R1, by),
+		asm.JLE.Reg(asm.R1, promised, "same_edge"), asm.Add.Reg(asm.R1, asm.R0))
 	p.Store(FlowEdge.In(flow), asm.R1)
 	p.Label("same_edge")
 	p.jumpUnlessFlag(rwnd.SYN, "rewrite")

@@ -48,7 +48,8 @@ func DecodeAbout(text []byte) (*About, error) {
 // Table returns the layout of a table of the program.
 func (a *About) Table(shape ir.Table) (Table, error) {
 	for _, t := range a.Tables {
-		if t.Name == shape.Name && t.Kind == shape.Kind && t.Rows() == shape.Rows() && t.Lanes == shape.Lanes && t.Width == shape.Width {
+		if t.Name == shape.Name && t.Kind == shape.Kind && t.Rows() == shape.Rows() &&
+			t.Lanes == shape.Lanes && t.Width == shape.Width {
 			return t, nil
 		}
 	}
@@ -75,6 +76,9 @@ func (a About) Variables(reach int) ([]bpfcode.Variable, error) {
 		{Name: ControlVariable, Type: Control, Initial: control,
 			Doc: "What the controller sets. Writing live is the one step that changes models and rules."},
 		{Name: BanksVariable, Type: banks, Doc: doc},
-		{Name: AboutVariable, Type: text, Initial: append(about, make([]byte, text.Size()-len(about))...), Doc: "The signature and the layout of the tables, for controllers."},
+		{
+			Name: AboutVariable, Type: text, Initial: append(about, make([]byte, text.Size()-len(about))...),
+			Doc: "The signature and the layout of the tables, for controllers.",
+		},
 	}, err
 }

@@ -52,14 +52,15 @@ var (
 	ControlLive       = Control.Add("live", 8)         // a version, and above it a bank, then the rules in force
 	ControlHeaders    = Control.Array("headers", 8, 2) // by bank: a version, and above it 1 if sealed
 	_                 = Control.Add("unused_1", 4)
-	ControlWatched    = Control.Add("watched", 4)                  // 1 while someone reads the digests
-	ControlInterfaces = Control.Array("ifindex", 4, Ports)         // of a bump in the wire; 0 on a host
-	ControlRoutes     = Control.Array("routes", 4, Ports)          // by port: the port to leave by, and RouteSet
-	ControlPeriods    = Control.Array("periods", 4, frame.Classes) // in which each class last had a packet under a limit
-	ControlHashes     = Control.Array("model_hashes", 1, 2*32)
-	ControlObject     = Control.Array("object_hash", 1, 32)
-	ControlLost       = Control.Add("digests_lost", 4)
-	ControlUsed       = Control.Array("bytes_used", 4, frame.Classes) // that count against a class's limit
+	ControlWatched    = Control.Add("watched", 4)          // 1 while someone reads the digests
+	ControlInterfaces = Control.Array("ifindex", 4, Ports) // of a bump in the wire; 0 on a host
+	ControlRoutes     = Control.Array("routes", 4, Ports)  // by port: the port to leave by, and RouteSet
+	// ControlPeriods are those in which each class last had a packet under a limit.
+	ControlPeriods = Control.Array("periods", 4, frame.Classes)
+	ControlHashes  = Control.Array("model_hashes", 1, 2*32)
+	ControlObject  = Control.Array("object_hash", 1, 32)
+	ControlLost    = Control.Add("digests_lost", 4)
+	ControlUsed    = Control.Array("bytes_used", 4, frame.Classes) // that count against a class's limit
 
 	// These have two banks.
 	ControlExempted   = Control.Array("exemptions_in_use", 4, 2)
@@ -174,10 +175,11 @@ var (
 var (
 	Counters = bpfcode.NewStruct("cpu")
 
-	CountEvents   = Counters.Array("events", 8, len(frame.Events))
-	CountPackets  = Counters.Array("class_packets", 8, frame.Classes)
-	CountBytes    = Counters.Array("class_bytes", 8, frame.Classes)
-	CountSkipped  = Counters.Array("skipped", 8, frame.SkipCounters) // here, so that no two of a class are 4 KiB apart, which x86 confuses
+	CountEvents  = Counters.Array("events", 8, len(frame.Events))
+	CountPackets = Counters.Array("class_packets", 8, frame.Classes)
+	CountBytes   = Counters.Array("class_bytes", 8, frame.Classes)
+	// CountSkipped lies here so that no two counters of a class are 4 KiB apart, which x86 confuses.
+	CountSkipped  = Counters.Array("skipped", 8, frame.SkipCounters)
 	CountVerdicts = Counters.Array("class_verdicts", 8, frame.Classes)
 	CountActions  = func() (counters []bpfcode.Field) {
 		for _, name := range frame.Actions {
@@ -195,7 +197,10 @@ var (
 
 // HashFactors are odd and otherwise arbitrary: one for each word of a key, and
 // one to mix their sum.
-var HashFactors = [...]uint64{0xa0761d6478bd642f, 0xe7037ed1a0b428db, 0x8ebc6af09c88c6e3, 0x589965cc75374cc3, 0xc2b2ae3d27d4eb4f, 0x9e3779b97f4a7c15}
+var HashFactors = [...]uint64{
+	0xa0761d6478bd642f, 0xe7037ed1a0b428db, 0x8ebc6af09c88c6e3, 0x589965cc75374cc3,
+	0xc2b2ae3d27d4eb4f, 0x9e3779b97f4a7c15,
+}
 
 // Slot is the slot function, for a table whose size is a power of two.
 func Slot(key traffic.Key, slots int) uint32 {

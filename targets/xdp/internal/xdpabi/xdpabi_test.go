@@ -19,7 +19,10 @@ func TestMain(m *testing.M) { modeltest.Main(m) }
 func TestRowsReadBack(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
 		table := Table{Offset: 64, Folded: rapid.Bool().Draw(t, "folded")}
-		table.Table = ir.Table{Kind: ir.Weights, Keys: []int{3}, Lanes: rapid.IntRange(1, 9).Draw(t, "lanes"), Width: rapid.IntRange(1, 31).Draw(t, "width")}
+		table.Table = ir.Table{
+			Kind: ir.Weights, Keys: []int{3}, Lanes: rapid.IntRange(1, 9).Draw(t, "lanes"),
+			Width: rapid.IntRange(1, 31).Draw(t, "width"),
+		}
 		stride := rapid.IntRange(table.Width+1, 32).Draw(t, "stride")
 		for lane := range table.Lanes {
 			table.Words = lane/(64/stride) + 1
@@ -59,7 +62,9 @@ func TestSlotsAreSpreadLikeRandomOnes(t *testing.T) {
 		"addresses": func(i uint64) traffic.Key {
 			return traffic.Key{Low: traffic.Address{Lower: i >> 8}, High: traffic.Address{Lower: i & 255}}
 		},
-		"prefixes": func(i uint64) traffic.Key { return traffic.Key{High: traffic.Address{Upper: i << 16}, IPv6: true} },
+		"prefixes": func(i uint64) traffic.Key {
+			return traffic.Key{High: traffic.Address{Upper: i << 16}, IPv6: true}
+		},
 	} {
 		filled := map[uint32]bool{}
 		for i := range uint64(slots) {

@@ -54,7 +54,9 @@ func (e *emitter) storage(p *ir.Program) {
 			e.out.HeaderTypes = append(e.out.HeaderTypes, headerType(h, len(e.out.HeaderTypes)))
 		}
 		ids[h] = id
-		e.out.Headers = append(e.out.Headers, bmjson.Header{Name: h.Name, ID: id, Type: h.TypeName, Metadata: h.Valid == nil, PIOmit: true})
+		e.out.Headers = append(e.out.Headers, bmjson.Header{
+			Name: h.Name, ID: id, Type: h.TypeName, Metadata: h.Valid == nil, PIOmit: true,
+		})
 		for _, f := range h.Fields {
 			if f.Alias != "" {
 				e.out.FieldAliases = append(e.out.FieldAliases, bmjson.FieldAlias{Name: f.Alias, Target: ref(f)})

@@ -10,11 +10,13 @@ import (
 
 var (
 	infoMatchTypes = map[ir.MatchKind]p4configv1.MatchField_MatchType{
-		ir.Exact: p4configv1.MatchField_EXACT, ir.LPM: p4configv1.MatchField_LPM, ir.Ternary: p4configv1.MatchField_TERNARY,
-		ir.Range: p4configv1.MatchField_RANGE, ir.Optional: p4configv1.MatchField_OPTIONAL,
+		ir.Exact: p4configv1.MatchField_EXACT, ir.LPM: p4configv1.MatchField_LPM,
+		ir.Ternary: p4configv1.MatchField_TERNARY, ir.Range: p4configv1.MatchField_RANGE,
+		ir.Optional: p4configv1.MatchField_OPTIONAL,
 	}
 	counterUnits = map[string]p4configv1.CounterSpec_Unit{
-		"packets": p4configv1.CounterSpec_PACKETS, "bytes": p4configv1.CounterSpec_BYTES, "packets_and_bytes": p4configv1.CounterSpec_BOTH,
+		"packets": p4configv1.CounterSpec_PACKETS, "bytes": p4configv1.CounterSpec_BYTES,
+		"packets_and_bytes": p4configv1.CounterSpec_BOTH,
 	}
 )
 
@@ -26,7 +28,9 @@ type describer struct {
 
 func p4info(p *ir.Program, tables []*ir.Table, counters []*ir.Counter) *p4configv1.P4Info {
 	tables = slices.DeleteFunc(slices.Clone(tables), func(t *ir.Table) bool { return t.Hidden })
-	counters = slices.DeleteFunc(slices.Clone(counters), func(c *ir.Counter) bool { return c.Hidden || c.Direct && c.Table.Hidden })
+	counters = slices.DeleteFunc(slices.Clone(counters), func(c *ir.Counter) bool {
+		return c.Hidden || c.Direct && c.Table.Hidden
+	})
 	registers := slices.DeleteFunc(slices.Clone(p.Registers), func(r *ir.Register) bool { return r.Hidden })
 
 	d := describer{symbols: symbols{}, info: &p4configv1.P4Info{
@@ -43,7 +47,8 @@ func p4info(p *ir.Program, tables []*ir.Table, counters []*ir.Counter) *p4config
 	}
 	for _, r := range registers {
 		d.info.Registers = append(d.info.Registers, &p4configv1.Register{
-			Preamble: d.declare(p4configv1.P4Ids_REGISTER, r.Object), TypeSpec: bitstring(r.Width, r.Signed), Size: int32(r.Size),
+			Preamble: d.declare(p4configv1.P4Ids_REGISTER, r.Object),
+			TypeSpec: bitstring(r.Width, r.Signed), Size: int32(r.Size),
 		})
 	}
 	for _, digest := range p.Digests {
@@ -93,7 +98,8 @@ func (d describer) table(t *ir.Table) {
 	}
 	for id, key := range numbered(keys) {
 		table.MatchFields = append(table.MatchFields, &p4configv1.MatchField{
-			Id: id, Name: key.Name, Bitwidth: int32(key.Width), Annotations: key.Annotations, Doc: documentation(key.Object),
+			Id: id, Name: key.Name, Bitwidth: int32(key.Width), Annotations: key.Annotations,
+			Doc:   documentation(key.Object),
 			Match: &p4configv1.MatchField_MatchType_{MatchType: infoMatchTypes[t.Keys[len(table.MatchFields)].Kind]},
 		})
 	}
@@ -129,16 +135,21 @@ func (d describer) counter(c *ir.Counter) {
 	preamble, spec := d.preamble(counterPrefix(c), c.Name), &p4configv1.CounterSpec{Unit: counterUnits[c.Unit]}
 	if c.Direct {
 		table := d.preamble(p4configv1.P4Ids_TABLE, c.Table.Name)
-		d.info.DirectCounters = append(d.info.DirectCounters, &p4configv1.DirectCounter{Preamble: preamble, Spec: spec, DirectTableId: table.Id})
+		d.info.DirectCounters = append(d.info.DirectCounters, &p4configv1.DirectCounter{
+			Preamble: preamble, Spec: spec, DirectTableId: table.Id,
+		})
 	} else {
-		d.info.Counters = append(d.info.Counters, &p4configv1.Counter{Preamble: preamble, Spec: spec, Size: int64(c.Size)})
+		d.info.Counters = append(d.info.Counters, &p4configv1.Counter{
+			Preamble: preamble, Spec: spec, Size: int64(c.Size),
+		})
 	}
 }
 
 func (d describer) digest(digest *ir.Digest) {
 	layout := &p4configv1.P4StructTypeSpec{}
 	for _, m := range digest.Members {
-		layout.Members = append(layout.Members, &p4configv1.P4StructTypeSpec_Member{Name: m.Name, TypeSpec: bitstring(m.Width, false)})
+		layout.Members = append(layout.Members,
+			&p4configv1.P4StructTypeSpec_Member{Name: m.Name, TypeSpec: bitstring(m.Width, false)})
 	}
 	if d.info.TypeInfo.Structs == nil {
 		d.info.TypeInfo.Structs = map[string]*p4configv1.P4StructTypeSpec{}
@@ -146,7 +157,9 @@ func (d describer) digest(digest *ir.Digest) {
 	d.info.TypeInfo.Structs[digest.Name] = layout
 	d.info.Digests = append(d.info.Digests, &p4configv1.Digest{
 		Preamble: d.declare(p4configv1.P4Ids_DIGEST, digest.Object),
-		TypeSpec: &p4configv1.P4DataTypeSpec{TypeSpec: &p4configv1.P4DataTypeSpec_Struct{Struct: &p4configv1.P4NamedType{Name: digest.Name}}},
+		TypeSpec: &p4configv1.P4DataTypeSpec{
+			TypeSpec: &p4configv1.P4DataTypeSpec_Struct{Struct: &p4configv1.P4NamedType{Name: digest.Name}},
+		},
 	})
 }
 

@@ -79,7 +79,9 @@ func (m *machine) branch(state *bmjson.ParseState, s ir.Stmt, rest, leave *path)
 	switch s := s.(type) {
 	case *ir.If:
 		state.Key = []bmjson.Operand{number(s.Cond)}
-		state.Transitions = []bmjson.Transition{{Type: "hexstr", Value: "0x01", Next: m.target(through(s.Then, rest, leave))}}
+		state.Transitions = []bmjson.Transition{
+			{Type: "hexstr", Value: "0x01", Next: m.target(through(s.Then, rest, leave))},
+		}
 		return through(s.Else, rest, leave)
 	case *ir.Block:
 		return through(s.Body, rest, rest)
@@ -103,7 +105,8 @@ func transition(keys []*ir.Field, patterns []ir.Pattern, next bmjson.Optional) b
 	exact := true
 	for i, p := range patterns {
 		size := (keys[i].Width + 7) / 8
-		value, mask = append(value, p.Value.FillBytes(make([]byte, size))...), append(mask, p.Mask.FillBytes(make([]byte, size))...)
+		value = append(value, p.Value.FillBytes(make([]byte, size))...)
+		mask = append(mask, p.Mask.FillBytes(make([]byte, size))...)
 		exact = exact && p.Mask.Cmp(ir.Ones(keys[i].Width)) == 0
 	}
 	t := bmjson.Transition{Type: "hexstr", Value: bmjson.Optional(fmt.Sprintf("%#x", value)), Next: next}

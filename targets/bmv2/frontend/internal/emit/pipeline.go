@@ -189,7 +189,9 @@ func (e *emitter) table(t *ir.Table) bmjson.Table {
 	}
 	for _, entry := range t.Entries {
 		action := bmjson.ActionEntry{ActionID: ids[entry.Action], Data: actionData(entry.Invocation)}
-		out.Entries = append(out.Entries, bmjson.Entry{Match: matches(t.Keys, entry.Matches), Action: action, Priority: entry.Priority})
+		out.Entries = append(out.Entries, bmjson.Entry{
+			Match: matches(t.Keys, entry.Matches), Action: action, Priority: entry.Priority,
+		})
 	}
 	return out
 }

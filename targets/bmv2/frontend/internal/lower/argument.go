@@ -96,7 +96,9 @@ func match(pos diag.Pos, callee string, parameters []parameter, args []grammar.I
 			syntax.Pos(arg).Fail("%s has no further parameter named %s", callee, name)
 		}
 		delete(unbound, name)
-		matched = append(matched, argument{parameter: parameters[index], index: index, pos: syntax.Pos(arg), expr: arg.Expr()})
+		matched = append(matched, argument{
+			parameter: parameters[index], index: index, pos: syntax.Pos(arg), expr: arg.Expr(),
+		})
 	}
 	for _, i := range slices.Sorted(maps.Values(unbound)) {
 		if parameters[i].def.Expr() == nil || parameters[i].direction.writes() {
@@ -108,7 +110,8 @@ func match(pos diag.Pos, callee string, parameters []parameter, args []grammar.I
 }
 
 // arguments evaluates a call's arguments, and returns them in the parameters' order.
-func (l *lowerer) arguments(pos diag.Pos, callee string, parameters []parameter, args []grammar.IArgumentContext) []argument {
+func (l *lowerer) arguments(pos diag.Pos, callee string, parameters []parameter,
+	args []grammar.IArgumentContext) []argument {
 	l.spend(2 * len(parameters))
 	matched := match(pos, callee, parameters, args)
 	values, moved := l.inOrder(len(matched), func(i int) value { return l.evaluate(&matched[i]) })

@@ -49,7 +49,8 @@ func (l *lowerer) callTerm(call *grammar.CallTermContext) value {
 	}
 	switch callee := l.named(call.Term()).(type) {
 	case *routine:
-		if callee.kind == actionFrame && (l.frame == nil || l.frame.kind == parserFrame || l.frame.kind == functionFrame) {
+		if callee.kind == actionFrame &&
+			(l.frame == nil || l.frame.kind == parserFrame || l.frame.kind == functionFrame) {
 			pos.Fail("an action can only be called from a control or another action")
 		}
 		if len(call.AllTypeRef()) > 0 {

@@ -24,7 +24,9 @@ func (l *lowerer) declareGlobal(d grammar.IDeclarationContext) {
 	case *grammar.NamesDefContext:
 		l.declareNames(def)
 	case *grammar.ExternDefContext:
-		l.define(def.Name(), &dataType{kind: externKind, name: textOf(def.Name()), pos: l.pos, extern: def, closure: l.scope.close()})
+		l.define(def.Name(), &dataType{
+			kind: externKind, name: textOf(def.Name()), pos: l.pos, extern: def, closure: l.scope.close(),
+		})
 	case *grammar.ExternFunctionDefContext:
 		l.declareExternFunction(def.Prototype())
 	case *grammar.FunctionDefContext:
@@ -116,7 +118,9 @@ func (l *lowerer) declareExternFunction(prototype grammar.IPrototypeContext) {
 		f.overloads = append(f.overloads, prototype)
 		return
 	}
-	l.define(prototype.Name(), &externFunction{overloads: []grammar.IPrototypeContext{prototype}, closure: l.scope.close()})
+	l.define(prototype.Name(), &externFunction{
+		overloads: []grammar.IPrototypeContext{prototype}, closure: l.scope.close(),
+	})
 }
 
 func (l *lowerer) declareFunction(def *grammar.FunctionDefContext) {

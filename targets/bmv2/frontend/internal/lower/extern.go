@@ -53,7 +53,10 @@ func (l *lowerer) instantiateExtern(t *dataType, o ir.Object, args grammar.IArgu
 		if !cell.isFixed() {
 			l.pos.Refuse("a register of %s", cell)
 		}
-		object.register = &ir.Register{Object: o, Size: sizeOf(first.pos, first.value, 1, math.MaxInt32), Width: cell.width, Signed: cell.isSigned()}
+		object.register = &ir.Register{
+			Object: o, Size: sizeOf(first.pos, first.value, 1, math.MaxInt32),
+			Width: cell.width, Signed: cell.isSigned(),
+		}
 		l.program.Registers = append(l.program.Registers, object.register)
 		return object
 	}
@@ -66,7 +69,9 @@ func (l *lowerer) instantiateExtern(t *dataType, o ir.Object, args grammar.IArgu
 }
 
 func methods(t *dataType, name string) []grammar.IPrototypeContext {
-	return slices.DeleteFunc(t.extern.AllPrototype(), func(p grammar.IPrototypeContext) bool { return textOf(p.Name()) != name })
+	return slices.DeleteFunc(t.extern.AllPrototype(), func(p grammar.IPrototypeContext) bool {
+		return textOf(p.Name()) != name
+	})
 }
 
 // methodScope is the scope of an extern's methods, with its type parameters bound.
@@ -120,9 +125,12 @@ func (l *lowerer) callExternMethod(object *extern, method string, call *grammar.
 	return l.callExtern(object, overloads, l.methodScope(object.typ), call)
 }
 
-func (l *lowerer) callExtern(receiver *extern, overloads []grammar.IPrototypeContext, c closure, call *grammar.CallTermContext) value {
+func (l *lowerer) callExtern(receiver *extern, overloads []grammar.IPrototypeContext,
+	c closure, call *grammar.CallTermContext) value {
 	args := call.Arguments().AllArgument()
-	fits := slices.IndexFunc(overloads, func(p grammar.IPrototypeContext) bool { return len(p.Parameters().AllParameter()) == len(args) })
+	fits := slices.IndexFunc(overloads, func(p grammar.IPrototypeContext) bool {
+		return len(p.Parameters().AllParameter()) == len(args)
+	})
 	prototype := overloads[max(fits, 0)]
 	checked := externCall{pos: syntax.Pos(call), name: textOf(prototype.Name()), receiver: receiver, result: nothing}
 	if receiver != nil {

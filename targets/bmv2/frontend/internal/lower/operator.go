@@ -167,7 +167,8 @@ func equal(pos diag.Pos, x, y value) ir.Expr {
 	}
 	same := join("and", tests)
 	if x.typ.kind == headerKind { // invalid headers are equal, whatever their fields hold
-		same = ir.Apply("and", ir.Apply("==", x.validity(), y.validity()), ir.Apply("or", ir.Negate(x.validity()), same))
+		same = ir.Apply("and", ir.Apply("==", x.validity(), y.validity()),
+			ir.Apply("or", ir.Negate(x.validity()), same))
 	}
 	return same
 }

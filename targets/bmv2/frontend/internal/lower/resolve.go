@@ -28,7 +28,9 @@ func (l *lowerer) resolve(ref grammar.ITypeRefContext) *dataType {
 			syntax.Pos(ref).Refuse("an array of %s, which is not a header", t)
 		}
 		n := l.size(length, 1, math.MaxInt32)
-		t = &dataType{kind: stackKind, element: t, length: n, width: n * t.width, leaves: n * t.leaves, depth: t.depth + 1}
+		t = &dataType{
+			kind: stackKind, element: t, length: n, width: n * t.width, leaves: n * t.leaves, depth: t.depth + 1,
+		}
 		t.checkSize(syntax.Pos(ref))
 	}
 	return t
@@ -88,7 +90,9 @@ func (l *lowerer) baseType(base grammar.IBaseTypeContext) *dataType {
 	case name == "varbit":
 		pos.Fail("varbit needs a width")
 	case name != "bit":
-		return map[string]*dataType{"bool": boolType, "error": l.errors, "int": integerType, "string": stringType, "void": voidType}[name]
+		return map[string]*dataType{
+			"bool": boolType, "error": l.errors, "int": integerType, "string": stringType, "void": voidType,
+		}[name]
 	}
 	if name == "varbit" {
 		if width == 0 || width > maxVarbit {
@@ -115,19 +119,25 @@ func fixed(pos diag.Pos, width int, signed bool) *dataType {
 
 func (l *lowerer) recordType(def *grammar.RecordDefContext, notes annotations) *dataType {
 	refuseGeneric(def.TypeParameters(), def.GetKind().GetText())
-	t := &dataType{kind: structKind, name: textOf(def.Name()), notes: notes, pos: l.pos, fieldIndex: map[string]int{}, leaves: 1}
+	t := &dataType{
+		kind: structKind, name: textOf(def.Name()), notes: notes, pos: l.pos, fieldIndex: map[string]int{}, leaves: 1,
+	}
 	if def.GetKind().GetText() == "header" {
 		t.kind = headerKind
 	}
 	for _, member := range def.AllField() {
-		l.addField(syntax.Pos(member), t, field{textOf(member.Name()), l.resolve(member.TypeRef()), member.AllAnnotation()})
+		l.addField(syntax.Pos(member), t, field{
+			textOf(member.Name()), l.resolve(member.TypeRef()), member.AllAnnotation(),
+		})
 	}
 	return t
 }
 
 // tupleType returns a struct whose fields are named by number.
 func (l *lowerer) tupleType(args grammar.ITypeArgumentsContext) *dataType {
-	t := &dataType{kind: structKind, name: "tuple", isTuple: true, pos: syntax.Pos(args), fieldIndex: map[string]int{}, leaves: 1}
+	t := &dataType{
+		kind: structKind, name: "tuple", isTuple: true, pos: syntax.Pos(args), fieldIndex: map[string]int{}, leaves: 1,
+	}
 	for i, ref := range args.AllTypeRef() {
 		l.addField(syntax.Pos(ref), t, field{name: strconv.Itoa(i), typ: l.resolve(ref)})
 	}
@@ -162,7 +172,9 @@ func (t *dataType) checkField(pos diag.Pos, f field) {
 }
 
 func (l *lowerer) declareEnum(def *grammar.EnumDefContext) {
-	t := &dataType{kind: enumKind, name: textOf(def.Name()), width: enumWidth, pos: l.pos, members: map[string]*big.Int{}}
+	t := &dataType{
+		kind: enumKind, name: textOf(def.Name()), width: enumWidth, pos: l.pos, members: map[string]*big.Int{},
+	}
 	if def.TypeRef() != nil {
 		if t.underlying = l.resolve(def.TypeRef()); !t.underlying.isFixed() {
 			syntax.Pos(def.TypeRef()).Fail("an enum cannot be based on %s", t.underlying)

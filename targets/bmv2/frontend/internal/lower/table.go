@@ -168,7 +168,9 @@ func (l *lowerer) actionData(action *ir.Action, p parameter) argument {
 		syntax.Pos(p.def).Refuse("action data of type %s", p.typ)
 	}
 	data := bitsOf(ir.Param(len(action.Params)), p.typ.width, 0, p.typ)
-	action.Params = append(action.Params, ir.Member{Object: l.object(p.def.AllAnnotation(), p.name), Width: p.typ.width})
+	action.Params = append(action.Params, ir.Member{
+		Object: l.object(p.def.AllAnnotation(), p.name), Width: p.typ.width,
+	})
 	return argument{parameter: p, value: scalar(p.typ, data)}
 }
 

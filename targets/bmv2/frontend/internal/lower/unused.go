@@ -55,14 +55,16 @@ func (l *lowerer) tryBlock(b *block) {
 		if b.kind == "parser" {
 			l.stage = parsing
 		}
-		l.inline(&frame{kind: in.frameKind()}, in.closure, l.placeholders(in.parameters, false), func() { l.blockBody(in) })
+		l.inline(&frame{kind: in.frameKind()}, in.closure, l.placeholders(in.parameters, false),
+			func() { l.blockBody(in) })
 	}})
 }
 
 // placeholders makes up arguments. Outside an action, a parameter without a
 // direction is a constant, which cannot be made up.
 func (l *lowerer) placeholders(parameters []parameter, isAction bool) (args []argument) {
-	if !isAction && slices.ContainsFunc(parameters, func(p parameter) bool { return p.direction == directionless && p.typ.kind != externKind }) {
+	if !isAction && slices.ContainsFunc(parameters,
+		func(p parameter) bool { return p.direction == directionless && p.typ.kind != externKind }) {
 		l.pos.Refuse("a trial without the constants")
 	}
 	for _, p := range parameters {

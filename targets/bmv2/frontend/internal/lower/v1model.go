@@ -105,7 +105,9 @@ func (l *lowerer) checksum(c *externCall) {
 	}
 	calculation := l.calculation(c.args[3], c.args[1])
 	calculation.Payload = strings.HasSuffix(c.name, "_with_payload")
-	l.emit(&ir.Checksum{Cond: c.args[0].value.expr, Field: sum.wholeField(), Calculation: calculation, Update: l.stage == updating})
+	l.emit(&ir.Checksum{
+		Cond: c.args[0].value.expr, Field: sum.wholeField(), Calculation: calculation, Update: l.stage == updating,
+	})
 }
 
 func (l *lowerer) hash(c *externCall) {
@@ -177,7 +179,9 @@ func (l *lowerer) newDigest(pos diag.Pos, t *dataType) *ir.Digest {
 }
 
 func (l *lowerer) readRegister(c *externCall) {
-	l.receive(c.args[0].target, func(f *ir.Field) { l.call("register_read", f, c.receiver.register, c.args[1].fixed().unsigned()) })
+	l.receive(c.args[0].target, func(f *ir.Field) {
+		l.call("register_read", f, c.receiver.register, c.args[1].fixed().unsigned())
+	})
 }
 
 func (l *lowerer) writeRegister(c *externCall) {
@@ -196,7 +200,8 @@ func (l *lowerer) random(c *externCall) {
 	if result.typ.isSigned() {
 		c.pos.Refuse("a random number that is signed")
 	}
-	low, high := l.convert(c.args[1].pos, c.args[1].value, result.typ), l.convert(c.args[2].pos, c.args[2].value, result.typ)
+	low := l.convert(c.args[1].pos, c.args[1].value, result.typ)
+	high := l.convert(c.args[2].pos, c.args[2].value, result.typ)
 	l.receive(result, func(f *ir.Field) { l.call("modify_field_rng_uniform", f, low.expr, high.expr) })
 }
 

@@ -81,13 +81,15 @@ func (l *lowerer) lowerStages(blocks []*instance) {
 func (l *lowerer) lowerStage(s stage, block *instance, args ...argument) []ir.Stmt {
 	l.stage, l.pos = s, syntax.Pos(block.block.def)
 	if (block.frameKind() == parserFrame) != (s == parsing) || len(block.parameters) != len(args) {
-		l.pos.Fail("the %s %s, with %d parameters, cannot serve as %s", block.block.kind, block.block.name(), len(block.parameters), s)
+		l.pos.Fail("the %s %s, with %d parameters, cannot serve as %s", block.block.kind,
+			block.block.name(), len(block.parameters), s)
 	}
 	return l.capture(func() {
 		l.within(block.closure, func() {
 			for i, p := range block.parameters {
 				if want := args[i]; p.direction != want.direction || !p.typ.equals(want.typ) {
-					syntax.Pos(p.def).Fail("in %s, %s must be declared %s", s, p.name, strings.TrimSpace(fmt.Sprint(want.direction, " ", want.typ)))
+					syntax.Pos(p.def).Fail("in %s, %s must be declared %s", s, p.name,
+						strings.TrimSpace(fmt.Sprint(want.direction, " ", want.typ)))
 				}
 				l.define(p.def.Name(), args[i].entity())
 			}

@@ -58,7 +58,9 @@ func Parse(files fs.FS, name string, includeDirs []string) (grammar.IProgramCont
 
 func endOf(name, text string) diag.Pos {
 	text = strings.TrimRight(text, "\r\n")
-	return diag.Pos{File: name, Line: strings.Count(text, "\n") + 1, Column: len(text) - strings.LastIndexByte(text, '\n')}
+	return diag.Pos{
+		File: name, Line: strings.Count(text, "\n") + 1, Column: len(text) - strings.LastIndexByte(text, '\n'),
+	}
 }
 
 // replay is a lexer that hands out preprocessed tokens.
@@ -119,7 +121,8 @@ func (d *ruleLimits) EnterEveryRule(rule antlr.ParserRuleContext) {
 // stopAtError ends the parse at the first error, and words it for people.
 type stopAtError struct{ *antlr.DefaultErrorListener }
 
-func (stopAtError) SyntaxError(r antlr.Recognizer, offending any, _, _ int, _ string, cause antlr.RecognitionException) {
+func (stopAtError) SyntaxError(r antlr.Recognizer, offending any, _, _ int, _ string,
+	cause antlr.RecognitionException) {
 	t := offending.(*token)
 	if t.kind == grammar.P4LexerUNSUPPORTED {
 		t.pos.Refuse("%q", t.text)

@@ -128,13 +128,16 @@ func screen(tokens []token) {
 // name is that of a type. Scopes are ignored: if a variable hides a type and is
 // mistaken for it, looking the name up later fails.
 func classify(tokens []token) {
-	types := map[string]bool{"bit": true, "bool": true, "error": true, "int": true, "tuple": true, "varbit": true, "_": true}
+	types := map[string]bool{
+		"bit": true, "bool": true, "error": true, "int": true, "tuple": true, "varbit": true, "_": true,
+	}
 	inAlias := false
 	for i := range tokens {
 		t := &tokens[i]
 		before, after := at(tokens, i-1), at(tokens, i+1)
 		switch {
-		case t.text == "typedef" || t.text == "type" && slices.Contains([]string{"", ";", "}", ")"}, before) && types[after]:
+		case t.text == "typedef" ||
+			t.text == "type" && slices.Contains([]string{"", ";", "}", ")"}, before) && types[after]:
 			inAlias = true
 		case t.text == ";" && inAlias:
 			types[before], inAlias = true, false
