@@ -67,6 +67,7 @@ func rollOutPolicies(t *testing.T, device, port string) {
 
 func TestStoredPolicyBundlesStillVerify(t *testing.T) {
 	wantOutput(t, 0, "verify testdata/policies/v1-bmv2", "135 of 135")
+	wantOutput(t, 0, "verify testdata/policies/v2-bmv2", "135 of 135")
 	wantOutput(t, exitBadInput, "classify testdata/policies/v1-bmv2 testdata", "classifies no packets")
 	xdptest.Require(t)
 	wantOutput(t, 0, "verify testdata/policies/v1-xdp", "135 of 135")

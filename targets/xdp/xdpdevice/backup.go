@@ -35,11 +35,14 @@ func keepObject(loaded *ebpf.Collection, object []byte) error {
 	return m.Put(uint32(0), object)
 }
 
+const snapshotVersion = 1
+
 // snapshot is all that a reboot takes, but for flows and counters.
 type snapshot struct {
-	Object []byte
-	Banks  [2][]byte
-	State  *device.State
+	Version int
+	Object  []byte
+	Banks   [2][]byte
+	State   *device.State
 }
 
 // backup implements device.Backup.
@@ -70,7 +73,11 @@ func (d *Device) OpenBackup(directory string) (device.Backup, error) {
 	if err == nil {
 		err = gob.NewDecoder(bytes.NewReader(data)).Decode(&b.last)
 	}
-	if err != nil || b.last.State == nil {
+	switch {
+	case err == nil && b.last.Version > snapshotVersion:
+		return nil, fmt.Errorf("%s has version %d, and is from a later wiresum; upgrade, or remove it",
+			b.path, b.last.Version)
+	case err != nil || b.last.State == nil:
 		return nil, fmt.Errorf("%s is damaged; remove it, and deploy again if nothing runs", b.path)
 	}
 	return b, nil
@@ -114,7 +121,7 @@ func (b *backup) read(ctx context.Context) (fresh *snapshot, err error) {
 		if err != nil {
 			return errors.New("wiresum did not load the program, so it cannot restore it; `deploy --replace` loads it")
 		}
-		fresh = &snapshot{State: state}
+		fresh = &snapshot{Version: snapshotVersion, State: state}
 		for bank := range fresh.Banks {
 			memory, err := f.bank(device.Bank(bank))
 			if err != nil {

@@ -65,3 +65,25 @@ func TestABackupOutlivesThePinsAndItsProcess(t *testing.T) {
 	_, err := r.OpenBackup(directory)
 	wantError(t, err, "is damaged")
 }
+
+func TestAStoredBackupIsRestored(t *testing.T) {
+	left, right, r, _ := wired(t)
+	directory := t.TempDir()
+	must.Do(t, r.deploy(smallBundle(t, 64), rollout.Options{}))
+	must.Do(t, r.namespace.Do(func() error { return must.Be(r.OpenBackup(directory)).Refresh(t.Context()) }))
+	must.Do(t, r.undeploy())
+	file := must.Be(filepath.Glob(filepath.Join(directory, "*")))[0]
+	must.Do(t, os.WriteFile(file, must.Be(os.ReadFile("testdata/v1.state")), 0o600))
+
+	must.Do(t, r.namespace.Do(func() error {
+		_, err := must.Be(r.OpenBackup(directory)).Restore(t.Context())
+		return err
+	}))
+	state := must.Get(r.state())(t)
+	config, want := state.Config(), device.Treatment{Mark: true, DSCP: 8, Limit: 9000}
+	if state.Live.Version != 2 || config.Treatments["unknown"] != want || len(config.Never) != 1 {
+		t.Errorf("got %+v", state)
+	}
+	client, server := connect(t, left, right)
+	must.Do(t, exchange(client, server, time.Minute))
+}

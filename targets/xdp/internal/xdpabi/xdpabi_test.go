@@ -77,14 +77,16 @@ func TestSlotsAreSpreadLikeRandomOnes(t *testing.T) {
 }
 
 // Firmware outlives the wiresum that loaded it.
-func TestVersion1StillDescribesItself(t *testing.T) {
-	text, err := os.ReadFile("testdata/about-v1.json")
-	if err != nil {
-		t.Fatal(err)
-	}
-	about, err := DecodeAbout(append(text, 0, 0))
-	if err != nil || len(about.Tables) != 4 || len(about.Accumulators) != 8 || about.Signature.Get("target") != "xdp" {
-		t.Errorf("%+v, %v", about, err)
+func TestEachVersionStillDescribesItself(t *testing.T) {
+	for _, file := range []string{"testdata/about-v1.json", "testdata/about-v2.json"} {
+		text, err := os.ReadFile(file)
+		if err != nil {
+			t.Fatal(err)
+		}
+		a, err := DecodeAbout(append(text, 0, 0))
+		if err != nil || len(a.Tables) != 4 || len(a.Accumulators) != 8 || a.Signature.Get("target") != "xdp" {
+			t.Errorf("%s: %+v, %v", file, a, err)
+		}
 	}
 }
 

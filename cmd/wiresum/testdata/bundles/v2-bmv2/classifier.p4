@@ -1,0 +1,893 @@
+// The wiresum flow classifier, as one control for a v1model ingress.
+//
+// To use it in a program of your own, include this file after v1model.p4 and:
+//   1. begin your parser with WiresumProbeParser, and emit the probe header first;
+//   2. describe each packet in a wiresum_packet_t, and apply WiresumClassifier;
+//   3. send a probe back to the CPU port, and handle other packets as the result says.
+//
+// To give the model the first bytes of payloads, also:
+//   4. define WIRESUM_PAYLOAD before you include this file;
+//   5. end your parser with WiresumPayloadParser, and emit its headers last;
+//   6. pass those headers to WiresumClassifier, after the packet.
+//
+// UDP to the port of a tunnel is skipped. If your parser describes the packet
+// inside instead, define WIRESUM_OPENS_TUNNELS too.
+//
+// The table entries, class names among them, are written by `wiresum deploy`.
+
+#ifndef WIRESUM_CPU_PORT
+#define WIRESUM_CPU_PORT 255
+#endif
+
+const bit<32> WIRESUM_SLOTS = 64;
+const bit<48> WIRESUM_IDLE_MICROSECONDS = 60000000;
+const bit<48> WIRESUM_BRIEF_MICROSECONDS = 2000000;  // for flows that are no TCP connection
+const bit<16> WIRESUM_WINDOW = 8;  // packets of a flow that the model sees
+
+// ---- What the classifier takes and gives ----
+
+// Why a packet is not classified.
+typedef bit<8> wiresum_skip_t;
+const wiresum_skip_t WIRESUM_NOT_SKIPPED    = 0;
+const wiresum_skip_t WIRESUM_NOT_IP         = 1;
+const wiresum_skip_t WIRESUM_NOT_TCP_OR_UDP = 2;
+const wiresum_skip_t WIRESUM_LATER_FRAGMENT = 3;
+const wiresum_skip_t WIRESUM_CUT_SHORT      = 4;
+const wiresum_skip_t WIRESUM_MALFORMED      = 5;
+const wiresum_skip_t WIRESUM_LONG_HEADERS   = 6;
+const wiresum_skip_t WIRESUM_COLLISION      = 7;
+const wiresum_skip_t WIRESUM_NO_MODEL       = 8;
+const wiresum_skip_t WIRESUM_TUNNEL         = 10;
+
+// 0 is unknown. The controller names the others, and never reuses one.
+typedef bit<8> wiresum_class_t;
+
+struct wiresum_packet_t {
+    wiresum_skip_t skip;           // unless WIRESUM_NOT_SKIPPED, the rest is ignored
+    bit<1>         ipv6;
+    bit<128>       source;         // IPv4 addresses with leading zeros
+    bit<128>       destination;
+    bit<16>        source_port;
+    bit<16>        destination_port;
+    bit<8>         protocol;       // 6 or 17
+    bit<16>        ip_length;      // the whole IP packet, by its header
+    bit<16>        header_length;  // IP and TCP or UDP headers, with options
+    bit<8>         tcp_flags;      // 0 for UDP
+    bit<8>         ttl;            // or hop limit
+}
+
+struct wiresum_result_t {
+    bool            is_probe;  // send it back to the CPU port, and nowhere else
+    wiresum_skip_t  skip;
+    wiresum_class_t class_id;
+    // What the operator asked for. All are 0 until the verdict is settled.
+    bit<1>          mark;
+    bit<6>          dscp;
+    bit<1>          steer;
+    bit<9>          port;
+    bit<1>          drop;
+}
+
+header wiresum_options_h {
+    varbit<320> bytes;
+}
+
+header wiresum_byte_h {
+    bit<8> value;
+}
+
+// What follows the 20 bytes of a TCP header, or the 8 of a UDP header.
+struct wiresum_payload_t {
+    wiresum_options_h  tcp_options;
+    wiresum_byte_h[24] bytes;
+}
+
+// The lengths are in bytes, and the payload's is what the IP header leaves for it.
+parser WiresumPayloadParser(packet_in frame, in bit<16> options_length, in bit<16> payload_length,
+                            out wiresum_payload_t payload) {
+    bit<16> taken;
+
+    state start {
+        taken = 0;
+        transition select(payload_length, options_length) {
+            (0, _): accept;
+            (_, 0): parse_byte;
+            (_, 4 .. 40): parse_options;
+            default: accept;
+        }
+    }
+    state parse_options {
+        frame.extract(payload.tcp_options, (bit<32>) options_length << 3);
+        transition parse_byte;
+    }
+    state parse_byte {
+        frame.extract(payload.bytes.next);
+        taken = taken + 1;
+        transition select(payload_length - taken, taken) {
+            (0, _): accept;
+            (_, 24): accept;
+            default: parse_byte;
+        }
+    }
+}
+
+// ---- Probes ----
+
+// P4Runtime cannot read BMv2's registers, so the controller asks by packet: it
+// puts this header before a frame, and gets it back with the answer filled in.
+const bit<32> WIRESUM_PROBE_MAGIC = 0x57535031;
+const bit<8>  WIRESUM_PROBE_CLASSIFY = 0;
+const bit<8>  WIRESUM_PROBE_READ     = 1;
+const bit<8>  WIRESUM_PROBE_FORGET   = 2;
+
+header wiresum_probe_h {
+    bit<32>  magic;
+    bit<32>  sequence;
+    bit<32>  run;           // flows of other runs have no claim on a slot
+    bit<48>  time;          // microseconds; stands in for the device's clock
+    bit<8>   live_bank;     // the model that a new flow gets
+    bit<32>  live_version;
+    bit<8>   command;
+    bit<32>  slot;          // to read or forget
+    bit<8>   skip;          // the answer begins here
+    bit<8>   fins;
+    bit<304> flow_key;      // lower address and port, higher ones, protocol, and 1 for IPv6
+    bit<32>  version;
+    bit<16>  packets;
+    bit<8>   class_id;
+    bit<8>   outcome;
+    bit<8>   began_high;
+    bit<8>   midstream;
+    bit<8>   settled;
+    bit<8>   cut_off;
+    bit<32> accumulators_0;
+    bit<32> accumulators_1;
+    bit<32> accumulators_2;
+    bit<32> accumulators_3;
+    bit<32> accumulators_4;
+    bit<32> accumulators_5;
+    bit<32> accumulators_6;
+    bit<32> accumulators_7;
+}
+
+parser WiresumProbeParser(packet_in frame, in bit<9> ingress_port, out wiresum_probe_h probe) {
+    state start {
+        transition select(ingress_port) {
+            WIRESUM_CPU_PORT: from_controller;
+            default: accept;
+        }
+    }
+    state from_controller {
+        transition select(frame.lookahead<bit<32>>()) {
+            WIRESUM_PROBE_MAGIC: parse_probe;
+            default: accept;
+        }
+    }
+    state parse_probe {
+        frame.extract(probe);
+        transition accept;
+    }
+}
+
+// ---- The model ----
+
+// What a packet is, seen from within its flow.
+struct wiresum_fields_t {
+    bit<16>  ip_size;       // IP length + 14
+    bit<16>  payload;       // bytes above TCP or UDP
+    bit<16>  position;      // among the packets with payload; 0 without
+    bit<1>   direction;     // 0 from the end that began the flow
+    bit<1>   transport;     // 0 for TCP, 1 for UDP
+    bit<1>   midstream;     // TCP, met without its SYN
+    bit<16>  number;        // among all packets, from 1
+    bit<16>  headers;       // bytes of IP and TCP or UDP header
+    bit<8>   ttl;           // or hop limit
+    bit<8>   tcp_flags;     // 0 for UDP
+    bit<16>  port;          // the lower of the two
+    // A byte that the payload lacks is 256. An excess is the payload's length
+    // less that byte, up to 25: it finds length fields.
+    bit<5>   excess_1;
+}
+
+// What the model keeps per flow. A sum of weights is stored plus an offset, so
+// that its top bit is set when it is zero or more. No packets and no entries
+// can overflow a lane.
+struct wiresum_state_t {
+    bit<136> accumulators;  // 8 lanes of 17 bits, lane 0 lowest
+}
+
+control WiresumModel(in bit<1> bank, in bool first, in wiresum_fields_t fields,
+                     inout wiresum_state_t sums, out bit<9> verdict) {
+    bit<5> winner;
+
+    const bit<136> accumulators_zero = 0x8000400020001000080004000200010000;
+
+    // A flow's sums start at their offset plus the bias.
+    // A row is two words of magnitudes: those of its positive and of its negative lanes.
+    action add_bias(bit<136> plus, bit<136> minus) {
+        sums.accumulators = accumulators_zero + plus - minus;
+    }
+    table bias {
+        key = {
+            bank : exact @name("bank");
+        }
+        actions = { add_bias; }
+        const default_action = add_bias(0, 0);
+        size = 2;  // both banks
+    }
+
+    // A packet raises one input of this feature by one, which adds that input's weights.
+    action add_weights_0(bit<136> plus, bit<136> minus) {
+        sums.accumulators = sums.accumulators + plus - minus;
+    }
+    table weights_0 {
+        key = {
+            bank : exact @name("bank");
+            fields.excess_1 : exact @name("excess_1");
+        }
+        actions = { add_weights_0; }
+        const default_action = add_weights_0(0, 0);
+        size = 52;  // both banks
+    }
+
+    bit<17> best;
+    bit<17> second;
+    bit<17> lead;
+    bit<17> settling_lead;
+
+    // How far the best score must lead the second.
+    action set_lead(bit<17> least, bit<17> sure) {
+        lead = least;
+        settling_lead = sure;
+    }
+    table margin {
+        key = {
+            bank : exact @name("bank");
+        }
+        actions = { set_lead; }
+        const default_action = set_lead(0, 0);
+        size = 2;  // both banks
+    }
+
+    // The verdict, as the device numbers its classes. Bit 8 says that it is sure.
+    action set_class(bit<9> id) {
+        verdict = (bit<9>) id;
+    }
+    table verdicts {
+        key = {
+            bank : exact @name("bank");
+            winner : exact @name("winner");
+        }
+        actions = { set_class; }
+        const default_action = set_class(0);
+        size = 34;  // both banks
+    }
+
+    apply {
+        if (first) {
+            bias.apply();
+        }
+        if (fields.position != 0 && fields.position <= 1) {
+            weights_0.apply();
+        }
+
+        // Find the best and the second score. Of equal ones, the first wins.
+        winner = 1;
+        best = sums.accumulators[16:0];
+        second = 0;
+        if (sums.accumulators[33:17] > best) {
+            winner = 2;
+            second = best;
+            best = sums.accumulators[33:17];
+        } else if (sums.accumulators[33:17] > second) {
+            second = sums.accumulators[33:17];
+        }
+        if (sums.accumulators[50:34] > best) {
+            winner = 3;
+            second = best;
+            best = sums.accumulators[50:34];
+        } else if (sums.accumulators[50:34] > second) {
+            second = sums.accumulators[50:34];
+        }
+        if (sums.accumulators[67:51] > best) {
+            winner = 4;
+            second = best;
+            best = sums.accumulators[67:51];
+        } else if (sums.accumulators[67:51] > second) {
+            second = sums.accumulators[67:51];
+        }
+        if (sums.accumulators[84:68] > best) {
+            winner = 5;
+            second = best;
+            best = sums.accumulators[84:68];
+        } else if (sums.accumulators[84:68] > second) {
+            second = sums.accumulators[84:68];
+        }
+        if (sums.accumulators[101:85] > best) {
+            winner = 6;
+            second = best;
+            best = sums.accumulators[101:85];
+        } else if (sums.accumulators[101:85] > second) {
+            second = sums.accumulators[101:85];
+        }
+        if (sums.accumulators[118:102] > best) {
+            winner = 7;
+            second = best;
+            best = sums.accumulators[118:102];
+        } else if (sums.accumulators[118:102] > second) {
+            second = sums.accumulators[118:102];
+        }
+        if (sums.accumulators[135:119] > best) {
+            winner = 8;
+            second = best;
+            best = sums.accumulators[135:119];
+        } else if (sums.accumulators[135:119] > second) {
+            second = sums.accumulators[135:119];
+        }
+        margin.apply();
+        if (best - second < lead) {
+            winner = 0;
+        } else if (best - second >= settling_lead) {
+            winner = winner + 8;
+        }
+        verdicts.apply();
+    }
+}
+
+// ---- The flow table, the banks and the verdict ----
+
+typedef bit<304> wiresum_key_t;
+
+struct wiresum_flow_t {
+    bit<32>  run;           // of probes; 0 for real traffic
+    bit<32>  version;       // of the model that the flow began with
+    bit<48>  last_seen;     // by the device's clock
+    bit<16>  packets;       // 0 in an empty slot
+    bit<16>  position;      // packets with payload
+    bit<8>   class_id;      // 0 is unknown
+    bit<3>   outcome;       // what became of its last packet
+    bit<2>   fins;          // 1 from the low end, 2 from the high end; 3 is closed
+    bit<1>   established;   // TCP, and a packet without SYN has followed the first
+    bit<1>   bank;          // that holds the flow's model
+    bit<1>   began_high;    // the key's higher end sent the first packet
+    bit<1>   midstream;     // TCP, met without its SYN
+    bit<1>   settled;       // the verdict is final, and is acted on
+    bit<1>   cut_off;       // its bank was rewritten before its window ended
+}
+
+// The digest that tells the controller of a new, changed or settled verdict.
+struct wiresum_verdict_t {
+    bit<32>  sequence;      // shows gaps, and keeps equal digests apart
+    bit<304> flow_key;      // lower address and port, higher ones, protocol, and 1 for IPv6
+    bit<32>  version;       // of the model that the flow began with
+    bit<16>  packets;       // 0 in an empty slot
+    bit<8>   class_id;      // 0 is unknown
+    bit<3>   outcome;       // what became of its last packet
+    bit<1>   began_high;    // the key's higher end sent the first packet
+    bit<1>   midstream;     // TCP, met without its SYN
+    bit<1>   settled;       // the verdict is final, and is acted on
+    bit<1>   cut_off;       // its bank was rewritten before its window ended
+}
+
+// Indices of the events counter.
+const bit<32> WIRESUM_FLOW_STARTED = 0;
+const bit<32> WIRESUM_SLOT_FILLED  = 1;
+const bit<32> WIRESUM_FLOW_EVICTED = 2;
+const bit<32> WIRESUM_FLOW_CUT_OFF = 3;
+const bit<32> WIRESUM_DIGEST_SENT  = 4;
+
+// What became of a flow's last packet.
+const bit<3> WIRESUM_PROVISIONAL = 0;
+const bit<3> WIRESUM_NO_RULE     = 1;
+const bit<3> WIRESUM_MIDSTREAM   = 2;
+const bit<3> WIRESUM_EXEMPT      = 3;
+const bit<3> WIRESUM_OBSERVED    = 4;
+const bit<3> WIRESUM_DROPPED     = 5;
+const bit<3> WIRESUM_APPLIED     = 6;
+
+// What a slot is worth to its flow: a rank, and within it, how recent the last packet is.
+const bit<3> WIRESUM_EMPTY       = 0;
+const bit<3> WIRESUM_ENDED       = 1;
+const bit<3> WIRESUM_UNCONFIRMED = 2;
+const bit<3> WIRESUM_IDLE        = 3;
+const bit<3> WIRESUM_LIVE        = 4;
+const bit<2> WIRESUM_CLOSED      = 3;  // of fins
+
+control WiresumClassifier(in wiresum_packet_t packet,
+#ifdef WIRESUM_PAYLOAD
+                          in wiresum_payload_t payload,
+#endif
+                          inout wiresum_probe_h probe,
+                          in standard_metadata_t standard_metadata,
+                          out wiresum_result_t result) {
+    WiresumModel() model;
+
+    // The lower half of each register is for traffic, the upper for probes.
+    register<wiresum_key_t>(WIRESUM_SLOTS + WIRESUM_SLOTS) flow_keys;
+    register<bit<163>>(WIRESUM_SLOTS + WIRESUM_SLOTS) flows;
+    register<bit<136>>(WIRESUM_SLOTS + WIRESUM_SLOTS) flow_accumulators;
+    register<bit<32>>(1) digest_sequence;
+    register<bit<64>>(256) class_usage;  // a period, and the bytes that count against its limit
+
+    counter(16, CounterType.packets) skipped;
+    counter(5, CounterType.packets) events;
+    counter(256, CounterType.packets_and_bytes) class_packets;
+    counter(256, CounterType.packets) class_verdicts;  // packets on which the model ran
+    // By class, and in the upper half what would have been done without the policy to observe.
+    counter(512, CounterType.packets) marked;
+    counter(512, CounterType.packets) steered;
+    counter(512, CounterType.packets) dropped;
+
+    // Where and when this packet is, and the model that a new flow would get.
+    bit<32> first_slot;
+    bit<32> run;
+    bit<48> now;
+    bit<1>  new_bank;
+    bit<32> new_version;
+
+    wiresum_key_t    flow_key;
+    bit<1>           from_high;
+    bit<32>          slot;
+    wiresum_key_t    slot_key;
+    wiresum_flow_t   flow;
+    wiresum_fields_t fields;
+    wiresum_state_t  sums;
+    bit<9>           verdict;  // a class, and above it whether the model is sure
+    bit<32>          bank_version;
+    bit<1>           rule_bank;
+    bit<16>          settle_packets;
+    bit<1>           act_midstream;
+    bit<1>           only_observe;
+    bit<1>           exempt;
+    bit<32>          class_limit;
+    bit<32>          rule_since;
+    bit<51>          worth;
+
+    // Writing this table's default action is the one step that changes models and rules. The policy
+    // is the earliest packet that may settle, or 0; whether to act without the SYN; whether only to count.
+    action use_bank(bit<1> bank, bit<32> version, bit<1> rules, bit<16> settle, bit<1> midstream, bit<1> observe) {
+        new_bank = bank;
+        new_version = version;
+        rule_bank = rules;
+        settle_packets = settle;
+        act_midstream = midstream;
+        only_observe = observe;
+    }
+    @brief("wiresum program=f422cc400472730eae785094b830ff7b target=bmv2 frame=2 shape=4f1fff57cbdf lowering=fused slots=64 idle=1m0s window=8 accumulators=8 classes=8 early=true bits=16 tables=4 rows=45")
+    table live {
+        actions = { use_bank; }
+        default_action = use_bank(0, 0, 0, 0, 0, 0);
+    }
+
+    // The controller changes a bank's version before it touches the bank. When
+    // the bank is whole, it seals it with the model's hash as P4Runtime metadata.
+    action describe_bank(bit<32> version) {
+        bank_version = version;
+    }
+    table bank_headers {
+        key = { flow.bank : exact @name("bank"); }
+        actions = { describe_bank; }
+        const default_action = describe_bank(0);
+        size = 2;
+    }
+
+    // A rule is for the flows of the live model, and of every version from "since" on.
+    @noWarn("unused")  // a program may ignore parts of the result
+    action act(bit<1> mark, bit<6> dscp, bit<1> steer, bit<9> port, bit<1> drop, bit<32> limit, bit<32> since) {
+        result.mark = mark;
+        result.dscp = dscp;
+        result.steer = steer;
+        result.port = port;
+        result.drop = drop;
+        class_limit = limit;
+        rule_since = since;
+    }
+    // An entry's P4Runtime metadata is the name of its class.
+#ifndef WIRESUM_PAYLOAD
+    @brief("without WIRESUM_PAYLOAD")
+#endif
+    table classes {
+        key = {
+            rule_bank     : exact @name("rules");
+            flow.class_id : exact @name("class_id");
+        }
+        actions = { act; }
+        const default_action = act(0, 0, 0, 0, 0, 0, 0);
+        size = 512;
+    }
+    // What a class met before its rule changed together with the model.
+    table earlier_rules {
+        key = {
+            rule_bank     : exact @name("rules");
+            flow.class_id : exact @name("class_id");
+        }
+        actions = { act; }
+        const default_action = act(0, 0, 0, 0, 0, 0, 0);
+        size = 512;
+    }
+
+    // Flows that no action touches.
+    action set_exempt(bit<1> value) {
+        exempt = value;
+    }
+    table exemptions {
+        key = {
+            flow_key[303:240] : ternary @name("low_upper");
+            flow_key[239:176] : ternary @name("low_lower");
+            flow_key[159:96]  : ternary @name("high_upper");
+            flow_key[95:32]   : ternary @name("high_lower");
+            flow_key[175:160] ++ flow_key[31:0] : ternary @name("ports_and_protocol");
+            rule_bank         : ternary @name("rules");
+        }
+        actions = { set_exempt; }
+        const default_action = set_exempt(0);
+        size = 256;
+    }
+
+    action load_flow() {
+        bit<163> word;
+        flow_keys.read(slot_key, slot);
+        flows.read(word, slot);
+        flow = { word[162:131], word[130:99], word[98:51], word[50:35], word[34:19], word[18:11],
+                 word[10:8], word[7:6], word[5:5], word[4:4], word[3:3], word[2:2], word[1:1],
+                 word[0:0] };
+    }
+
+    // A new flow may take a slot that has ended, or has been quiet for long enough.
+    action weigh_slot() {
+        bit<48> quiet = now - flow.last_seen;
+        bit<3> rank = quiet > WIRESUM_IDLE_MICROSECONDS ? WIRESUM_IDLE : WIRESUM_LIVE;
+        rank = flow.established == 0 && quiet > WIRESUM_BRIEF_MICROSECONDS ? WIRESUM_UNCONFIRMED : rank;
+        rank = flow.fins == WIRESUM_CLOSED ? WIRESUM_ENDED : rank;
+        worth = flow.packets == 0 || flow.run != run ? 0 : rank ++ ~quiet;
+    }
+
+    action store_flow() {
+        flows.write(slot, flow.run ++ flow.version ++ flow.last_seen ++ flow.packets ++
+                          flow.position ++ flow.class_id ++ flow.outcome ++ flow.fins ++
+                          flow.established ++ flow.bank ++ flow.began_high ++ flow.midstream ++
+                          flow.settled ++ flow.cut_off);
+    }
+
+    action load_sums() {
+        flow_accumulators.read(sums.accumulators, slot);
+    }
+
+    action store_sums() {
+        flow_accumulators.write(slot, sums.accumulators);
+    }
+
+    action read_payload() {
+#ifdef WIRESUM_PAYLOAD
+        bit<8> excess_1 = fields.payload[7:0] - payload.bytes[1].value;
+        fields.excess_1 = payload.bytes[1].isValid() && excess_1 < 25 ? excess_1[4:0] : 25;
+#else
+        fields.excess_1 = 25;
+#endif
+    }
+
+    // A class may pass its limit of bytes in each period. What its last packet
+    // has taken beyond that counts against the next.
+    action limit_rate() {
+        bit<64> usage;
+        class_usage.read(usage, (bit<32>) flow.class_id);
+        bit<32> period = now[47:16];
+        bit<32> used = period == usage[63:32] + 1 ? usage[31:0] |-| class_limit : 0;
+        used = period == usage[63:32] ? usage[31:0] : used;
+        result.drop = (bit<1>) (used >= class_limit);
+        used = used >= class_limit ? used : used + (bit<32>) packet.ip_length;
+        class_usage.write((bit<32>) flow.class_id, period ++ used);
+    }
+
+    action answer() {
+        probe.version = flow.version;
+        probe.packets = flow.packets;
+        probe.class_id = flow.class_id;
+        probe.outcome = (bit<8>) flow.outcome;
+        probe.began_high = (bit<8>) flow.began_high;
+        probe.midstream = (bit<8>) flow.midstream;
+        probe.settled = (bit<8>) flow.settled;
+        probe.cut_off = (bit<8>) flow.cut_off;
+        probe.accumulators_0 = (bit<32>) sums.accumulators[16:0];
+        probe.accumulators_1 = (bit<32>) sums.accumulators[33:17];
+        probe.accumulators_2 = (bit<32>) sums.accumulators[50:34];
+        probe.accumulators_3 = (bit<32>) sums.accumulators[67:51];
+        probe.accumulators_4 = (bit<32>) sums.accumulators[84:68];
+        probe.accumulators_5 = (bit<32>) sums.accumulators[101:85];
+        probe.accumulators_6 = (bit<32>) sums.accumulators[118:102];
+        probe.accumulators_7 = (bit<32>) sums.accumulators[135:119];
+    }
+
+    action send_digest() {
+        bit<32> sequence;
+        digest_sequence.read(sequence, 0);
+        digest_sequence.write(0, sequence + 1);
+        events.count(WIRESUM_DIGEST_SENT);
+        digest<wiresum_verdict_t>(1, { sequence, flow_key, flow.version, flow.packets,
+                                                           flow.class_id, flow.outcome,
+                                                           flow.began_high, flow.midstream,
+                                                           flow.settled, flow.cut_off });
+    }
+
+    apply {
+        result = { false, packet.skip, 0, 0, 0, 0, 0, 0 };
+        bit<8> command = WIRESUM_PROBE_CLASSIFY;
+        if (probe.isValid() && standard_metadata.ingress_port == WIRESUM_CPU_PORT) {
+            result.is_probe = true;
+            command = probe.command;
+            first_slot = WIRESUM_SLOTS;
+            run = probe.run;
+            now = probe.time;
+            use_bank((bit<1>) probe.live_bank, probe.live_version, 0, 0, 0, 0);
+        } else {
+            first_slot = 0;
+            run = 0;
+            now = standard_metadata.ingress_global_timestamp;
+            live.apply();
+        }
+#ifdef WIRESUM_ANSWER_ALL
+        // For tests: every packet leaves with the answer that a probe would get.
+        probe.setValid();
+#endif
+
+#ifndef WIRESUM_OPENS_TUNNELS
+        // One verdict on a tunnel's outer header would act on all the flows inside.
+        if (result.skip == WIRESUM_NOT_SKIPPED && packet.protocol == 17
+            && (packet.destination_port == 4789        // VXLAN
+                || packet.destination_port == 8472     // VXLAN, on Linux
+                || packet.destination_port == 6081     // Geneve
+                || packet.destination_port == 2152)) {  // GTP-U
+            result.skip = WIRESUM_TUNNEL;
+        }
+#endif
+        if (result.skip == WIRESUM_NOT_SKIPPED && packet.ip_length < packet.header_length) {
+            result.skip = WIRESUM_MALFORMED;
+        } else if (result.skip == WIRESUM_NOT_SKIPPED && new_version == 0) {
+            result.skip = WIRESUM_NO_MODEL;
+        }
+
+        if (command != WIRESUM_PROBE_CLASSIFY) {
+            // The controller asks about a slot of real traffic.
+            result.skip = WIRESUM_NOT_SKIPPED;
+            slot = probe.slot & (WIRESUM_SLOTS - 1);
+            load_flow();
+            if (command == WIRESUM_PROBE_FORGET && flow.class_id == probe.class_id) {
+                flow.fins = WIRESUM_CLOSED;
+                flow_keys.write(slot, 0);
+                store_flow();
+            }
+            probe.time = standard_metadata.ingress_global_timestamp - flow.last_seen;
+            probe.fins = (bit<8>) flow.fins;
+            probe.flow_key = slot_key;
+            load_sums();
+            answer();
+        } else if (result.skip == WIRESUM_NOT_SKIPPED) {
+            // Both directions of a flow have one key.
+            bit<144> source = packet.source ++ packet.source_port;
+            bit<144> destination = packet.destination ++ packet.destination_port;
+            bit<16> kind = packet.protocol ++ (bit<8>) packet.ipv6;
+            if (source > destination) {
+                from_high = 1;
+                flow_key = destination ++ source ++ kind;
+            } else {
+                from_high = 0;
+                flow_key = source ++ destination ++ kind;
+            }
+
+            // A flow lies in one of 4 adjacent slots. A new one takes the one that is worth the least.
+            hash(slot, HashAlgorithm.crc32, first_slot, { flow_key }, WIRESUM_SLOTS);
+            bool found = false;
+            bit<32> cheapest = 0;
+            bit<51> least = WIRESUM_LIVE ++ 48w0;
+            {
+                slot[1:0] = 0;
+                load_flow();
+                if (slot_key == flow_key && flow.run == run) {
+                    found = true;
+                } else {
+                    weigh_slot();
+                    if (worth < least) {
+                        least = worth;
+                        cheapest = slot;
+                    }
+                }
+            }
+            if (!found) {
+                slot[1:0] = 1;
+                load_flow();
+                if (slot_key == flow_key && flow.run == run) {
+                    found = true;
+                } else {
+                    weigh_slot();
+                    if (worth < least) {
+                        least = worth;
+                        cheapest = slot;
+                    }
+                }
+            }
+            if (!found) {
+                slot[1:0] = 2;
+                load_flow();
+                if (slot_key == flow_key && flow.run == run) {
+                    found = true;
+                } else {
+                    weigh_slot();
+                    if (worth < least) {
+                        least = worth;
+                        cheapest = slot;
+                    }
+                }
+            }
+            if (!found) {
+                slot[1:0] = 3;
+                load_flow();
+                if (slot_key == flow_key && flow.run == run) {
+                    found = true;
+                } else {
+                    weigh_slot();
+                    if (worth < least) {
+                        least = worth;
+                        cheapest = slot;
+                    }
+                }
+            }
+
+            if (!found && least[50:48] == WIRESUM_LIVE) {
+                result.skip = WIRESUM_COLLISION;
+            } else {
+                bool is_tcp = packet.protocol == 6;
+                bool opens = (packet.tcp_flags & 0x12) == 0x02;  // SYN without ACK
+                if (!found) {
+                    slot = cheapest;
+                    flow_keys.write(slot, flow_key);
+                    if (!result.is_probe && least[50:48] == WIRESUM_EMPTY) {
+                        events.count(WIRESUM_SLOT_FILLED);
+                    } else if (!result.is_probe && least[50:48] != WIRESUM_ENDED) {
+                        events.count(WIRESUM_FLOW_EVICTED);
+                    }
+                }
+                if (!found || opens || !is_tcp && now - flow.last_seen > WIRESUM_IDLE_MICROSECONDS) {
+                    flow = { 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0 };
+                    flow.run = run;
+                    flow.began_high = from_high;
+                    flow.midstream = (bit<1>) (is_tcp && !opens);
+                    if (!result.is_probe) {
+                        events.count(WIRESUM_FLOW_STARTED);
+                    }
+                } else {
+                    if (is_tcp && packet.tcp_flags[1:1] == 0) {
+                        flow.established = 1;
+                    }
+                    if (flow.outcome == WIRESUM_DROPPED && flow.version != new_version) {
+                        // Another model is live, and may know better.
+                        flow.packets = 0;
+                        flow.position = 0;
+                        flow.class_id = 0;
+                        flow.settled = 0;
+                    }
+                }
+                if (flow.packets == 0) {
+                    flow.version = new_version;
+                    flow.bank = new_bank;
+                }
+                flow.packets = flow.packets |+| 1;
+                flow.last_seen = now;
+                if (packet.tcp_flags[2:2] == 1) {         // RST
+                    flow.fins = WIRESUM_CLOSED;
+                } else if (packet.tcp_flags[0:0] == 1) {  // FIN
+                    flow.fins = flow.fins | (from_high ++ ~from_high);
+                }
+
+                bool news = false;
+                if (flow.settled == 0 && flow.packets <= WIRESUM_WINDOW && flow.cut_off == 0) {
+                    fields.ip_size = packet.ip_length |+| 14;
+                    fields.payload = packet.ip_length - packet.header_length;
+                    fields.position = 0;
+                    fields.direction = from_high ^ flow.began_high;
+                    fields.transport = (bit<1>) !is_tcp;
+                    fields.midstream = flow.midstream;
+                    fields.number = flow.packets;
+                    fields.headers = packet.header_length;
+                    fields.ttl = packet.ttl;
+                    fields.tcp_flags = packet.tcp_flags;
+                    fields.port = packet.source_port < packet.destination_port ? packet.source_port
+                                                                               : packet.destination_port;
+                    if (fields.payload != 0) {
+                        flow.position = flow.position + 1;
+                        fields.position = flow.position;
+                    }
+                    read_payload();
+                    load_sums();
+                    model.apply(flow.bank, flow.packets == 1, fields, sums, verdict);
+
+                    // Only after the last lookup does the header prove that
+                    // every row came from the flow's own model.
+                    bank_headers.apply();
+                    if (bank_version == flow.version) {
+                        bool early = verdict[8:8] == 1 && fields.payload != 0;
+                        // A bare handshake settles nothing.
+                        if (flow.position != 0
+                            && (flow.packets == WIRESUM_WINDOW || early && flow.packets >= settle_packets)) {
+                            flow.settled = 1;
+                        }
+                        news = flow.packets == 1 || verdict[7:0] != flow.class_id;
+                        flow.class_id = verdict[7:0];
+                        store_sums();
+                        if (!result.is_probe) {
+                            class_verdicts.count((bit<32>) flow.class_id);
+                        }
+                    } else {
+                        flow.cut_off = 1;
+                        news = true;
+                        if (!result.is_probe) {
+                            events.count(WIRESUM_FLOW_CUT_OFF);
+                        }
+                    }
+                }
+
+                result.class_id = flow.class_id;
+                if (!result.is_probe) {
+                    class_packets.count((bit<32>) flow.class_id);
+                    bit<3> outcome = WIRESUM_PROVISIONAL;
+                    if (flow.settled == 1) {
+                        classes.apply();
+                        if (flow.version < rule_since && flow.version != new_version) {
+                            earlier_rules.apply();
+                            if (flow.version < rule_since) {
+                                act(0, 0, 0, 0, 0, 0, 0);
+                            }
+                        }
+                        if (result.mark == 0 && result.steer == 0 && result.drop == 0 && class_limit == 0) {
+                            outcome = WIRESUM_NO_RULE;
+                        } else if (flow.midstream == 1 && act_midstream == 0) {
+                            outcome = WIRESUM_MIDSTREAM;
+                        } else {
+                            exemptions.apply();
+                            if (exempt == 1) {
+                                outcome = WIRESUM_EXEMPT;
+                            } else {
+                                outcome = result.drop == 1 ? WIRESUM_DROPPED : WIRESUM_APPLIED;
+                                if (class_limit != 0) {
+                                    limit_rate();
+                                }
+                                bit<32> index = (bit<32>) (only_observe ++ flow.class_id);
+                                if (result.drop == 1) {
+                                    dropped.count(index);
+                                } else {
+                                    if (result.mark == 1) {
+                                        marked.count(index);
+                                    }
+                                    if (result.steer == 1) {
+                                        steered.count(index);
+                                    }
+                                }
+                                if (only_observe == 1) {
+                                    outcome = WIRESUM_OBSERVED;
+                                }
+                            }
+                        }
+                        if (outcome < WIRESUM_DROPPED) {
+                            act(0, 0, 0, 0, 0, 0, 0);
+                        }
+                    }
+                    if (news || outcome != flow.outcome) {
+                        flow.outcome = outcome;
+                        send_digest();
+                    }
+                }
+                store_flow();
+                if (probe.isValid()) {
+                    load_sums();
+                    answer();
+                }
+            }
+        }
+
+        if (probe.isValid()) {
+            probe.skip = result.skip;
+        }
+        if (!result.is_probe && result.skip != WIRESUM_NOT_SKIPPED) {
+            skipped.count((bit<32>) result.skip);
+        }
+    }
+}
