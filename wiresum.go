@@ -6,12 +6,14 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 
 	"github.com/wiresum/wiresum/compiler"
 	"github.com/wiresum/wiresum/model"
 	"github.com/wiresum/wiresum/model/protocols"
 	"github.com/wiresum/wiresum/targets/native"
+	"github.com/wiresum/wiresum/traffic"
 
 	"github.com/wiresum/wiresum/firmware/bundle"
 	"github.com/wiresum/wiresum/internal/jsonfile"
@@ -44,7 +46,21 @@ func LoadClassifier(name string) (*model.Model, error) {
 	if info, err := os.Stat(name); name == EmbeddedClassifier && (err != nil || info.IsDir()) {
 		return protocols.Model()
 	}
-	return model.Load(name)
+	m, err := model.Load(name)
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, fmt.Errorf("%w; the built-in model is called %s", err, EmbeddedClassifier)
+	} else if err != nil && isCapture(name) {
+		return nil, fmt.Errorf("%s is a capture, where a model or a bundle belongs", name)
+	}
+	return m, err
+}
+
+func isCapture(path string) bool {
+	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() { // a pipe cannot be read again
+		return false
+	}
+	r, err := traffic.Open(path)
+	return err == nil && r.Close() == nil
 }
 
 // OpenClassifier opens a classifier's bundle, or compiles a model for this host.

@@ -22,7 +22,7 @@ type flowStudy struct {
 	open      []followedFlow  // by index
 
 	rounded                  int
-	flows, displaced         int
+	flows, displaced, cut    int
 	packets, packetsAgreeing int
 	labelled                 *accuracy.Tally
 	errors                   errorStudy
@@ -76,6 +76,9 @@ func (s *flowStudy) observe(at time.Duration, p *traffic.Packet, fixed, target r
 	if flow.displaced = flow.displaced || !whole; flow.displaced || wasSettled || number > s.model.Window {
 		return
 	}
+	if observation.Position == 1 && p.Head.Cut(p.Payload) {
+		s.cut++
+	}
 	flow.float.Observe(&observation)
 	verdicts := verdictPair{flow.float.Trace().Verdict, target.Verdict}
 	flow.verdicts = append(flow.verdicts, verdicts)
@@ -126,6 +129,7 @@ func (s *flowStudy) compare(which Disagreement, float model.Trace, accumulators 
 
 func (s *flowStudy) finish(r *Report) {
 	compared := s.flows - s.displaced
+	r.FlowsCut = s.cut
 	r.Flows, r.FlowsDisplaced, r.Coverage = s.flows, s.displaced, share(compared, s.flows)
 	r.Causes, r.Disagreeing, r.FirstDisagreements = s.disagreements.causes, s.disagreements.count, s.disagreements.first
 	r.Rounded = s.rounded

@@ -31,8 +31,9 @@ type Report struct {
 
 	// The target against float, on the flows that held a slot throughout.
 	Flows              int            `json:"flows"`
-	FlowsDisplaced     int            `json:"flows_displaced"` // that did not
-	Coverage           float64        `json:"coverage"`        // the share that did
+	FlowsDisplaced     int            `json:"flows_displaced"`     // that did not
+	FlowsCut           int            `json:"flows_cut,omitempty"` // that the capture has without all their first payload bytes
+	Coverage           float64        `json:"coverage"`            // the share that did
 	Slots              int            `json:"slots"`
 	FloatAgreement     float64        `json:"float_agreement"`  // of last verdicts
 	PacketAgreement    float64        `json:"packet_agreement"` // of all verdicts inside the window

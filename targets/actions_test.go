@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/netip"
 	"slices"
+	"strings"
 	"sync"
 	"testing"
 	"testing/fstest"
@@ -237,12 +238,14 @@ func aRateHoldsAClassBack(r rig, b *bundle.Bundle) {
 	r.deploy(b, config)
 	video, start := r.since("video"), time.Now()
 	passed := len(r.pass(burst...))
-	most := (int(time.Since(start)/period)+3)*int(limit)/size + 1
-	if passed < int(limit)/size || passed > most {
-		r.Errorf("%d of %d packets passed, and the rate allows %d to %d", passed, packets, int(limit)/size, most)
+	least, most := 4*int(limit)/size, (int(time.Since(start)/period)+6)*int(limit)/size+1
+	if passed < least || passed > most {
+		r.Errorf("%d of %d packets passed, and the rate allows %d to %d", passed, packets, least, most)
 	}
 	r.equal("video", video(), [2]device.Actions{{Marked: uint64(passed), Dropped: uint64(packets - passed)}})
 	r.want(".", datagram(3, "h"))
+	bare := from(1, traffic.UDP, "")
+	r.want(strings.Repeat("m", packets), slices.Repeat([][]byte{bare.Bytes()}, packets)...)
 	time.Sleep(3 * period) // at least, which is all that matters
 	r.want("mmm", burst[:3]...)
 

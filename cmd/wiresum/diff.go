@@ -2,11 +2,11 @@ package main
 
 import (
 	"cmp"
-	"context"
 	"errors"
 	"fmt"
 	"io"
 	"math"
+	"os"
 	"strconv"
 
 	"github.com/spf13/cobra"
@@ -26,7 +26,8 @@ func diffCommand(c *console) *cobra.Command {
 		Long: `Run two bundles over captures, on this host, and show the flows whose
 verdict differs by class name. With --config, also show how the action on each
 would change, and from which packet. Name one bundle twice, with --new-config
-alone, to see every flow that a config would hit. It says too whether NEW fits the program of OLD.`,
+alone, to see every flow that a config would hit. Of two bundles, it says too
+whether NEW fits the program of OLD.`,
 		Example: `  wiresum diff firmware firmware-v2 office.pcapng --config actions.yaml --max-changed 0.02`,
 		Args:    arguments(3, math.MaxInt),
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -39,7 +40,18 @@ alone, to see every flow that a config would hit. It says too whether NEW fits t
 				return err
 			}
 			after.Config = cmp.Or(after.Config, before.Config) // which is read once, since it may be a pipe
-			return diffCaptures(readingContext(cmd.Context(), args), c, before, after, args[2:], list, maxChanged)
+			corpus, err := traffic.Find(c.warn, args[2:]...)
+			if err != nil {
+				return err
+			}
+			d, err := rollout.Diff(readingContext(cmd.Context(), args), before, after, corpus, list)
+			if err != nil {
+				return err
+			}
+			if !isBundle(args[0]) || !isBundle(args[1]) {
+				d.OtherProgram = nil // a model has no program until it is compiled
+			}
+			return reportDifference(c, d, maxChanged)
 		},
 	}
 	flags := cmd.Flags()
@@ -57,18 +69,16 @@ func openSetup(bundlePath, configPath string) (setup rollout.Setup, err error) {
 	return setup, err
 }
 
-func diffCaptures(ctx context.Context, c *console, before, after rollout.Setup, captures []string, list int, maxChanged float64) error {
-	corpus, err := traffic.Find(c.warn, captures...)
-	if err != nil {
-		return err
-	}
-	d, err := rollout.Diff(ctx, before, after, corpus, list)
-	if err != nil {
-		return err
-	}
+func isBundle(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func reportDifference(c *console, d *rollout.Difference, maxChanged float64) error {
 	if d.Flows == 0 {
 		return errors.New("the captures have no TCP or UDP flow; `wiresum flows` says what was skipped")
 	}
+	warnOfCut(c, true, d.Cut, d.Flows)
 	if err := report(c, d, func(w io.Writer) { printDifference(w, d) }); err != nil {
 		return err
 	}

@@ -22,6 +22,7 @@ import (
 type labelRule struct {
 	class string
 	traffic.Match
+	flows int
 }
 
 // labelling is the label command, and its report.
@@ -70,6 +71,11 @@ of ports. The network and the port must be those of the same end.`,
 			}); err != nil {
 				return err
 			}
+			for _, rule := range l.rules {
+				if rule.flows == 0 {
+					c.warn(fmt.Sprintf("the rule %s=%s labels no flow", rule.class, rule))
+				}
+			}
 			return report(c, l, l.print)
 		},
 	}
@@ -90,7 +96,7 @@ func (l *labelling) parseRules(texts []string) error {
 		if err != nil {
 			return fmt.Errorf("--rule %q: %w", text, err)
 		}
-		l.rules = append(l.rules, labelRule{class, match})
+		l.rules = append(l.rules, labelRule{class: class, Match: match})
 	}
 	return nil
 }
@@ -100,6 +106,7 @@ func (l *labelling) label(r flowRow) (class, by string) {
 	switch i := slices.IndexFunc(l.rules, func(rule labelRule) bool { return rule.Holds(r.key) }); {
 	case i >= 0:
 		class, by, l.ByRule = l.rules[i].class, "rule "+l.rules[i].String(), l.ByRule+1
+		l.rules[i].flows++
 	case r.Settled && r.Class != model.UnknownName:
 		class, by, l.ByModel = r.Class, "model "+l.model, l.ByModel+1
 	default:

@@ -66,3 +66,16 @@ func TestVerifyFailsATableThatIsTooSmall(t *testing.T) {
 		t.Errorf("the coverage is %g", r.Coverage)
 	}
 }
+
+func TestEveryCommandTellsOfCutPayloads(t *testing.T) {
+	t.Chdir(t.TempDir())
+	end := netip.MustParseAddrPort
+	frame := synth.Frame{Source: end("192.0.2.1:5"), Destination: end("192.0.2.2:6"), Protocol: traffic.UDP, Payload: 40}.Bytes()
+	record := traffic.Record{Link: traffic.Ethernet, Data: frame[:50], WireLength: len(frame)}
+	saveFile(t, "cut.pcap", string(modeltest.Pcap([]traffic.Record{record})))
+	wantExit(t, 0, "compile protocols --target native -o b")
+	for _, line := range []string{"classify b", "verify b", "diff b b", "explain b"} {
+		wantOutput(t, 0, line+" cut.pcap", "a snap length of 192")
+	}
+	wantOutput(t, 0, "label cut.pcap -o labels.csv --rule x=203.0.113.9", "labels no flow")
+}

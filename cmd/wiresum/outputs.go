@@ -5,24 +5,31 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/wiresum/wiresum/internal/atomicfile"
 	"github.com/wiresum/wiresum/traffic"
 )
 
+// outputFlags name what a command writes. Any other flag may name an input.
+var outputFlags = []string{
+	"output", "junit", "html", "record", "learn", "state", "checkpoint", "onnx-inputs", "curve", "save", "save-models", "plots",
+}
+
 // checkOutputs refuses, before any work is done, the slips that would lose a
 // file: an unset variable, the name of an input or of another output, or "-o *.pcap".
 func checkOutputs(cmd *cobra.Command, args []string) error {
-	inputs := append([]string{}, args...)
-	for _, name := range []string{"labels", "sizes", "model", "from"} {
-		if flag := cmd.Flags().Lookup(name); flag != nil {
+	inputs := slices.Clone(args)
+	cmd.Flags().Visit(func(flag *pflag.Flag) {
+		if !slices.Contains(outputFlags, flag.Name) {
 			inputs = append(inputs, flag.Value.String())
 		}
-	}
+	})
 	writers := map[string]string{} // the flag that has each path
-	for _, name := range []string{"output", "junit", "html", "record", "learn", "state", "checkpoint", "onnx-inputs"} {
+	for _, name := range outputFlags {
 		if !cmd.Flags().Changed(name) {
 			continue
 		}

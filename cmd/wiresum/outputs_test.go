@@ -10,15 +10,19 @@ func TestOutputsSpareInputsAndCaptures(t *testing.T) {
 	wantExit(t, 0, "compile small.json --target native -o bundle")
 	saveFile(t, "labels.csv", "source,source_port,destination,destination_port,protocol,class\n")
 	for line, want := range map[string]string{
-		"export small.json -o ./small.json":                  "which is an input",
-		"features data --labels labels.csv -o labels.csv":    "which is an input",
-		"classify bundle -o data/class0/a.pcap data":         "which is a capture",
-		"verify bundle --html data/class0/a.pcap data":       "which is a capture",
-		"tcp predict small.json --onnx-inputs small.json":    "which is an input",
-		"forecast labels.csv --state labels.csv":             "which is an input",
-		"tcp train data --checkpoint new.json -o ./new.json": "would both write",
-		"features data -o -":                                 "needs a path",
-		"compile small.json --target native --output=":       "needs a path",
+		"export small.json -o ./small.json":                      "which is an input",
+		"features data --labels labels.csv -o labels.csv":        "which is an input",
+		"classify bundle -o data/class0/a.pcap data":             "which is a capture",
+		"verify bundle --html data/class0/a.pcap data":           "which is a capture",
+		"tcp predict small.json --onnx-inputs small.json":        "which is an input",
+		"forecast labels.csv --state labels.csv":                 "which is an input",
+		"tcp train data --checkpoint new.json -o ./new.json":     "would both write",
+		"forecast labels.csv --horizon 5 --curve labels.csv":     "which is an input",
+		"tcp predict m.gml --flows labels.csv --save labels.csv": "which is an input",
+		"forecast labels.csv --curve new.csv -o new.csv":         "would both write",
+		"classify data/class0/a.pcap protocols data":             "is a capture, where a model",
+		"features data -o -":                                     "needs a path",
+		"compile small.json --target native --output=":           "needs a path",
 	} {
 		wantOutput(t, 2, line, want)
 	}

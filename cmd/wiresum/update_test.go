@@ -66,7 +66,9 @@ func TestTheLifeOfAFleet(t *testing.T) {
 	wantOutput(t, 2, "update other --dry-run --timeout 9s"+one, "wiresum deploy other"+one+" --timeout 9s --replace\n")
 	wantOutput(t, 0, "deploy other --replace"+one, "program loaded")
 	saveFile(t, "ports.yaml", "forwarding: {0: 512}")
+	saveFile(t, "cpu.yaml", "classes: {unknown: {port: 255}}")
 	for line, want := range map[string]string{
+		"update other --config cpu.yaml" + one:   "CPU port",
 		"update other --config ports.yaml" + one: "has port 512, and the device's end at 511",
 		"status":                                 "name a device",
 		"status" + one + fleet:                   "named twice",

@@ -79,8 +79,11 @@ func (f *verifyFlags) verify(cmd *cobra.Command, c *console, dir string, data []
 	if f.junit != "" {
 		err = atomicfile.Stream(f.junit, result.WriteJUnit)
 	}
-	if page, ok := result.(*conformance.Report); ok && f.html != "" {
-		err = errors.Join(err, atomicfile.Stream(f.html, page.WriteHTML))
+	if r, ok := result.(*conformance.Report); ok {
+		warnOfCut(c, b.Model.ReadsPayload(), r.FlowsCut, r.Flows)
+		if f.html != "" {
+			err = errors.Join(err, atomicfile.Stream(f.html, r.WriteHTML))
+		}
 	}
 	err = errors.Join(err, report(c, result, func(w io.Writer) { printResult(w, result) }))
 	if err != nil || result.Err() == nil {

@@ -28,6 +28,8 @@ const (
 	// Exemptions is how many patterns of flows that no action touches a bank of rules can hold.
 	Exemptions = 128
 	// PeriodBits makes the period of a rate limit so many bits of microseconds: 65.536 ms.
+	// A class may be four periods ahead of its limit. That outlasts TCP's least timeout of 200 ms,
+	// so a sender that waits for one loses none of its rate.
 	PeriodBits = 16
 )
 

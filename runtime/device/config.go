@@ -51,7 +51,7 @@ type Limit uint32
 
 const bitsPerSecond = 8e6 / float64(1<<frame.PeriodBits) // of a Limit of 1
 
-// The rates that a Limit can be. Below the least, one packet is more than two periods' worth.
+// The rates that a Limit can be. At the least, a burst is two full packets; at the most, it fills 32 bits.
 const (
 	MinRate = 100e3
 	MaxRate = 100e9

@@ -10,6 +10,7 @@ import (
 	p4v1 "github.com/p4lang/p4runtime/go/p4/v1"
 
 	"github.com/wiresum/wiresum/compiler/ir"
+	"github.com/wiresum/wiresum/firmware/frame"
 	"github.com/wiresum/wiresum/runtime/device"
 )
 
@@ -118,13 +119,17 @@ func (c *Client) CheckConfig(ctx context.Context, config device.Config) error {
 	} else if err != nil {
 		return err
 	}
-	var highest uint32
+	named := []uint32{0}
 	for from, to := range config.Forwarding {
-		highest = max(highest, from, to)
+		named = append(named, from, to)
 	}
 	for _, action := range config.Treatments {
-		highest = max(highest, action.Port)
+		named = append(named, action.Port)
 	}
+	if s.forwarding != nil && slices.Contains(named, frame.CPUPort) { // a user's program may have another
+		return fmt.Errorf("the config has port %d, which is the device's CPU port", frame.CPUPort)
+	}
+	highest := slices.Max(named)
 	const portParameter = 3
 	if ports := uint64(1) << min(32, s.classes.action.GetParams()[portParameter].GetBitwidth()); uint64(highest) >= ports {
 		return fmt.Errorf("the config has port %d, and the device's end at %d", highest, ports-1)

@@ -29,6 +29,8 @@ type Difference struct {
 	Changed       int `json:"changed"` // in class, action or both
 	ClassChanged  int `json:"class_changed"`
 	ActionChanged int `json:"action_changed"`
+	// Cut counts the flows of which a model missed payload bytes that the capture lacks, and a device would see.
+	Cut int `json:"cut,omitempty"`
 	// OtherProgram says why a device cannot be updated from the one to the other.
 	OtherProgram []string      `json:"other_program,omitempty"`
 	Moves        []MoveCount   `json:"moves"` // the commonest first
@@ -93,6 +95,9 @@ func Diff(ctx context.Context, before, after Setup, corpus *traffic.Corpus, limi
 	index := map[Move]int{}
 	err = corpus.Each(func(capture traffic.Capture, r *traffic.Reader) error {
 		return classifier.ClassifyCapture(ctx, r, func(f *native.Flow) error {
+			if f.Cut {
+				d.Cut++
+			}
 			var m Move
 			var oldFrom, newFrom int
 			m.OldClass, m.OldAction, oldFrom = before.decide(f, 0)

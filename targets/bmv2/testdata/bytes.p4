@@ -504,7 +504,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         act_midstream = midstream;
         only_observe = observe;
     }
-    @brief("wiresum program=58a1437e784d4cf9e4f98c401d988f11 target=bmv2 frame=2 shape=483ae3785134 lowering=fused slots=1024 idle=1m0s window=8 accumulators=8 early=true bits=16 tables=10 rows=594")
+    @brief("wiresum program=1382e012621820e9b8ed27ecc910abb5 target=bmv2 frame=2 shape=483ae3785134 lowering=fused slots=1024 idle=1m0s window=8 accumulators=8 early=true bits=16 tables=10 rows=594")
     table live {
         actions = { use_bank; }
         default_action = use_bank(0, 0, 0, 0, 0, 0);
@@ -621,16 +621,18 @@ control WiresumClassifier(in wiresum_packet_t packet,
 #endif
     }
 
-    // A class may pass its limit of bytes in each period. What its last packet
-    // has taken beyond that counts against the next.
+    // A leaky bucket. It holds four times the class's limit, and loses that limit in each period.
     action limit_rate() {
         bit<64> usage;
         class_usage.read(usage, (bit<32>) flow.class_id);
         bit<32> period = now[47:16];
-        bit<32> used = period == usage[63:32] + 1 ? usage[31:0] |-| class_limit : 0;
-        used = period == usage[63:32] ? usage[31:0] : used;
-        result.drop = (bit<1>) (used >= class_limit);
-        used = used >= class_limit ? used : used + (bit<32>) packet.ip_length;
+        bit<32> elapsed = period - usage[63:32];
+        bit<32> used = elapsed < 8 ? usage[31:0] : 0;
+        used = used |-| (elapsed[0:0] == 1 ? class_limit : 0);
+        used = used |-| (elapsed[1:1] == 1 ? class_limit << 1 : 0);
+        used = used |-| (elapsed[2:2] == 1 ? class_limit << 2 : 0);
+        result.drop = (bit<1>) (used >= class_limit << 2);
+        used = result.drop == 1 ? used : used + (bit<32>) packet.ip_length;
         class_usage.write((bit<32>) flow.class_id, period ++ used);
     }
 
@@ -902,7 +904,8 @@ control WiresumClassifier(in wiresum_packet_t packet,
                                 outcome = WIRESUM_EXEMPT;
                             } else {
                                 outcome = result.drop == 1 ? WIRESUM_DROPPED : WIRESUM_APPLIED;
-                                if (class_limit != 0) {
+                                // TCP could not recover without its bare ACKs.
+                                if (class_limit != 0 && packet.ip_length != packet.header_length) {
                                     limit_rate();
                                 }
                                 bit<32> index = (bit<32>) (only_observe ++ flow.class_id);

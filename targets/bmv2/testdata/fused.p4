@@ -378,7 +378,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         act_midstream = midstream;
         only_observe = observe;
     }
-    @brief("wiresum program=c24d1a1fe8cfd3a9813c5571b78dc927 target=bmv2 frame=2 shape=a682ab3dc39d lowering=fused slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=357")
+    @brief("wiresum program=472b5b602aeb7a4732bd6e6236391ced target=bmv2 frame=2 shape=a682ab3dc39d lowering=fused slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=357")
     table live {
         actions = { use_bank; }
         default_action = use_bank(0, 0, 0, 0, 0, 0);
@@ -479,16 +479,18 @@ control WiresumClassifier(in wiresum_packet_t packet,
         flow_accumulators.write(slot, sums.accumulators);
     }
 
-    // A class may pass its limit of bytes in each period. What its last packet
-    // has taken beyond that counts against the next.
+    // A leaky bucket. It holds four times the class's limit, and loses that limit in each period.
     action limit_rate() {
         bit<64> usage;
         class_usage.read(usage, (bit<32>) flow.class_id);
         bit<32> period = now[47:16];
-        bit<32> used = period == usage[63:32] + 1 ? usage[31:0] |-| class_limit : 0;
-        used = period == usage[63:32] ? usage[31:0] : used;
-        result.drop = (bit<1>) (used >= class_limit);
-        used = used >= class_limit ? used : used + (bit<32>) packet.ip_length;
+        bit<32> elapsed = period - usage[63:32];
+        bit<32> used = elapsed < 8 ? usage[31:0] : 0;
+        used = used |-| (elapsed[0:0] == 1 ? class_limit : 0);
+        used = used |-| (elapsed[1:1] == 1 ? class_limit << 1 : 0);
+        used = used |-| (elapsed[2:2] == 1 ? class_limit << 2 : 0);
+        result.drop = (bit<1>) (used >= class_limit << 2);
+        used = result.drop == 1 ? used : used + (bit<32>) packet.ip_length;
         class_usage.write((bit<32>) flow.class_id, period ++ used);
     }
 
@@ -759,7 +761,8 @@ control WiresumClassifier(in wiresum_packet_t packet,
                                 outcome = WIRESUM_EXEMPT;
                             } else {
                                 outcome = result.drop == 1 ? WIRESUM_DROPPED : WIRESUM_APPLIED;
-                                if (class_limit != 0) {
+                                // TCP could not recover without its bare ACKs.
+                                if (class_limit != 0 && packet.ip_length != packet.header_length) {
                                     limit_rate();
                                 }
                                 bit<32> index = (bit<32>) (only_observe ++ flow.class_id);

@@ -596,7 +596,7 @@ control WiresumClassifier(in wiresum_packet_t packet,
         act_midstream = midstream;
         only_observe = observe;
     }
-    @brief("wiresum program=5dc2e6e6457680bf4347ebf12f64d664 target=bmv2 frame=2 shape=6b6a869cce8b lowering=paper slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=105")
+    @brief("wiresum program=2687baaceb90b8569fec2e4cf7bc226b target=bmv2 frame=2 shape=6b6a869cce8b lowering=paper slots=1024 idle=1m0s window=32 accumulators=8 early=false bits=16 tables=4 rows=105")
     table live {
         actions = { use_bank; }
         default_action = use_bank(0, 0, 0, 0, 0, 0);
@@ -711,16 +711,18 @@ control WiresumClassifier(in wiresum_packet_t packet,
         flow_accumulators_7.write(slot, sums.accumulators_7);
     }
 
-    // A class may pass its limit of bytes in each period. What its last packet
-    // has taken beyond that counts against the next.
+    // A leaky bucket. It holds four times the class's limit, and loses that limit in each period.
     action limit_rate() {
         bit<64> usage;
         class_usage.read(usage, (bit<32>) flow.class_id);
         bit<32> period = now[47:16];
-        bit<32> used = period == usage[63:32] + 1 ? usage[31:0] |-| class_limit : 0;
-        used = period == usage[63:32] ? usage[31:0] : used;
-        result.drop = (bit<1>) (used >= class_limit);
-        used = used >= class_limit ? used : used + (bit<32>) packet.ip_length;
+        bit<32> elapsed = period - usage[63:32];
+        bit<32> used = elapsed < 8 ? usage[31:0] : 0;
+        used = used |-| (elapsed[0:0] == 1 ? class_limit : 0);
+        used = used |-| (elapsed[1:1] == 1 ? class_limit << 1 : 0);
+        used = used |-| (elapsed[2:2] == 1 ? class_limit << 2 : 0);
+        result.drop = (bit<1>) (used >= class_limit << 2);
+        used = result.drop == 1 ? used : used + (bit<32>) packet.ip_length;
         class_usage.write((bit<32>) flow.class_id, period ++ used);
     }
 
@@ -991,7 +993,8 @@ control WiresumClassifier(in wiresum_packet_t packet,
                                 outcome = WIRESUM_EXEMPT;
                             } else {
                                 outcome = result.drop == 1 ? WIRESUM_DROPPED : WIRESUM_APPLIED;
-                                if (class_limit != 0) {
+                                // TCP could not recover without its bare ACKs.
+                                if (class_limit != 0 && packet.ip_length != packet.header_length) {
                                     limit_rate();
                                 }
                                 bit<32> index = (bit<32>) (only_observe ++ flow.class_id);

@@ -126,12 +126,29 @@ func (d *Device) installUnpinned(loaded *ebpf.Collection) error {
 // objects fails with device.ErrNoProgram unless firmware is installed in full.
 func (d *Device) objects() (bpfpin.Objects, error) {
 	if d.site != nil {
-		return d.site, explainAbsence(d.site.Verify())
+		err := explainAbsence(d.site.Verify())
+		if errors.Is(err, device.ErrNoProgram) {
+			if name := d.overlapping(); name != "" {
+				err = fmt.Errorf("%w, but there is one for --interface %s", err, name)
+			}
+		}
+		return d.site, err
 	}
 	if loaded := d.unpinned.Load(); loaded != nil {
 		return bpfpin.Unpinned{Collection: loaded}, nil
 	}
 	return nil, device.ErrNoProgram
+}
+
+// overlapping returns the name of another deployment that has one of the device's interfaces, or "".
+func (d *Device) overlapping() string {
+	isOurs := func(n string) bool { return slices.Contains(d.interfaces, n) }
+	for _, name := range d.site.Neighbours() {
+		if slices.ContainsFunc(strings.Split(name, ","), isOurs) {
+			return name
+		}
+	}
+	return ""
 }
 
 func explainAbsence(err error) error {
@@ -172,20 +189,18 @@ func (d *Device) Undeploy(ctx context.Context) error {
 	if d.site == nil || !errors.Is(err, device.ErrNoProgram) {
 		return err
 	}
-	for _, name := range d.site.Neighbours() {
-		theirs := strings.Split(name, ",")
-		if slices.Equal(slices.Sorted(slices.Values(theirs)), slices.Sorted(slices.Values(d.interfaces))) {
-			same, err := Open(Options{Interfaces: theirs, PinDirectory: d.pins})
-			if err != nil {
-				return err
-			}
-			return same.undeploy(ctx)
-		}
-		if slices.ContainsFunc(theirs, func(n string) bool { return slices.Contains(d.interfaces, n) }) {
-			err = fmt.Errorf("what runs there was deployed with --interface %s, and goes only as a whole", name)
-		}
+	name := d.overlapping()
+	theirs := strings.Split(name, ",")
+	if name == "" {
+		return err
+	} else if !slices.Equal(slices.Sorted(slices.Values(theirs)), slices.Sorted(slices.Values(d.interfaces))) {
+		return fmt.Errorf("what runs there was deployed with --interface %s, and goes only as a whole", name)
 	}
-	return err
+	same, err := Open(Options{Interfaces: theirs, PinDirectory: d.pins})
+	if err != nil {
+		return err
+	}
+	return same.undeploy(ctx)
 }
 
 func (d *Device) undeploy(ctx context.Context) error {

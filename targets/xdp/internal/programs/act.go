@@ -105,11 +105,12 @@ func (c classifier) findExemption() {
 	c.Label("not_exempt")
 }
 
-// limitRate lets a class pass its limit of bytes in each period. What its last
-// packet has taken beyond that counts against the next.
+// limitRate is a leaky bucket. It holds four times the class's limit, and loses that limit in each period.
 func (c classifier) limitRate() {
 	const base, used, period, limit = asm.R0, asm.R2, asm.R3, asm.R4
 	c.Comment("The class has a rate limit, which all CPUs share.")
+	c.Load(asm.R1, packet(bpfcode.PacketPayload))
+	c.Emit(asm.JEq.Imm(asm.R1, 0, "limited")) // TCP could not recover without its bare ACKs
 	c.Load(base, slot("class_id"))
 	c.Emit(asm.LSh.Imm(base, 2), asm.Add.Reg(base, controlBase))
 	c.Load(limit, packet(half(xdpabi.PacketAction, 1)))
@@ -120,13 +121,17 @@ func (c classifier) limitRate() {
 	c.Emit(asm.Sub.Reg32(asm.R1, period))
 	c.Unless(asm.R1, asm.JLE, 1, func() { // another CPU may be a period ahead
 		c.Store(xdpabi.ControlPeriods.In(base), period)
-		c.Emit(asm.JNE.Imm32(asm.R1, -1, "afresh"), asm.Sub.Reg(used, limit), asm.JSGT.Imm(used, 0, "carried_over"))
+		const elapsed = asm.R1
+		c.Emit(asm.Neg.Imm32(elapsed, 0), asm.JGT.Imm(elapsed, 7, "afresh"))
+		c.Label("drain")
+		c.Emit(asm.Sub.Reg(used, limit), asm.Sub.Imm(elapsed, 1), asm.JSGT.Imm(elapsed, 0, "drain"))
+		c.Emit(asm.JSGT.Imm(used, 0, "carried_over"))
 		c.Label("afresh")
 		c.Emit(asm.Mov.Imm(used, 0))
 		c.Label("carried_over")
 		c.Store(xdpabi.ControlUsed.In(base), used)
 	})
-	c.Emit(asm.JLT.Reg(used, limit, "within_limit"))
+	c.Emit(asm.LSh.Imm(limit, 2), asm.JLT.Reg(used, limit, "within_limit"))
 	c.Set(packet(xdpabi.PacketAction), xdpabi.ActionDrop)
 	c.Goto("limited")
 	c.Label("within_limit")
