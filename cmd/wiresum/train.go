@@ -108,7 +108,7 @@ and "update" take it. Flows of its own classes teach what the new ones are not.`
 	flags.StringVar((*string)(&network.Preset), "preset", string(mlp.Default), "default; sizes, which reads no payload; or paper for 50 size bins, tanh and softmax")
 	flags.BoolVar(&network.Ports, "ports", false, "let the model see the lower port of a flow")
 	flags.StringSliceVar(&classes, "classes", nil, "learn only these `classes`, and take the others for foreign traffic")
-	flags.IntVar(&network.Hidden, "hidden", 0, "hidden `units`, up to 64 (default 32; 8 for the paper's preset)")
+	flags.IntVar(&network.Hidden, "hidden", 0, "hidden `units`, up to 64 (default 32; 64 for over 24 classes; 8 for the paper's preset)")
 	flags.IntVar(&network.Window, "window", model.DefaultWindow, "settle a flow's verdict after this many `packets` at most")
 	flags.Float64Var(&threshold, "threshold", 0, "the lead in score that a class needs (default 0.25; 0 for a forest); for the paper's preset, a probability (default 0.1)")
 	flags.IntVar(&network.Steps, "steps", 0, "steps of gradient descent (default 1500, and 60 more a class for the default preset)")

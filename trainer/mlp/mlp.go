@@ -50,6 +50,7 @@ type Options struct {
 
 const (
 	defaultUnits  = 32
+	manyClasses   = 24 // beyond which a model that reads payloads gets twice the units
 	defaultMargin = 0.25
 	defaultSteps  = 1500
 	stepsPerClass = 60 // more, for a model that reads payloads
@@ -132,6 +133,9 @@ func (o Options) blankModel(data *traffic.Dataset) (*model.Model, error) {
 	}
 	if cmp.Or(o.Preset, Default) == Default && data.Columns == nil {
 		m.Features, m.Decision.Reject, m.Decision.Settle = append(m.Features, headFeatures()...), true, leastSettling
+		if o.Hidden == 0 && len(m.Classes) > manyClasses {
+			units *= 2
+		}
 	}
 	switch {
 	case units < 1 || units > maxHidden:

@@ -226,6 +226,7 @@ const (
 	text
 	sparse
 	sparseWithLength
+	sparseWithMagic // a few capitals come first, as in many binary protocols
 	shuffled
 	patchwork
 	inventions
@@ -237,6 +238,10 @@ func (s *Sampler) invent() {
 	if s.chance(0.75) {
 		s.estrange()
 	}
+	var magic []byte
+	for way == sparseWithMagic && len(magic) < 4 {
+		magic = append(magic, s.between('A', 'Z'))
+	}
 	for step := range s.opening {
 		step.Head.Length = uint8(min(step.Payload, traffic.HeadSize))
 		head := step.Head.Bytes[:step.Head.Length]
@@ -247,6 +252,7 @@ func (s *Sampler) invent() {
 		for offset := range head {
 			head[offset] = s.inventByte(way, bias, offset)
 		}
+		copy(head, magic)
 		if at, header := 1+s.random.IntN(3), s.random.IntN(9); way == sparseWithLength && at < len(head) {
 			binary.BigEndian.PutUint16(head[at-1:], step.Payload-uint16(header))
 		}
