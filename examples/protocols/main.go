@@ -24,7 +24,7 @@ import (
 	"github.com/wiresum/wiresum/trainer/mlp"
 )
 
-var options = mlp.Options{Steps: 30_000, Threshold: new(2.0)}
+var options = mlp.Options{Steps: 30_000, Threshold: new(1.5)}
 
 func main() {
 	output := pflag.StringP("output", "o", "", "train on all sources, and write the model to this `file`")
