@@ -50,7 +50,7 @@ func TestTheBuiltInModelClassifiesAndExplains(t *testing.T) {
 	out, _ := trainRun(t, 0, "classify", "protocols", capture)
 	trainExpect(t, out, ",class,settled,settled_at\n", ",dns,true,1\n", ",unknown,false,\n")
 	out, _ = trainRun(t, 0, "explain", "protocols", capture, "--match", "192.0.2.1:49155")
-	trainExpect(t, out, "Flow 4, udp 192.0.2.1:49155 -> 192.0.2.2:8000, is dns.", ".quince.exam", "settled", "byte 5 is 0x01")
+	trainExpect(t, out, "Flow 4, udp 192.0.2.1:49155 -> 192.0.2.2:8000, is dns.", ".quince.exam", "settled", "What moved the lead of dns", " is 0x")
 }
 
 func TestVerifyFailsATableThatIsTooSmall(t *testing.T) {

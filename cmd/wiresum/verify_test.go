@@ -129,7 +129,7 @@ func TestCompileRefusesBadInput(t *testing.T) {
 		"compile small.json -o b --target native --slots 100": "power of two",
 		"compile small.json -o b --target native --bits 0":    "positive",
 		"compile small.json -o data --target native":          "will not replace",
-		"compile data/class0/a.pcap -o b --target native":     "expected a wiresum model",
+		"compile data/class0/a.pcap -o b --target native":     "is a capture, where a model",
 		"compile -o b --target native":                        "usage:",
 	} {
 		wantOutput(t, 2, line, want)
