@@ -37,10 +37,16 @@ func (f *Flow) FirstPayload() *Step {
 	return nil
 }
 
-// CutFlows counts the flows whose capture lacks some of the head of their first payload.
+// IsCut reports whether the capture lacks some of the head of the flow's first payload.
+func (f *Flow) IsCut() bool {
+	s := f.FirstPayload()
+	return s != nil && s.Head.Cut(s.Payload)
+}
+
+// CutFlows counts the flows that are cut.
 func (d *Dataset) CutFlows() (cut int) {
 	for i := range d.Samples {
-		if s := d.Samples[i].FirstPayload(); s != nil && s.Head.Cut(s.Payload) {
+		if d.Samples[i].IsCut() {
 			cut++
 		}
 	}

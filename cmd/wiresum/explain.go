@@ -54,7 +54,7 @@ moved the lead most. It is the capture's first flow, unless a flag chooses anoth
 				return fmt.Errorf("%s has %d flows, and none is the one asked for", args[1], len(flows))
 			}
 			flow := &flows[number-1]
-			if s := flow.FirstPayload(); s != nil && s.Head.Cut(s.Payload) {
+			if flow.IsCut() {
 				warnOfCut(c, b.Model.ReadsPayload(), 1, 1)
 			}
 			source, destination := flow.Key.Ends(flow.Steps[0].FromHigh)

@@ -52,12 +52,7 @@ func Extend(
 		}
 	}
 	all.Samples = slices.Concat(own.Samples, known)
-	study, p := &Study{}, &plan{data: own, Options: options}
-	p.warnOfClasses()
-	p.jobs = []job{{
-		data: func() *traffic.Dataset { return own },
-		use:  func(m *model.Model, _ *traffic.Dataset) error { study.Model = m; return nil },
-	}}
+	study, p := newStudy(own, options)
 	flowFolds, captureFolds := p.addFolds(byFlow), p.addFolds(byCapture)
 	err := p.run(ctx, func(ctx context.Context, part *traffic.Dataset, progress func(int, int)) (*model.Model, error) {
 		whole := *all

@@ -57,12 +57,7 @@ func Train(ctx context.Context, data *traffic.Dataset, train Trainer, options Op
 	if err := errors.Join(model.ValidateClasses(data.Classes), options.validate(data)); err != nil {
 		return nil, err
 	}
-	study, p := &Study{}, &plan{data: data, Options: options}
-	p.warnOfClasses()
-	p.jobs = []job{{
-		data: func() *traffic.Dataset { return data },
-		use:  func(m *model.Model, _ *traffic.Dataset) error { study.Model = m; return nil },
-	}}
+	study, p := newStudy(data, options)
 	flowFolds, captureFolds := p.addFolds(byFlow), p.addFolds(byCapture)
 	if options.LeaveOut {
 		study.LeftOut = p.addLeftOut()
@@ -80,6 +75,17 @@ func Train(ctx context.Context, data *traffic.Dataset, train Trainer, options Op
 	study.ByFlow, errs[1] = pool(flowFolds)
 	study.ByCapture, errs[2] = pool(captureFolds)
 	return study, cmp.Or(errs[:]...)
+}
+
+// newStudy returns an empty study, and a plan whose first job trains its model on all the data.
+func newStudy(data *traffic.Dataset, options Options) (*Study, *plan) {
+	study, p := &Study{}, &plan{data: data, Options: options}
+	p.warnOfClasses()
+	p.jobs = []job{{
+		data: func() *traffic.Dataset { return data },
+		use:  func(m *model.Model, _ *traffic.Dataset) error { study.Model = m; return nil },
+	}}
+	return study, p
 }
 
 func (o Options) validate(data *traffic.Dataset) error {

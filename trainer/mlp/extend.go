@@ -37,16 +37,9 @@ func Extend(ctx context.Context, old *model.Model, data *traffic.Dataset, option
 		return nil, err
 	}
 	steps := cmp.Or(options.Steps, extendSteps*(len(added)+1)/2)
-	for step := range steps {
-		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
-		}
-		d.learn(float64(step) / float64(steps))
-		if options.Progress != nil {
-			options.Progress(step+1, steps)
-		}
+	if err := options.descend(ctx, d, steps); err != nil {
+		return nil, err
 	}
-	d.store()
 	m := *old
 	m.Classes, m.Layers = slices.Concat(old.Classes, added), []model.Layer{clone(old.Layers[0]), clone(old.Layers[1])}
 	units, err := vacate(m.Layers[1], hiddenCodes(old, d.sampler), len(added))

@@ -96,17 +96,25 @@ func Train(ctx context.Context, data *traffic.Dataset, options Options) (*model.
 	if net, ok := n.(*network); ok && net.head != nil {
 		net.rate *= min(1, math.Sqrt(headFullRateSteps/float64(steps)))
 	}
+	if err := options.descend(ctx, n, steps); err != nil {
+		return nil, err
+	}
+	return m, nil
+}
+
+// descend takes a learner through all its steps, and has it store the result.
+func (o Options) descend(ctx context.Context, n learner, steps int) error {
 	for step := range steps {
 		if ctx.Err() != nil {
-			return nil, context.Cause(ctx)
+			return context.Cause(ctx)
 		}
 		n.learn(float64(step) / float64(steps))
-		if options.Progress != nil {
-			options.Progress(step+1, steps)
+		if o.Progress != nil {
+			o.Progress(step+1, steps)
 		}
 	}
 	n.store()
-	return m, nil
+	return nil
 }
 
 // Validate finds the mistakes that Train would, before any data is read.
