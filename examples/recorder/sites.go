@@ -1,6 +1,5 @@
 //go:build linux
 
-//nolint:misspell // Mosquitto is spelled so.
 package main
 
 // A site is a host of servers, started once, and the clients that visit it.

@@ -1,6 +1,5 @@
 //go:build linux
 
-//nolint:misspell // Mosquitto is spelled so.
 package main
 
 import (
